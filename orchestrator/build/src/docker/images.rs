@@ -1,0 +1,114 @@
+use std::collections::HashMap;
+use std::fs::File;
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use bollard::query_parameters::{
+    CreateImageOptionsBuilder, ImportImageOptions, ListImagesOptionsBuilder, RemoveImageOptions,
+    TagImageOptionsBuilder,
+};
+use etalon_model::Digest;
+use etalon_workspace::{IoContext, Result};
+use futures_util::TryStreamExt;
+use tokio_util::io::ReaderStream;
+
+use super::{Daemon, OWNER_LABEL, REQUEST, TRANSFER, tolerate};
+
+pub(crate) struct OwnImage {
+    pub(crate) tag: String,
+    pub(crate) bytes: u64,
+    /// When it was loaded; its own date is fixed, like everything else in it.
+    pub(crate) loaded: SystemTime,
+}
+
+impl Daemon {
+    /// The digests of its uncompressed layers, which are the same in every image store.
+    pub(crate) fn image_layers(&self, tag: &str) -> Result<Option<Vec<Digest>>> {
+        let inspect = async { tolerate(&[404], self.docker.inspect_image(tag).await) };
+        Ok(self
+            .call("inspect an image", REQUEST, inspect)?
+            .map(|image| {
+                let layers = image
+                    .root_fs
+                    .and_then(|root| root.layers)
+                    .unwrap_or_default();
+                layers
+                    .iter()
+                    .filter_map(|layer| layer.strip_prefix("sha256:")?.parse().ok())
+                    .collect()
+            }))
+    }
+
+    pub(crate) fn load_image(&self, tar: &Path) -> Result<()> {
+        let file = tokio::fs::File::from_std(File::open(tar).writing(tar)?);
+        let body = bollard::body_try_stream(ReaderStream::with_capacity(file, 1 << 18));
+        let options = ImportImageOptions {
+            quiet: true,
+            ..Default::default()
+        };
+        let load = self
+            .docker
+            .import_image(options, body, None)
+            .try_collect::<Vec<_>>();
+        self.call("load the image", TRANSFER, load).map(drop)
+    }
+
+    pub(crate) fn pull_image_if_absent(&self, name: &str) -> Result<()> {
+        if self.image_layers(name)?.is_some() {
+            return Ok(());
+        }
+        let options = CreateImageOptionsBuilder::new().from_image(name).build();
+        let pull = self
+            .docker
+            .create_image(Some(options), None, None)
+            .try_collect::<Vec<_>>();
+        self.call(&format!("pull {name}"), TRANSFER, pull).map(drop)
+    }
+
+    pub(crate) fn tag_image(&self, image: &str, repository: &str, tag: &str) -> Result<()> {
+        let options = TagImageOptionsBuilder::new()
+            .repo(repository)
+            .tag(tag)
+            .build();
+        self.call(
+            "tag the image",
+            REQUEST,
+            self.docker.tag_image(image, Some(options)),
+        )
+    }
+
+    /// Removes a tag, and the image with its last one. False if a container still needs it.
+    pub(crate) fn remove_image(&self, tag: &str) -> Result<bool> {
+        let remove = self
+            .docker
+            .remove_image(tag, None::<RemoveImageOptions>, None);
+        let remove = async { tolerate(&[404, 409], remove.await) };
+        Ok(self.call_to_the_end("remove an image", remove)?.is_some())
+    }
+
+    /// Tags in our repository with our label. An image built on top of ours has only the label.
+    pub(crate) fn own_images(&self, repository: &str) -> Result<Vec<OwnImage>> {
+        let filters = HashMap::from([("label", vec![format!("{OWNER_LABEL}=image")])]);
+        let options = ListImagesOptionsBuilder::new().filters(&filters).build();
+        let list = async {
+            let mut own = Vec::new();
+            for summary in self.docker.list_images(Some(options)).await? {
+                let image = tolerate(&[404], self.docker.inspect_image(&summary.id).await)?;
+                let tagged = image.and_then(|image| image.metadata?.last_tag_time?.parse().ok());
+                let tagged = tagged.map_or(0, |time: jiff::Timestamp| time.as_second().max(0));
+                let tags = summary.repo_tags.into_iter();
+                own.extend(
+                    tags.filter(|tag| tag.split(':').next() == Some(repository))
+                        .map(|tag| OwnImage {
+                            tag,
+                            bytes: summary.size.unsigned_abs(),
+                            loaded: SystemTime::UNIX_EPOCH
+                                + Duration::from_secs(tagged.unsigned_abs()),
+                        }),
+                );
+            }
+            Ok(own)
+        };
+        self.call("list images", REQUEST, list)
+    }
+}

@@ -1,0 +1,161 @@
+//! A blocking face on the Docker API, in which every call has a deadline and can be interrupted.
+
+use std::future::Future;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use bollard::Docker;
+use bollard::errors::Error;
+use etalon_workspace::{Failure, Interrupt, Result};
+use tokio::runtime::Runtime;
+
+mod address;
+mod container;
+mod images;
+
+pub(crate) use container::{Exit, log_tail};
+
+/// On every image and container that we create, and on nothing else.
+pub(crate) const OWNER_LABEL: &str = "etalon.created";
+
+const HELLO: Duration = Duration::from_secs(15);
+const REQUEST: Duration = Duration::from_secs(120);
+const TRANSFER: Duration = Duration::from_secs(1800);
+
+pub(crate) struct Daemon {
+    docker: Docker,
+    runtime: Runtime,
+    interrupt: Interrupt,
+    /// Tells `etalon clean` whether our containers still have an owner.
+    lease: PathBuf,
+    version: String,
+    pub(crate) architecture: String,
+}
+
+/// The engine's version, or why it cannot be used.
+pub fn docker_status() -> Result<String> {
+    Ok(Daemon::connect(&Interrupt::default(), Path::new(""))?.version)
+}
+
+impl Daemon {
+    pub(crate) fn connect(interrupt: &Interrupt, lease: &Path) -> Result<Self> {
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(1)
+            .enable_all()
+            .build()
+            .map_err(|error| Failure::environment(format!("cannot start a thread: {error}")))?;
+        let address = address::find()?;
+        let hello = async {
+            let docker = Docker::connect_with_host(&address)?
+                .with_timeout(TRANSFER)
+                .negotiate_version()
+                .await?;
+            let version = docker.version().await?;
+            Ok((docker, version))
+        };
+        let (docker, version) = runtime
+            .block_on(within(HELLO, interrupt, hello))?
+            .unwrap_or(Err(Error::RequestTimeoutError))
+            .map_err(|error| unreachable_daemon(&address, &error))?;
+        Ok(Self {
+            docker,
+            runtime,
+            interrupt: interrupt.clone(),
+            lease: lease.to_owned(),
+            version: version.version.unwrap_or_default(),
+            architecture: version.arch.unwrap_or_default(),
+        })
+    }
+
+    /// `action` completes "Docker could not …".
+    fn call<T>(
+        &self,
+        action: &str,
+        limit: Duration,
+        call: impl Future<Output = Result<T, Error>>,
+    ) -> Result<T> {
+        self.finish(action, within(limit, &self.interrupt, call))
+    }
+
+    /// For calls that must not be abandoned halfway, lest a container be left behind.
+    fn call_to_the_end<T>(
+        &self,
+        action: &str,
+        call: impl Future<Output = Result<T, Error>>,
+    ) -> Result<T> {
+        self.finish(action, within(REQUEST, &Interrupt::default(), call))
+    }
+
+    fn finish<T>(
+        &self,
+        action: &str,
+        call: impl Future<Output = Result<Option<Result<T, Error>>>>,
+    ) -> Result<T> {
+        let answer = self
+            .runtime
+            .block_on(call)?
+            .unwrap_or(Err(Error::RequestTimeoutError));
+        answer.map_err(|error| {
+            Failure::environment(format!(
+                "Docker could not {action}: {}; check the daemon and its disk space",
+                root_cause(&error)
+            ))
+        })
+    }
+}
+
+/// `None` if time ran out.
+async fn within<T>(
+    limit: Duration,
+    interrupt: &Interrupt,
+    work: impl Future<Output = T>,
+) -> Result<Option<T>> {
+    let interrupted = async {
+        loop {
+            if let Err(failure) = interrupt.check() {
+                return failure;
+            }
+            tokio::time::sleep(Interrupt::POLL).await;
+        }
+    };
+    tokio::select! {
+        biased;
+        failure = interrupted => Err(failure),
+        done = tokio::time::timeout(limit, work) => Ok(done.ok()),
+    }
+}
+
+fn unreachable_daemon(address: &str, error: &Error) -> Failure {
+    let cause = root_cause(error);
+    let next = match cause.contains("ermission denied") {
+        true => "join the `docker` group",
+        false => "start Docker Engine or set DOCKER_HOST",
+    };
+    Failure::environment(format!(
+        "building needs Docker, which does not answer at {address} ({cause}); {next}"
+    ))
+}
+
+fn root_cause(error: &Error) -> String {
+    match error {
+        Error::DockerStreamError { error } => return error.clone(),
+        Error::DockerResponseServerError { message, .. } => return message.trim().to_owned(),
+        _ => {}
+    }
+    let chain = std::iter::successors(Some(error as &dyn std::error::Error), |error| {
+        error.source()
+    });
+    chain.last().map(ToString::to_string).unwrap_or_default()
+}
+
+/// Turns the given refusals, such as 404, into `None`.
+fn tolerate<T>(statuses: &[u16], answer: Result<T, Error>) -> Result<Option<T>, Error> {
+    match answer {
+        Err(Error::DockerResponseServerError { status_code, .. })
+            if statuses.contains(&status_code) =>
+        {
+            Ok(None)
+        }
+        other => other.map(Some),
+    }
+}

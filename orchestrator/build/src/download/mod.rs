@@ -1,0 +1,150 @@
+//! Gets pinned files into the cache, once, and checks each against its pin on every use.
+
+use std::fs;
+use std::path::PathBuf;
+
+use etalon_model::Digest;
+use etalon_workspace::{Failure, IoContext, Origin, Result, Shelf, write_atomically};
+
+use crate::Session;
+
+mod client;
+mod requests;
+
+pub(crate) use client::Request;
+
+/// The cached file of each origin, in order. `name` is whom to report progress for, and `date` is
+/// when Debian's archive held those of its files that give no date of their own.
+pub(crate) fn fetch(
+    session: &Session,
+    name: &str,
+    origins: &[Origin],
+    date: &str,
+) -> Result<Vec<PathBuf>> {
+    let look = |origin| cached(session, origin);
+    let found: Vec<_> = origins.iter().map(look).collect::<Result<_>>()?;
+    if !found.contains(&None) {
+        return Ok(found.into_iter().flatten().collect());
+    }
+    // Whoever held the lock may have fetched the very files that we lack.
+    let _alone = session.cache()?.lock("downloads", || {
+        session.step(name, "waiting for another download")
+    })?;
+    let mut missing = Vec::new();
+    for (origin, found) in origins.iter().zip(&found) {
+        if found.is_none() && !missing.contains(&origin) && look(origin)?.is_none() {
+            missing.push(origin);
+        }
+    }
+    session.step(name, &format!("downloading {} pinned files", missing.len()));
+    for (request, wanted) in requests::plan(&missing, date) {
+        let answer = request.run(session)?;
+        let mut failures = Vec::new();
+        for origin in wanted {
+            failures.extend(keep(session, origin, &answer).err());
+        }
+        if let Some(first) = failures.into_iter().next() {
+            return Err(first);
+        }
+    }
+    let present = |(origin, found): (_, Option<_>)| match found {
+        Some(path) => Ok(path),
+        None => look(origin)?.ok_or_else(|| {
+            Failure::environment(format!(
+                "{} changed in the cache; check the disk",
+                describe(origin)
+            ))
+        }),
+    };
+    origins.iter().zip(found).map(present).collect()
+}
+
+pub(crate) fn describe(origin: &Origin) -> String {
+    match origin {
+        Origin::Crate { name, version, .. } => format!("crate {name} {version}"),
+        Origin::Debian { .. } => format!("Debian's {}", origin.file_name()),
+        Origin::Url { url, .. } => url.clone(),
+        Origin::Git { url, commit } => format!("commit {commit} of {url}"),
+    }
+}
+
+/// Git checks a commit's tree as it arrives. This file then holds the digest of its tar.
+fn commit_note(session: &Session, commit: &str) -> Result<PathBuf> {
+    session
+        .cache()?
+        .claim(Shelf::Downloads, &format!("git-{commit}"))
+}
+
+fn cached(session: &Session, origin: &Origin) -> Result<Option<PathBuf>> {
+    session.workspace.interrupt.check()?;
+    let pin = match origin {
+        Origin::Crate { sha256, .. }
+        | Origin::Debian { sha256, .. }
+        | Origin::Url { sha256, .. } => Some(*sha256),
+        Origin::Git { commit, .. } => fs::read_to_string(commit_note(session, commit)?)
+            .ok()
+            .and_then(|note| note.parse().ok()),
+    };
+    let Some(pin) = pin else { return Ok(None) };
+    let path = session.cache()?.claim(Shelf::Downloads, &pin.to_string())?;
+    if !path.exists() {
+        return Ok(None);
+    }
+    if Digest::of_file(&path).is_ok_and(|found| found == pin) {
+        return Ok(Some(path));
+    }
+    session.warn(&format!(
+        "the cached copy of {} is damaged; downloading it again",
+        describe(origin)
+    ));
+    session.cache()?.discard(&path)?;
+    Ok(None)
+}
+
+fn keep(session: &Session, origin: &Origin, answer: &client::Answer) -> Result<()> {
+    let (file, pin) = match origin {
+        Origin::Crate { sha256, .. }
+        | Origin::Debian { sha256, .. }
+        | Origin::Url { sha256, .. } => (answer.file(&sha256.to_string()), Some(*sha256)),
+        Origin::Git { .. } => (answer.file("tree.tar").filter(|_| answer.status == 0), None),
+    };
+    let Some(file) = file else {
+        return Err(unavailable(origin, &answer.complaint));
+    };
+    let digest = Digest::of_file(&file).reading(&file)?;
+    if let Some(pin) = pin.filter(|pin| *pin != digest) {
+        return Err(Failure::check(format!(
+            "{} has SHA-256 {digest}, but is pinned to {pin}; if you trust the new file, change the pin",
+            describe(origin)
+        )));
+    }
+    session
+        .cache()?
+        .shelve(&file, Shelf::Downloads, &digest.to_string())?;
+    match origin {
+        Origin::Git { commit, .. } => {
+            write_atomically(&commit_note(session, commit)?, digest.to_string())
+        }
+        _ => Ok(()),
+    }
+}
+
+fn unavailable(origin: &Origin, complaint: &str) -> Failure {
+    let what = describe(origin);
+    // apt and our crate script check pins themselves, and say so in these words.
+    if ["Hash Sum mismatch", "not its pin"]
+        .iter()
+        .any(|words| complaint.contains(words))
+    {
+        return Failure::check(format!(
+            "{what} does not match its SHA-256; check the pin and the mirror{complaint}"
+        ));
+    }
+    let next = match origin {
+        Origin::Debian { file, .. } if file.as_str().ends_with(".deb") => {
+            "set `debian_snapshot` to an archive that has it, or pin current packages with `etalon image lock`"
+        }
+        _ => "check its address and the network",
+    };
+    Failure::environment(format!("cannot download {what}; {next}{complaint}"))
+}

@@ -1,0 +1,101 @@
+//! What to ask each client for.
+
+use std::fmt::Write;
+
+use etalon_workspace::Origin;
+
+use super::Request;
+
+/// Groups the missing files into as few requests as their clients allow.
+pub(super) fn plan<'a>(missing: &[&'a Origin], lock_date: &str) -> Vec<(Request, Vec<&'a Origin>)> {
+    let mut requests = Vec::new();
+    let (mut debian, mut debian_lines) = (Vec::new(), String::new());
+    let mut crate_batches: Vec<Vec<&Origin>> = Vec::new();
+    for &origin in missing {
+        match origin {
+            Origin::Debian { file, date, sha256 } => {
+                let _ = writeln!(
+                    debian_lines,
+                    "{sha256} {} {file}",
+                    date.as_deref().unwrap_or(lock_date)
+                );
+                debian.push(origin);
+            }
+            Origin::Crate { .. } => {
+                match crate_batches.iter_mut().find(|batch| fits(batch, origin)) {
+                    Some(batch) => batch.push(origin),
+                    None => crate_batches.push(vec![origin]),
+                }
+            }
+            Origin::Url { url, sha256 } => {
+                let request = Request::new(include_str!("../../scripts/url.sh"));
+                requests.push((request.set("URL", url).set("SHA256", sha256), vec![origin]));
+            }
+            Origin::Git { url, commit } => {
+                let request = Request::new(include_str!("../../scripts/git.sh"));
+                requests.push((request.set("URL", url).set("COMMIT", commit), vec![origin]));
+            }
+        }
+    }
+    if !debian.is_empty() {
+        let request = Request::new(include_str!("../../scripts/debian.sh"));
+        requests.push((request.file("request", debian_lines), debian));
+    }
+    requests.extend(
+        crate_batches
+            .into_iter()
+            .map(|batch| (crates(&batch), batch)),
+    );
+    requests
+}
+
+/// Cargo takes one version of a crate from each compatible line, such as 1.x or 0.3.x.
+fn fits(batch: &[&Origin], candidate: &Origin) -> bool {
+    fn line(origin: &Origin) -> Option<(&str, usize, &str)> {
+        let Origin::Crate { name, version, .. } = origin else {
+            return None;
+        };
+        let (index, part) = version
+            .split('.')
+            .enumerate()
+            .find(|(_, part)| *part != "0")?;
+        Some((name, index, part))
+    }
+    batch.iter().all(|other| line(other) != line(candidate))
+}
+
+/// A package that depends on exactly these crates, so that cargo never reads a recipe's own
+/// manifest or settings on the host. Its lock file lets cargo fetch a yanked version too.
+fn crates(batch: &[&Origin]) -> Request {
+    let mut manifest = String::from(
+        "[package]\nname = \"etalon-download\"\nedition = \"2021\"\n\
+         [lib]\npath = \"request\"\n[workspace]\n[dependencies]\n",
+    );
+    let (mut lock, mut lines) = (String::from("version = 3\n"), String::new());
+    for (index, origin) in batch.iter().enumerate() {
+        let Origin::Crate {
+            name,
+            version,
+            sha256,
+        } = origin
+        else {
+            continue;
+        };
+        let exact = version.split('+').next().unwrap_or(version);
+        let _ = writeln!(
+            manifest,
+            "crate{index} = {{ package = {name:?}, version = {:?}, default-features = false }}",
+            format!("={exact}")
+        );
+        let source = crate::inputs::DEFAULT_REGISTRY;
+        let _ = writeln!(
+            lock,
+            "[[package]]\nname = {name:?}\nversion = {version:?}\nsource = {source:?}"
+        );
+        let _ = writeln!(lines, "{sha256} {name}-{version}.crate");
+    }
+    Request::new(include_str!("../../scripts/crates.sh"))
+        .file("Cargo.toml", manifest)
+        .file("Cargo.lock", lock)
+        .file("request", lines)
+}

@@ -1,0 +1,117 @@
+//! Writes the tar that Docker loads: the layers, a config and a manifest.
+
+use std::fs::File;
+use std::io::{self, BufWriter};
+use std::path::{Path, PathBuf};
+
+use etalon_model::{Fault, HashingWriter};
+use etalon_workspace::{FileDigest, Layer, Origin, Result};
+use serde_json::json;
+use tempfile::TempDir;
+
+use super::{BaseImage, LABEL, REPOSITORY, layer, layer_file};
+use crate::docker::OWNER_LABEL;
+use crate::tree::Tree;
+use crate::{Session, archive, conditions, download};
+
+pub(crate) struct Assembled {
+    pub(crate) tar: PathBuf,
+    pub(crate) layers: Vec<FileDigest>,
+    /// What it is called until it has passed the smoke test.
+    pub(super) trial_tag: String,
+    _folder: TempDir,
+}
+
+pub(super) fn assemble(session: &Session, base: &BaseImage) -> Result<Assembled> {
+    let mut parts = Vec::new();
+    for layer in &base.image.recipe.layers {
+        let origins = origins(base, layer);
+        let files = download::fetch(session, LABEL, &origins, &base.image.lock.date)?;
+        parts.push((layer, origins.into_iter().zip(files).collect::<Vec<_>>()));
+    }
+    let folder = session.cache()?.scratch()?;
+    let tar = folder.path().join("image.tar");
+    let trial_tag = format!(
+        "{REPOSITORY}:untested-{}-{}",
+        base.key.short(),
+        std::process::id()
+    );
+    let write = || -> io::Result<Vec<FileDigest>> {
+        let mut tree = Tree::new(BufWriter::with_capacity(1 << 18, File::create(&tar)?));
+        let mut layers = Vec::new();
+        for (layer, parts) in &parts {
+            tree.open_file(Path::new(&format!("{}.tar", layer.name)), |entry| {
+                let mut counted = Counted(HashingWriter::new(entry), 0);
+                layer::write(session, layer, parts, layers.is_empty(), &mut counted)?;
+                layers.push(
+                    layer_file(layer, counted.0.finish().0, Some(counted.1))
+                        .map_err(io::Error::other)?,
+                );
+                Ok(())
+            })?;
+        }
+        let names: Vec<_> = layers.iter().map(|layer| &layer.path).collect();
+        let manifest = json!([{"Config": "config.json", "RepoTags": [trial_tag], "Layers": names}]);
+        tree.text("config.json", &config(session, &layers))?;
+        tree.text("manifest.json", &manifest.to_string())?;
+        tree.finish()?;
+        Ok(layers)
+    };
+    let layers = write();
+    session.workspace.interrupt.check()?;
+    Ok(Assembled {
+        layers: archive::blame(layers, Fault::Input, &tar)?,
+        tar,
+        trial_tag,
+        _folder: folder,
+    })
+}
+
+fn origins(base: &BaseImage, layer: &Layer) -> Vec<Origin> {
+    let mut packages: Vec<_> = base.image.packages(layer).iter().collect();
+    // It brings the links from /bin and /lib into /usr, which the others may write through.
+    packages.sort_by_key(|package| (package.name != "base-files", &package.name));
+    let packages = packages.into_iter().map(|package| Origin::Debian {
+        file: package.file.clone(),
+        date: None,
+        sha256: package.sha256,
+    });
+    let archive = layer.archive.iter().map(|archive| Origin::Url {
+        url: archive.url.clone(),
+        sha256: archive.sha256,
+    });
+    packages.chain(archive).collect()
+}
+
+fn config(session: &Session, layers: &[FileDigest]) -> String {
+    let digests: Vec<_> = layers
+        .iter()
+        .map(|layer| format!("sha256:{}", layer.sha256))
+        .collect();
+    let config = json!({
+        "architecture": session.workspace.settings.platform.architecture(),
+        "os": "linux",
+        "created": "2000-01-01T00:00:00Z",
+        "config": {
+            "Env": [format!("PATH={}", conditions::PATH)],
+            "Cmd": ["/bin/sh"],
+            "Labels": {OWNER_LABEL: "image"},
+        },
+        "rootfs": {"type": "layers", "diff_ids": digests},
+    });
+    config.to_string()
+}
+
+struct Counted<W>(W, u64);
+
+impl<W: io::Write> io::Write for Counted<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0
+            .write(bytes)
+            .inspect(|written| self.1 += *written as u64)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}

@@ -1,0 +1,150 @@
+//! One hermetic build of one target. It reads no cache of artifacts, and writes none.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use bollard::models::{ContainerCreateBody, HostConfig, HostConfigLogConfig};
+use etalon_model::Fault;
+use etalon_workspace::{Failure, Kind, Result, Shelf};
+
+use crate::artifact::Output;
+use crate::conditions::{Conditions, Variation};
+use crate::docker::{Exit, log_tail};
+use crate::image::BaseImage;
+use crate::inputs::Inputs;
+use crate::{Session, archive, pack};
+
+/// A container with no network, mounts, root or capabilities.
+pub(crate) fn confined(
+    image: &str,
+    conditions: &Conditions,
+    memory_mb: u32,
+    command: Vec<String>,
+    variables: Vec<String>,
+) -> ContainerCreateBody {
+    let memory = i64::from(memory_mb) << 20;
+    let (_, id) = conditions.user();
+    let in_memory = |folder: &str| {
+        (
+            folder.to_owned(),
+            format!("rw,exec,mode=1777,size={memory}"),
+        )
+    };
+    ContainerCreateBody {
+        image: Some(image.to_owned()),
+        entrypoint: Some(command),
+        env: Some(variables),
+        hostname: Some(conditions.hostname().to_owned()),
+        user: Some(format!("{id}:{id}")),
+        host_config: Some(HostConfig {
+            network_mode: Some("none".into()),
+            cap_drop: Some(vec!["ALL".into()]),
+            security_opt: Some(vec!["no-new-privileges".into()]),
+            memory: Some(memory),
+            memory_swap: Some(memory),
+            pids_limit: Some(4096),
+            cpuset_cpus: conditions.varies(Variation::CpuCount).then(|| "0".into()),
+            tmpfs: Some(HashMap::from([in_memory("/build"), in_memory("/tmp")])),
+            log_config: Some(HostConfigLogConfig {
+                typ: Some("none".into()),
+                config: None,
+            }),
+            ..Default::default()
+        }),
+        ..Default::default()
+    }
+}
+
+/// `attempt` tells the logs of several builds of one target apart.
+pub(crate) fn run(
+    session: &Session,
+    base: &BaseImage,
+    inputs: &Inputs,
+    conditions: &Conditions,
+    attempt: &str,
+) -> Result<Output> {
+    let (target, limits) = (inputs.target, inputs.target.recipe.limits);
+    let name = target.to_string();
+    let scratch = session.cache()?.scratch()?;
+    let transfer = scratch.path().join("transfer.tar");
+    pack::pack(session, base, inputs, conditions, &transfer)?;
+
+    session.step(&name, attempt);
+    let mut variables = conditions.variables();
+    variables.extend(base.environment(target.kind, &format!("/build/{}", conditions.folders().0)));
+    let mut command = vec!["/bin/sh".to_owned(), "/input/sandbox.sh".to_owned()];
+    command.extend(
+        variables
+            .iter()
+            .map(|(name, value)| format!("{name}={value}")),
+    );
+    let config = confined(
+        &base.tag(),
+        conditions,
+        limits.memory_mb,
+        command,
+        conditions.sandbox_variables(),
+    );
+    let container = session.daemon()?.create_container(config)?;
+    container.upload(&transfer)?;
+
+    let log = log_path(session, inputs, attempt)?;
+    let time_limit = Duration::from_secs(limits.seconds.into());
+    let problem = match container.run(time_limit, &log, &|line| session.output(&name, line))? {
+        Exit::Code(0) => None,
+        Exit::Code(code) => Some(format!("exited with code {code}")),
+        Exit::OutOfTime => Some(format!(
+            "took over {} s; raise `limits.seconds` in its recipe",
+            limits.seconds
+        )),
+        Exit::OutOfMemory => Some(format!(
+            "needed over {} MB; raise `limits.memory_mb` in its recipe",
+            limits.memory_mb
+        )),
+    };
+    if let Some(problem) = problem {
+        return Err(Failure::check(format!(
+            "the build {problem}{}\n  full log: {}",
+            log_tail(&log),
+            log.display()
+        )));
+    }
+    container.download(&transfer)?;
+    drop(container);
+
+    let folder = Output::files_folder(&scratch);
+    let paths = archive::blame(
+        archive::extract_output(&transfer, &folder),
+        Fault::Check,
+        &folder,
+    )
+    .map_err(|failure| failure.about("its output is refused"))?;
+    let extension = if target.kind == Kind::Engine {
+        "so"
+    } else {
+        "wasm"
+    };
+    if !paths
+        .iter()
+        .any(|path| path.extension().is_some_and(|own| own == extension))
+    {
+        session.warn(&format!(
+            "{name} left no .{extension} file in $OUT, so it cannot be measured"
+        ));
+    }
+    if paths.is_empty() {
+        return Err(Failure::check(format!(
+            "the build left nothing in $OUT; write its .{extension} file there"
+        )));
+    }
+    Output::new(scratch, paths)
+}
+
+fn log_path(session: &Session, inputs: &Inputs, attempt: &str) -> Result<PathBuf> {
+    let attempt = attempt.replace(|c: char| !c.is_alphanumeric(), "-");
+    session.cache()?.claim(
+        Shelf::Logs,
+        &format!("{}-{}-{attempt}.log", inputs.target, inputs.key.short()),
+    )
+}

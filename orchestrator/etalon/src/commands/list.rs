@@ -1,0 +1,71 @@
+use std::process::ExitCode;
+
+use etalon_model::SCHEMA;
+use etalon_workspace::{Kind, Language, Target, Workspace};
+use serde_json::json;
+
+use crate::output::{Destination, Format, columns};
+use crate::{Context, Failure};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// How to print the results
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+
+    #[command(flatten)]
+    destination: Destination,
+}
+
+pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
+    let workspace = &context.workspace;
+    let (benchmarks, engines) = (
+        reachable(workspace, Kind::Benchmark)?,
+        reachable(workspace, Kind::Engine)?,
+    );
+    let suites = workspace.suite_names()?;
+    if args.format == Format::Json {
+        let describe = |Target { name, recipe, .. }: &Target| {
+            json!({"name": name, "rev": recipe.release, "language": recipe.language,
+                   "license": recipe.license, "description": recipe.description})
+        };
+        args.destination.write_json(&json!({
+            "schema": SCHEMA,
+            "benchmarks": Vec::from_iter(benchmarks.iter().map(describe)),
+            "engines": Vec::from_iter(engines.iter().map(describe)),
+            "suites": Vec::from_iter(suites.iter().map(|name| json!({"name": name}))),
+        }))?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let table = |heading: &str, targets: &[Target]| {
+        let mut rows = vec![[heading, "LANGUAGE", "DESCRIPTION"].map(String::from)];
+        rows.extend(targets.iter().map(|target| {
+            let language = match target.recipe.language {
+                Some(Language::C) => "C",
+                Some(Language::Cpp) => "C++",
+                Some(Language::Rust) => "Rust",
+                None => "-",
+            };
+            [
+                target.to_string(),
+                language.into(),
+                target.recipe.description.replace(char::is_control, " "),
+            ]
+        }));
+        columns(&rows, &[])
+    };
+    let (benchmarks, engines) = (table("BENCHMARK", &benchmarks), table("ENGINE", &engines));
+    args.destination.write(&format!(
+        "{benchmarks}\n{engines}\nSUITE\n{}\n",
+        suites.join("\n")
+    ))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn reachable(workspace: &Workspace, kind: Kind) -> Result<Vec<Target>, Failure> {
+    let names = workspace.names(kind)?;
+    names
+        .iter()
+        .filter_map(|name| workspace.target(kind, name).transpose())
+        .collect()
+}

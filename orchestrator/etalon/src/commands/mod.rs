@@ -1,0 +1,11 @@
+//! One module a command.
+
+pub(crate) mod build;
+pub(crate) mod diff;
+pub(crate) mod doctor;
+pub(crate) mod image;
+pub(crate) mod list;
+pub(crate) mod report;
+pub(crate) mod run;
+mod selection;
+pub(crate) mod worker;

@@ -1,0 +1,55 @@
+use std::env;
+use std::fmt::Display;
+use std::path::Path;
+
+use etalon_workspace::{Catalogue, HostLock, Interrupt, Settings, Workspace};
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+use crate::Failure;
+use crate::progress::Progress;
+
+const CATALOGUE: Catalogue = Catalogue(include!(concat!(env!("OUT_DIR"), "/catalogue.rs")));
+
+/// What every command starts from.
+pub(crate) struct Context {
+    pub(crate) workspace: Workspace,
+    pub(crate) interrupt: Interrupt,
+    pub(crate) progress: Progress,
+}
+
+impl Context {
+    pub(crate) fn open(named: Option<&Path>) -> Result<Self, Failure> {
+        let current = env::current_dir().map_err(|error| {
+            Failure::environment(format!(
+                "the current folder cannot be read ({error}); change to another"
+            ))
+        })?;
+        let root = Workspace::find_root(named, &current)?;
+        let settings = Settings::load(root.as_deref().unwrap_or(&current), &|name| {
+            env::var_os(name)
+        })?;
+        let interrupt = Interrupt::default();
+        Ok(Self {
+            workspace: Workspace::new(root, settings, CATALOGUE, interrupt.clone()),
+            interrupt,
+            progress: Progress::new(),
+        })
+    }
+
+    /// From now on a signal sets `interrupt` instead of ending the process.
+    pub(crate) fn catching_signals(self) -> Result<Self, Failure> {
+        for signal in [SIGINT, SIGTERM] {
+            signal_hook::flag::register(signal, self.interrupt.flag().clone())
+                .map_err(|error| Failure::environment(format!("cannot catch signals: {error}")))?;
+        }
+        Ok(self)
+    }
+
+    pub(crate) fn host_lock(&self) -> HostLock {
+        HostLock::new(&self.workspace.settings.host_lock, &self.interrupt)
+    }
+
+    pub(crate) fn warn(&self, message: impl Display) {
+        self.progress.say(format_args!("warning: {message}"));
+    }
+}

@@ -1,0 +1,79 @@
+//! The command line: arguments in, progress and results out, and an exit code.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+pub(crate) use etalon_workspace::Failure;
+
+pub(crate) use crate::context::Context;
+
+mod commands;
+mod context;
+mod output;
+mod prepare;
+mod progress;
+
+/// Builds WebAssembly benchmarks and engines reproducibly in Docker, and measures them on the host.
+#[derive(Parser)]
+#[command(version, max_term_width = 100, after_help = EXAMPLES)]
+struct Cli {
+    /// The folder with benchmarks/, engines/ and checksums/ [default: the nearest one upward]
+    #[arg(long, global = true, value_name = "DIR", env = "ETALON_WORKSPACE")]
+    workspace: Option<PathBuf>,
+
+    #[command(subcommand)]
+    command: Command,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  etalon run                          Measure the default suite on the default engine
+  etalon run -e wasmtime -e wasmi     Compare two engines
+  etalon verify --all                 Rebuild everything, and compare with checksums/
+
+Exit codes: 0 success, 1 a check failed, 2 bad input, 3 the machine lacks something, 130 interrupted";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Build what is missing, check digests, measure and report
+    Run(Box<commands::run::Args>),
+    /// Summarise or compare the engines of saved runs
+    Report(commands::report::Args),
+    /// Build benchmarks and engines, and check them against checksums/
+    Build(commands::build::Args),
+    /// Explain how two artifacts differ
+    Diff(commands::diff::Args),
+    /// Build or lock the base image
+    Image(commands::image::Args),
+    /// List benchmarks, engines and suites
+    List(commands::list::Args),
+    /// Check this machine for what makes measurements noisy, and for Docker
+    Doctor(commands::doctor::Args),
+    #[command(hide = true)]
+    Worker(commands::worker::Args),
+}
+
+fn main() -> ExitCode {
+    run(Cli::parse()).unwrap_or_else(|failure| {
+        let _ = writeln!(io::stderr(), "error: {failure}");
+        ExitCode::from(failure.fault.exit_code())
+    })
+}
+
+fn run(cli: Cli) -> Result<ExitCode, Failure> {
+    let plain = || Context::open(cli.workspace.as_deref());
+    // For commands with containers or workers to remove. The others may die on the spot.
+    let tidy = || plain()?.catching_signals();
+    match cli.command {
+        Command::Run(args) => commands::run::run(&tidy()?, *args),
+        Command::Report(args) => commands::report::run(&plain()?, args),
+        Command::Build(args) => commands::build::run(&tidy()?, args),
+        Command::Diff(args) => commands::diff::run(&plain()?, args),
+        Command::Image(args) => commands::image::run(&tidy()?, args),
+        Command::List(args) => commands::list::run(&plain()?, args),
+        Command::Doctor(args) => commands::doctor::run(&plain()?, args),
+        Command::Worker(args) => commands::worker::run(args),
+    }
+}

@@ -1,0 +1,1 @@
+//! `etalon diff`.

@@ -1,0 +1,1 @@
+//! `etalon run`, `report` and `doctor`.

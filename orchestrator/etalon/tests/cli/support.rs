@@ -1,0 +1,164 @@
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Output, Stdio};
+use std::time::{Duration, Instant};
+use std::{env, fs, thread};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// A workspace with a cache, a data folder and a host lock of its own.
+pub(crate) struct Sandbox {
+    folder: TempDir,
+}
+
+impl Sandbox {
+    pub(crate) fn new() -> Self {
+        let folder = TempDir::with_prefix("etalon-test-").unwrap();
+        fs::create_dir_all(folder.path().join("workspace/benchmarks")).unwrap();
+        Self { folder }
+    }
+
+    /// A path in the workspace, which is also the folder that commands run in.
+    pub(crate) fn path(&self, relative: impl AsRef<Path>) -> PathBuf {
+        self.folder.path().join("workspace").join(relative)
+    }
+
+    pub(crate) fn cache(&self) -> PathBuf {
+        self.folder.path().join("cache")
+    }
+
+    pub(crate) fn data(&self) -> PathBuf {
+        self.folder.path().join("data")
+    }
+
+    pub(crate) fn write(&self, relative: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.path(relative);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, bytes).unwrap();
+        path
+    }
+
+    pub(crate) fn etalon(&self) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_etalon"));
+        command
+            .current_dir(self.path(""))
+            .env_remove("ETALON_WORKSPACE")
+            .env("ETALON_CACHE_DIR", self.cache())
+            .env("ETALON_DATA_DIR", self.data())
+            .env("ETALON_HOST_LOCK", self.folder.path().join("host.lock"))
+            // No test may fall back on the public snapshot archive or on an image registry.
+            .env(
+                "ETALON_DEBIAN_SNAPSHOT",
+                format!("file:{}", self.folder.path().display()),
+            )
+            .env("ETALON_DOWNLOADS", "host");
+        command
+    }
+
+    /// Runs `etalon` with these words, which are split at spaces.
+    pub(crate) fn run(&self, words: &str) -> Ran {
+        Ran::of(self.etalon().args(words.split_whitespace()))
+    }
+
+    pub(crate) fn spawn(&self, words: &str) -> Child {
+        let mut command = self.etalon();
+        command
+            .args(words.split_whitespace())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        command.spawn().unwrap()
+    }
+}
+
+/// A finished command.
+#[derive(Debug)]
+pub(crate) struct Ran {
+    pub(crate) code: Option<i32>,
+    pub(crate) stdout: String,
+    pub(crate) stderr: String,
+}
+
+impl Ran {
+    pub(crate) fn of(command: &mut Command) -> Self {
+        command
+            .output()
+            .unwrap_or_else(|error| panic!("{command:?}: {error}"))
+            .into()
+    }
+
+    #[track_caller]
+    pub(crate) fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, Some(code), "\n{}\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    /// Asserts that standard output or standard error holds this text.
+    #[track_caller]
+    pub(crate) fn says(self, text: &str) -> Self {
+        let said = self.stdout.contains(text) || self.stderr.contains(text);
+        assert!(said, "no `{text}` in:\n{}\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub(crate) fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {self:?}"))
+    }
+}
+
+impl From<Output> for Ran {
+    fn from(output: Output) -> Self {
+        Self {
+            code: output.status.code(),
+            stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
+            stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
+        }
+    }
+}
+
+pub(crate) fn repository() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("../..")
+        .canonicalize()
+        .unwrap()
+}
+
+/// `etalon` in the repository with the user's own cache, so that what is slow is built only once.
+pub(crate) fn in_repository(words: &str) -> Ran {
+    let private = TempDir::new().unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_etalon"));
+    command
+        .current_dir(repository())
+        .args(words.split_whitespace());
+    Ran::of(
+        command
+            .env("ETALON_DATA_DIR", private.path())
+            .env("ETALON_HOST_LOCK", private.path().join("lock")),
+    )
+}
+
+/// The library of a catalogued engine, built through Docker unless `ETALON_TEST_ENGINES` names a
+/// folder that holds `NAME/libengine.so`.
+pub(crate) fn real_engine(name: &str) -> PathBuf {
+    let folder = env::var_os("ETALON_TEST_ENGINES").map(|folder| Path::new(&folder).join(name));
+    let folder = folder.unwrap_or_else(|| {
+        let built = in_repository(&format!("build -e {name} --format json"))
+            .exits(0)
+            .json();
+        built["targets"][0]["folder"].as_str().unwrap().into()
+    });
+    folder.join("libengine.so")
+}
+
+/// Polls until the condition holds, and fails after two minutes.
+#[track_caller]
+pub(crate) fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !condition() {
+        assert!(
+            start.elapsed() < Duration::from_secs(120),
+            "gave up waiting until {what}"
+        );
+        thread::sleep(Duration::from_millis(50));
+    }
+}

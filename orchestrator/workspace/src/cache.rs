@@ -1,0 +1,224 @@
+//! What can be rebuilt or downloaded again.
+//!
+//! Every process that opens the cache holds a lease, and stamps each entry before it uses it.
+//! Cleaning spares whatever was stamped after the oldest live lease began, so it is safe at any time.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use serde::Serialize;
+use tempfile::TempDir;
+
+use crate::{Interrupt, IoContext, Result};
+
+/// The layout's version is its folder's name, so that releases never misread each other's entries.
+const LAYOUT: &str = "v1";
+const LEASE_FILE: &str = "lease";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Shelf {
+    Artifacts,
+    Downloads,
+    Logs,
+    Mismatches,
+    Catalogues,
+    Scratch,
+}
+
+impl Shelf {
+    pub const ALL: [Self; 6] = [
+        Self::Artifacts,
+        Self::Downloads,
+        Self::Logs,
+        Self::Mismatches,
+        Self::Catalogues,
+        Self::Scratch,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Artifacts => "artifacts",
+            Self::Downloads => "downloads",
+            Self::Logs => "logs",
+            Self::Mismatches => "mismatches",
+            Self::Catalogues => "catalogues",
+            Self::Scratch => "scratch",
+        }
+    }
+}
+
+/// One entry of a shelf.
+pub struct Shelved {
+    pub path: PathBuf,
+    pub last_used: SystemTime,
+}
+
+pub struct Cache {
+    root: PathBuf,
+    interrupt: Interrupt,
+    /// This process's own folder. It holds the lease file.
+    scratch: TempDir,
+    _lease: File,
+}
+
+impl Cache {
+    pub(crate) fn open(folder: &Path, interrupt: &Interrupt) -> Result<Self> {
+        let root = folder.join(LAYOUT);
+        let open = || -> io::Result<(TempDir, File)> {
+            for name in Shelf::ALL.map(Shelf::name).into_iter().chain(["locks"]) {
+                fs::create_dir_all(root.join(name))?;
+            }
+            let _no_cleaning = hold_off_cleaning(&root)?;
+            let scratch = TempDir::with_prefix_in("etalon-", root.join(Shelf::Scratch.name()))?;
+            let lease = File::create(scratch.path().join(LEASE_FILE))?;
+            lease.lock()?;
+            Ok((scratch, lease))
+        };
+        let (scratch, lease) = open().writing(&root)?;
+        Ok(Self {
+            root,
+            interrupt: interrupt.clone(),
+            scratch,
+            _lease: lease,
+        })
+    }
+
+    /// The path of an entry, which need not exist. If it does, it stays while this process lives.
+    pub fn claim(&self, shelf: Shelf, name: &str) -> Result<PathBuf> {
+        let path = self.root.join(shelf.name()).join(name);
+        let _no_cleaning = hold_off_cleaning(&self.root).writing(&self.root)?;
+        match stamp(&path) {
+            Err(error) if error.kind() != ErrorKind::NotFound => Err(error).writing(&path),
+            _ => Ok(path),
+        }
+    }
+
+    /// Moves a finished file or folder from a scratch folder into place, in one step.
+    pub fn shelve(&self, finished: &Path, shelf: Shelf, name: &str) -> Result<PathBuf> {
+        let path = self.root.join(shelf.name()).join(name);
+        stamp(finished)
+            .and_then(|()| fs::rename(finished, &path))
+            .writing(&path)?;
+        Ok(path)
+    }
+
+    /// Takes an entry away in one step, so that nobody finds half of it.
+    pub fn discard(&self, path: &Path) -> Result<()> {
+        self.set_aside(path).map(drop)
+    }
+
+    fn set_aside(&self, path: &Path) -> Result<TempDir> {
+        let bin = self.scratch()?;
+        match fs::rename(path, bin.path().join("discarded")) {
+            Err(error) if error.kind() != ErrorKind::NotFound => Err(error).writing(path),
+            _ => Ok(bin),
+        }
+    }
+
+    /// A fresh folder on the cache's file system, removed when dropped.
+    pub fn scratch(&self) -> Result<TempDir> {
+        TempDir::with_prefix_in("work-", self.scratch.path()).writing(self.scratch.path())
+    }
+
+    /// Waits until no other process or thread holds the lock of this name.
+    pub fn lock(&self, name: &str, on_wait: impl FnOnce()) -> Result<File> {
+        let path = self.root.join("locks").join(name);
+        let file = File::create(&path).writing(&path)?;
+        self.interrupt
+            .wait_for_lock(&file, &path, File::try_lock, &mut Some(on_wait))?;
+        Ok(file)
+    }
+
+    /// A file that stays locked for as long as this process lives.
+    pub fn lease(&self) -> PathBuf {
+        self.scratch.path().join(LEASE_FILE)
+    }
+
+    /// Whether the process that took this lease may still be running.
+    pub fn is_live(lease: &Path) -> bool {
+        match File::open(lease) {
+            Ok(file) => file.try_lock_shared().is_err(),
+            Err(error) => error.kind() != ErrorKind::NotFound,
+        }
+    }
+
+    /// A shelf's entries, less this process's scratch folder.
+    pub fn entries(&self, shelf: Shelf) -> Result<Vec<Shelved>> {
+        let folder = self.root.join(shelf.name());
+        let entries = fs::read_dir(&folder).reading(&folder)?.flatten();
+        Ok(entries
+            .filter_map(|entry| {
+                let last_used = entry.metadata().ok()?.modified().ok()?;
+                let path = entry.path();
+                (path != self.scratch.path()).then_some(Shelved { path, last_used })
+            })
+            .collect())
+    }
+
+    /// Whether another running process may need this entry.
+    pub fn is_in_use(&self, path: &Path) -> Result<bool> {
+        if path.parent() == self.scratch.path().parent() {
+            return Ok(Self::is_live(&path.join(LEASE_FILE)));
+        }
+        let modified = |path: &Path| path.symlink_metadata().and_then(|m| m.modified()).ok();
+        let oldest_lease = (self.entries(Shelf::Scratch)?.iter())
+            .map(|entry| entry.path.join(LEASE_FILE))
+            .filter(|lease| Self::is_live(lease))
+            .filter_map(|lease| modified(&lease))
+            .min();
+        // File systems round times, so two stamps a moment apart can read in the wrong order.
+        let stamped = modified(path).map(|time| time + Duration::from_millis(20));
+        Ok(oldest_lease.is_some() && stamped >= oldest_lease)
+    }
+
+    /// Removes an entry unless it is in use, and says whether it did.
+    pub fn remove_if_unused(&self, path: &Path) -> Result<bool> {
+        let cleaning = self.lock("cleaning", || {})?;
+        if self.is_in_use(path)? {
+            return Ok(false);
+        }
+        let _deleted_on_drop = self.set_aside(path)?;
+        drop(cleaning);
+        Ok(true)
+    }
+}
+
+fn hold_off_cleaning(root: &Path) -> io::Result<File> {
+    let file = File::create(root.join("locks/cleaning"))?;
+    file.lock_shared()?;
+    Ok(file)
+}
+
+fn stamp(path: &Path) -> io::Result<()> {
+    File::open(path)?.set_modified(SystemTime::now())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cleaning_spares_only_what_a_live_process_has_claimed() {
+        let folder = tempfile::tempdir().unwrap();
+        let open = || Cache::open(folder.path(), &Interrupt::default()).unwrap();
+        let (builder, cleaner) = (open(), open());
+        let [claimed, idle] = ["claimed", "idle"].map(|name| {
+            let path = cleaner.claim(Shelf::Downloads, name).unwrap();
+            File::create(&path)
+                .unwrap()
+                .set_modified(SystemTime::UNIX_EPOCH)
+                .unwrap();
+            path
+        });
+        builder.claim(Shelf::Downloads, "claimed").unwrap();
+
+        assert!(cleaner.remove_if_unused(&idle).unwrap() && !idle.exists());
+        assert!(!cleaner.remove_if_unused(&claimed).unwrap() && claimed.exists());
+        assert!(!cleaner.remove_if_unused(builder.scratch.path()).unwrap());
+        drop(builder);
+        assert!(cleaner.remove_if_unused(&claimed).unwrap());
+    }
+}

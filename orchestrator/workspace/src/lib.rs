@@ -1,0 +1,36 @@
+//! Everything that Etalon reads from or keeps on disk: recipes, suites, checksums, settings, the
+//! cache and run files.
+
+mod atomic;
+mod cache;
+mod catalogue;
+mod checksums;
+mod failure;
+mod host_lock;
+mod image;
+mod interrupt;
+mod platform;
+mod recipe;
+pub mod run_file;
+mod select;
+mod settings;
+mod suggest;
+mod text;
+mod workspace;
+mod yaml;
+
+pub use atomic::write_atomically;
+pub use cache::{Cache, Shelf, Shelved};
+pub use catalogue::Catalogue;
+pub use checksums::{FileDigest, Input, InputKind, Pinned, Record};
+pub use failure::{Failure, IoContext, Result};
+pub use host_lock::{HostGuard, HostLock};
+pub use image::{
+    Archive, DebianRequest, Image, ImageLock, ImageRecipe, Layer, LockedLayer, Package,
+};
+pub use interrupt::Interrupt;
+pub use platform::Platform;
+pub use recipe::{Kind, Language, Origin, Recipe, RelativePath, Source, Target};
+pub use select::{Benchmark, Engine};
+pub use settings::{Downloads, Settings};
+pub use workspace::Workspace;

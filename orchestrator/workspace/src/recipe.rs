@@ -1,0 +1,178 @@
+//! How to build a benchmark or an engine.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use etalon_model::Digest;
+use serde::{Deserialize, Serialize};
+
+use crate::yaml::{self, Schema};
+use crate::{Failure, Result, text};
+
+mod source;
+
+pub use source::{Origin, RelativePath, Source};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Benchmark,
+    Engine,
+    Image,
+}
+
+impl Kind {
+    /// The workspace's folder for this kind.
+    pub fn folder(self) -> &'static str {
+        match self {
+            Self::Benchmark => "benchmarks",
+            Self::Engine => "engines",
+            Self::Image => "images",
+        }
+    }
+
+    pub fn recipe_file(self) -> &'static str {
+        match self {
+            Self::Benchmark => "benchmark.yaml",
+            Self::Engine => "engine.yaml",
+            Self::Image => "image.yaml",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Language {
+    C,
+    Cpp,
+    Rust,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Recipe {
+    #[serde(default, rename = "schema")]
+    _schema: Schema,
+    pub description: String,
+    pub license: String,
+    pub language: Option<Language>,
+    #[serde(default)]
+    pub sources: Vec<Source>,
+    /// Folders beside this one that the build needs too, by name.
+    #[serde(default)]
+    pub shared: Vec<Sibling>,
+    pub build: Vec<String>,
+    #[serde(default)]
+    pub limits: Limits,
+    #[serde(default)]
+    pub stdout_sha256: StdoutDigests,
+    /// The published crate that an engine wraps, and its version.
+    #[serde(rename = "crate")]
+    pub crate_name: Option<String>,
+    pub release: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Limits {
+    pub seconds: u32,
+    pub memory_mb: u32,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            seconds: 3600,
+            memory_mb: 8192,
+        }
+    }
+}
+
+/// Expected output that is too large to keep in a file, per workload.
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StdoutDigests {
+    pub default: Option<Digest>,
+    pub small: Option<Digest>,
+}
+
+/// A folder written as `../NAME`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Sibling {
+    pub name: String,
+}
+
+impl TryFrom<String> for Sibling {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        match text.trim_end_matches('/').strip_prefix("../") {
+            Some(name) if is_name(name) => Ok(Self { name: name.into() }),
+            _ => Err(format!(
+                "`{text}` is no sibling folder; write it like `../common`"
+            )),
+        }
+    }
+}
+
+/// Safe as a file name, and never mistaken for a flag or a glob.
+pub(crate) fn is_name(text: &str) -> bool {
+    text.starts_with(|c: char| c.is_alphanumeric() || c == '_')
+        && text
+            .chars()
+            .all(|c| c.is_alphanumeric() || "._+-".contains(c))
+}
+
+/// A benchmark or engine that can be built.
+#[derive(Clone, Debug)]
+pub struct Target {
+    pub kind: Kind,
+    pub name: String,
+    pub folder: PathBuf,
+    pub recipe: Recipe,
+    /// The text that `recipe` was read from, with plain line ends.
+    pub recipe_text: String,
+    /// Whether it comes from the binary's catalogue rather than the workspace.
+    pub embedded: bool,
+}
+
+impl Target {
+    pub(crate) fn load(kind: Kind, name: &str, folder: &Path, embedded: bool) -> Result<Self> {
+        let path = folder.join(kind.recipe_file());
+        let recipe_text = text::read(&path)?;
+        let recipe: Recipe = yaml::parse(&path, &recipe_text)?;
+        let fault = if !is_name(name) {
+            Some("its folder's name may hold only letters, digits and `._+-`; rename it")
+        } else if !recipe.release.as_deref().is_none_or(is_name) {
+            Some("`release` must be a version, such as 1.2.3")
+        } else if recipe.build.is_empty() {
+            Some("`build` is empty; list the shell lines that write to $OUT")
+        } else if recipe.limits.seconds == 0 || recipe.limits.memory_mb < 16 {
+            Some("`limits` must allow at least 1 second and 16 MB")
+        } else {
+            None
+        };
+        if let Some(fault) = fault {
+            return Err(Failure::input(fault).about(path.display()));
+        }
+        Ok(Self {
+            kind,
+            name: name.to_owned(),
+            folder: folder.to_owned(),
+            recipe,
+            recipe_text,
+            embedded,
+        })
+    }
+}
+
+/// `name`, or `name@release` for an engine.
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.recipe.release {
+            Some(release) => write!(f, "{}@{release}", self.name),
+            None => f.write_str(&self.name),
+        }
+    }
+}

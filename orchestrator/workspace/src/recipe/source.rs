@@ -1,0 +1,170 @@
+//! Third-party source, each piece pinned by hash.
+
+use std::fmt;
+use std::path::{Component, Path};
+
+use etalon_model::Digest;
+use serde::{Deserialize, Serialize};
+
+use super::is_name;
+
+/// A path that stays inside the folder it is joined to.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct RelativePath(String);
+
+impl RelativePath {
+    pub fn as_path(&self) -> &Path {
+        Path::new(&self.0)
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl TryFrom<String> for RelativePath {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let stays = |part| matches!(part, Component::Normal(_) | Component::CurDir);
+        if text.is_empty() || text.contains(char::is_control) {
+            return Err(format!("{text:?} is no usable path"));
+        }
+        if !Path::new(&text).components().all(stays) {
+            return Err(format!(
+                "`{text}` leaves its folder; give a relative path with no `..`"
+            ));
+        }
+        Ok(Self(text))
+    }
+}
+
+impl fmt::Display for RelativePath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "Written")]
+pub struct Source {
+    pub origin: Origin,
+    /// Where it is unpacked, relative to the folder that the build runs in.
+    pub into: RelativePath,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Origin {
+    Crate {
+        name: String,
+        version: String,
+        sha256: Digest,
+    },
+    /// A file of Debian's archive, by its path there and a time at which it was present.
+    Debian {
+        file: RelativePath,
+        date: Option<String>,
+        sha256: Digest,
+    },
+    Url {
+        url: String,
+        sha256: Digest,
+    },
+    Git {
+        url: String,
+        commit: String,
+    },
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Written {
+    #[serde(rename = "crate")]
+    crate_name: Option<String>,
+    debian: Option<RelativePath>,
+    url: Option<String>,
+    git: Option<String>,
+    version: Option<String>,
+    date: Option<String>,
+    commit: Option<String>,
+    sha256: Option<Digest>,
+    into: Option<RelativePath>,
+}
+
+impl TryFrom<Written> for Source {
+    type Error = String;
+
+    fn try_from(written: Written) -> Result<Self, String> {
+        let sha256 = written
+            .sha256
+            .ok_or("this source is not pinned; add its `sha256`");
+        let origin = match (written.crate_name, written.debian, written.url, written.git) {
+            (Some(name), None, None, None) => Origin::Crate {
+                version: written
+                    .version
+                    .filter(|version| is_name(version) && is_name(&name))
+                    .ok_or("a crate needs a plain name and an exact `version`, such as 1.2.3")?,
+                name,
+                sha256: sha256?,
+            },
+            (None, Some(file), None, None) => Origin::Debian {
+                file,
+                date: written.date,
+                sha256: sha256?,
+            },
+            (None, None, Some(url), None) => Origin::Url {
+                url,
+                sha256: sha256?,
+            },
+            (None, None, None, Some(url)) => Origin::Git {
+                url,
+                commit: written
+                    .commit
+                    .filter(|commit| is_commit(commit))
+                    .ok_or("a git source needs a full `commit` hash, not a tag or a branch")?,
+            },
+            _ => return Err("a source takes one of `crate`, `debian`, `url` and `git`".into()),
+        };
+        let into = match written.into {
+            Some(into) => into,
+            None => origin.default_folder().to_owned().try_into()?,
+        };
+        Ok(Self { origin, into })
+    }
+}
+
+fn is_commit(text: &str) -> bool {
+    matches!(text.len(), 40 | 64) && text.bytes().all(|b| matches!(b, b'0'..=b'9' | b'a'..=b'f'))
+}
+
+impl Origin {
+    /// The last part of its address.
+    pub fn file_name(&self) -> &str {
+        let address = match self {
+            Self::Crate { name, .. } => name,
+            Self::Debian { file, .. } => file.as_str(),
+            Self::Url { url, .. } | Self::Git { url, .. } => url,
+        };
+        let path = address.split(['?', '#']).next().unwrap_or(address);
+        path.trim_end_matches('/')
+            .rsplit('/')
+            .next()
+            .unwrap_or(path)
+    }
+
+    fn default_folder(&self) -> &str {
+        let name = self.file_name();
+        let cuts = ["_", ".tar", ".tgz", ".git"];
+        match self {
+            Self::Crate { .. } => name,
+            _ => {
+                &name[..cuts
+                    .iter()
+                    .filter_map(|cut| name.find(cut))
+                    .min()
+                    .unwrap_or(name.len())]
+            }
+        }
+    }
+}

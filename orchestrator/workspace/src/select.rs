@@ -1,0 +1,218 @@
+//! From the words on a command line or in a suite to benchmarks and engines.
+
+use std::path::{Path, PathBuf};
+
+use crate::suggest::did_you_mean;
+use crate::{Failure, IoContext, Kind, Result, Target, Workspace, text};
+
+#[derive(Clone, Debug)]
+pub enum Benchmark {
+    Recipe(Box<Target>),
+    /// A module that someone else built, by its absolute path.
+    Module(PathBuf),
+}
+
+#[derive(Clone, Debug)]
+pub enum Engine {
+    Recipe(Box<Target>),
+    /// A shared library, by its absolute path.
+    Library(PathBuf),
+}
+
+impl Engine {
+    pub fn recipe(&self) -> Option<&Target> {
+        match self {
+            Self::Recipe(target) => Some(target),
+            Self::Library(_) => None,
+        }
+    }
+}
+
+impl Benchmark {
+    pub fn recipe(&self) -> Option<&Target> {
+        match self {
+            Self::Recipe(target) => Some(target),
+            Self::Module(_) => None,
+        }
+    }
+
+    fn path(&self) -> &Path {
+        match self {
+            Self::Recipe(target) => &target.folder,
+            Self::Module(path) => path,
+        }
+    }
+}
+
+impl Workspace {
+    /// Expands names, suites, globs and paths, in order and each benchmark once.
+    pub fn select_benchmarks(&self, words: &[String]) -> Result<Vec<Benchmark>> {
+        let mut selection = Selection {
+            workspace: self,
+            chosen: Vec::new(),
+            open_suites: Vec::new(),
+            finished_suites: Vec::new(),
+        };
+        for word in words {
+            selection.add(word, Path::new(""))?;
+        }
+        Ok(selection.chosen)
+    }
+
+    /// Resolves `name`, `name@release` or the path of a library.
+    pub fn select_engine(&self, word: &str) -> Result<Engine> {
+        let (name, rev) = word
+            .split_once('@')
+            .map_or((word, None), |(n, r)| (n, Some(r)));
+        if let Some(target) = self.target(Kind::Engine, name)? {
+            let release = target.recipe.release.as_deref();
+            return match rev {
+                Some(rev) if Some(rev.trim_start_matches('v')) != release => {
+                    Err(Failure::input(format!(
+                        "engine `{word}` is not catalogued; use `{target}`, or build the library \
+                         yourself and give its path"
+                    )))
+                }
+                _ => Ok(Engine::Recipe(Box::new(target))),
+            };
+        }
+        let path = Path::new(word);
+        if path.exists() || word.contains('/') || word.ends_with(".so") {
+            return existing_file(path).map(Engine::Library);
+        }
+        let names = self.names(Kind::Engine)?;
+        let next = did_you_mean(name, &names)
+            .unwrap_or_else(|| format!("give a library's path, or one of {}", names.join(", ")));
+        Err(Failure::input(format!("no engine named `{name}`; {next}")))
+    }
+}
+
+fn existing_file(path: &Path) -> Result<PathBuf> {
+    if !path.metadata().reading(path)?.is_file() {
+        return Err(Failure::input(format!(
+            "{} is not a regular file",
+            path.display()
+        )));
+    }
+    // The folder is resolved and the name kept, since expected output lies beside a link too.
+    let absolute = std::path::absolute(path).reading(path)?;
+    match (absolute.parent(), absolute.file_name()) {
+        (Some(folder), Some(name)) => Ok(folder.canonicalize().reading(path)?.join(name)),
+        _ => Ok(absolute),
+    }
+}
+
+struct Selection<'a> {
+    workspace: &'a Workspace,
+    chosen: Vec<Benchmark>,
+    open_suites: Vec<PathBuf>,
+    finished_suites: Vec<PathBuf>,
+}
+
+impl Selection<'_> {
+    /// Paths are relative to `base`.
+    fn add(&mut self, word: &str, base: &Path) -> Result<()> {
+        let path = base.join(word);
+        if word.ends_with(".suite") {
+            return self.add_suite(&path);
+        }
+        if word.ends_with(".wasm") {
+            self.choose(Benchmark::Module(existing_file(&path)?));
+            return Ok(());
+        }
+        if word.contains(['*', '?', '[', '{']) {
+            return self.add_matches(word);
+        }
+        let name = self.name_of_folder(&path).filter(|_| word.contains('/'));
+        if let Some(target) = self
+            .workspace
+            .target(Kind::Benchmark, name.as_deref().unwrap_or(word))?
+        {
+            self.choose(Benchmark::Recipe(Box::new(target)));
+            return Ok(());
+        }
+        if let Some((suite, _)) = self.workspace.locate(format!("suites/{word}.suite"))? {
+            return self.add_suite(&suite);
+        }
+        let names = [
+            self.workspace.names(Kind::Benchmark)?,
+            self.workspace.suite_names()?,
+        ];
+        let next = did_you_mean(word, names.concat()).unwrap_or_else(|| {
+            "see `etalon list`, or give the path of a .wasm or .suite file".into()
+        });
+        Err(Failure::input(format!(
+            "no benchmark or suite named `{word}`; {next}"
+        )))
+    }
+
+    /// A shell completes `benchmarks/zstd/`, so that stands for `zstd`.
+    fn name_of_folder(&self, path: &Path) -> Option<String> {
+        let benchmarks = self
+            .workspace
+            .root()?
+            .join("benchmarks")
+            .canonicalize()
+            .ok()?;
+        let path = path.canonicalize().ok()?;
+        Some(path.strip_prefix(benchmarks).ok()?.to_str()?.to_owned())
+    }
+
+    fn add_matches(&mut self, pattern: &str) -> Result<()> {
+        let glob = globset::Glob::new(pattern)
+            .map_err(Failure::input)?
+            .compile_matcher();
+        let mut matches = Vec::new();
+        for name in self.workspace.names(Kind::Benchmark)? {
+            if glob.is_match(&name) {
+                matches.extend(self.workspace.target(Kind::Benchmark, &name)?);
+            }
+        }
+        if matches.is_empty() {
+            return Err(Failure::input(format!(
+                "no benchmark matches `{pattern}`; see `etalon list`"
+            )));
+        }
+        // The catalogue stands in only for what the workspace lacks.
+        let any_own = matches.iter().any(|target| !target.embedded);
+        for target in matches
+            .into_iter()
+            .filter(|target| target.embedded != any_own)
+        {
+            self.choose(Benchmark::Recipe(Box::new(target)));
+        }
+        Ok(())
+    }
+
+    fn add_suite(&mut self, path: &Path) -> Result<()> {
+        let identity = path.canonicalize().reading(path)?;
+        if self.finished_suites.contains(&identity) {
+            return Ok(());
+        }
+        let refuse = |why| Err(Failure::input(format!("{} {why}", path.display())));
+        if self.open_suites.contains(&identity) {
+            return refuse("includes itself; remove that line");
+        }
+        let text = text::read(path)?;
+        if text::entries(&text).next().is_none() {
+            return refuse("lists no benchmark; add a name or a path a line");
+        }
+        self.open_suites.push(identity);
+        for (number, word) in text::entries(&text) {
+            self.add(word, path.parent().unwrap_or(path))
+                .map_err(|failure| failure.about(format!("{}:{number}", path.display())))?;
+        }
+        self.finished_suites.extend(self.open_suites.pop());
+        Ok(())
+    }
+
+    fn choose(&mut self, benchmark: Benchmark) {
+        if self
+            .chosen
+            .iter()
+            .all(|chosen| chosen.path() != benchmark.path())
+        {
+            self.chosen.push(benchmark);
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! `ETALON_*` variables over `etalon.yaml` over defaults. Flags, which beat both, are the binary's.
+
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde::de::{DeserializeOwned, IntoDeserializer};
+
+use crate::yaml::{self, Schema};
+use crate::{Failure, Platform, Result, text};
+
+/// Where the download clients run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Downloads {
+    /// On the host if it has the client, else in a container.
+    #[default]
+    Auto,
+    Host,
+    Container,
+}
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub cache_dir: PathBuf,
+    pub data_dir: PathBuf,
+    pub host_lock: PathBuf,
+    pub jobs: NonZeroUsize,
+    pub platform: Platform,
+    pub downloads: Downloads,
+    pub download_image: String,
+    /// Absent means whatever apt is set to use.
+    pub debian_mirror: Option<String>,
+    pub debian_snapshot: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Written {
+    #[serde(default, rename = "schema")]
+    _schema: Schema,
+    cache_dir: Option<PathBuf>,
+    data_dir: Option<PathBuf>,
+    host_lock: Option<PathBuf>,
+    jobs: Option<NonZeroUsize>,
+    platform: Option<Platform>,
+    downloads: Option<Downloads>,
+    download_image: Option<String>,
+    debian_mirror: Option<String>,
+    debian_snapshot: Option<String>,
+}
+
+impl Settings {
+    /// Reads `etalon.yaml` in `folder`, if it is there. Its paths are relative to that folder.
+    pub fn load(folder: &Path, variables: &dyn Fn(&str) -> Option<OsString>) -> Result<Self> {
+        let path = folder.join("etalon.yaml");
+        let file = match path.exists() {
+            true => yaml::parse::<Option<Written>>(&path, &text::read(&path)?)?,
+            false => None,
+        };
+        let file = file.unwrap_or_default();
+        let env = Variables(variables);
+        let place = |name, written: Option<PathBuf>| {
+            env.path(name).or(written.map(|path| folder.join(path)))
+        };
+        let jobs = env.parsed("ETALON_JOBS", |text| {
+            text.parse().map_err(|_| "not a count".into())
+        });
+        Ok(Self {
+            cache_dir: place("ETALON_CACHE_DIR", file.cache_dir)
+                .map_or_else(|| env.xdg("CACHE", ".cache"), Ok)?,
+            data_dir: place("ETALON_DATA_DIR", file.data_dir)
+                .map_or_else(|| env.xdg("DATA", ".local/share"), Ok)?,
+            // Not under TMPDIR, which differs between the users whom the lock keeps apart.
+            host_lock: place("ETALON_HOST_LOCK", file.host_lock)
+                .unwrap_or_else(|| "/tmp/etalon-host.lock".into()),
+            jobs: jobs?.or(file.jobs).unwrap_or_else(|| {
+                std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN)
+            }),
+            platform: env
+                .over("ETALON_PLATFORM", file.platform)?
+                .unwrap_or_else(Platform::host),
+            downloads: env
+                .over("ETALON_DOWNLOADS", file.downloads)?
+                .unwrap_or_default(),
+            download_image: env
+                .over("ETALON_DOWNLOAD_IMAGE", file.download_image)?
+                .unwrap_or_else(|| "debian:stable-slim".into()),
+            debian_mirror: env.over("ETALON_DEBIAN_MIRROR", file.debian_mirror)?,
+            debian_snapshot: env.over("ETALON_DEBIAN_SNAPSHOT", file.debian_snapshot)?,
+        })
+    }
+}
+
+struct Variables<'a>(&'a dyn Fn(&str) -> Option<OsString>);
+
+impl Variables<'_> {
+    fn get(&self, name: &str) -> Option<OsString> {
+        self.0(name).filter(|value| !value.is_empty())
+    }
+
+    fn path(&self, name: &str) -> Option<PathBuf> {
+        std::path::absolute(self.get(name)?).ok()
+    }
+
+    fn parsed<T>(&self, name: &str, parse: fn(&str) -> Result<T, String>) -> Result<Option<T>> {
+        let Some(value) = self.get(name) else {
+            return Ok(None);
+        };
+        let value = value.to_string_lossy();
+        parse(&value)
+            .map(Some)
+            .map_err(|why| Failure::input(format!("{name}={value}: {why}")))
+    }
+
+    fn over<T: DeserializeOwned>(&self, name: &str, written: Option<T>) -> Result<Option<T>> {
+        let value = self.parsed(name, |text| {
+            T::deserialize(text.into_deserializer())
+                .map_err(|e: serde::de::value::Error| e.to_string())
+        });
+        Ok(value?.or(written))
+    }
+
+    fn xdg(&self, kind: &str, under_home: &str) -> Result<PathBuf> {
+        self.path(&format!("XDG_{kind}_HOME"))
+            .or_else(|| Some(self.path("HOME")?.join(under_home)))
+            .map(|folder| folder.join("etalon"))
+            .ok_or_else(|| {
+                Failure::environment(format!("HOME is not set; set it or ETALON_{kind}_DIR"))
+            })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn load(file: &str, variables: &[(&str, &str)]) -> Result<Settings> {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("etalon.yaml"), file).unwrap();
+        Settings::load(folder.path(), &|name| {
+            let mut all = variables.iter().chain(&[("HOME", "/home/a")]);
+            all.find(|(key, _)| *key == name)
+                .map(|(_, value)| value.into())
+        })
+    }
+
+    #[test]
+    fn variables_beat_the_file_and_the_file_beats_defaults() {
+        let file = include_str!("../tests/fixtures/v1/etalon.yaml");
+        let settings = load(file, &[("ETALON_JOBS", "7")]).unwrap();
+        assert_eq!(settings.jobs.get(), 7);
+        assert_eq!(settings.downloads, Downloads::Container);
+        assert!(settings.cache_dir.ends_with("scratch/cache") && settings.cache_dir.is_absolute());
+        assert_eq!(settings.data_dir, Path::new("/home/a/.local/share/etalon"));
+        assert_eq!(load("# empty\n", &[]).unwrap().downloads, Downloads::Auto);
+    }
+
+    #[test]
+    fn a_bad_value_is_named() {
+        let message = |file, variables| load(file, variables).unwrap_err().message;
+        assert!(message("", &[("ETALON_JOBS", "0")]).starts_with("ETALON_JOBS=0"));
+        assert!(message("", &[("ETALON_DOWNLOADS", "x")]).contains("`container`"));
+        assert!(
+            message("\njbos: 2", &[]).ends_with(":2: unknown key `jbos`; did you mean `jobs`?")
+        );
+    }
+}

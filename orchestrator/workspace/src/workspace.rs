@@ -1,0 +1,207 @@
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use crate::{
+    Cache, Catalogue, Failure, FileDigest, Image, ImageRecipe, Input, Interrupt, IoContext, Kind,
+    Pinned, Record, Result, Settings, Target, checksums,
+};
+
+/// The user's recipes, with the binary's catalogue behind them.
+pub struct Workspace {
+    root: Option<PathBuf>,
+    pub settings: Settings,
+    pub interrupt: Interrupt,
+    catalogue: Catalogue,
+    // Both are made on first use, since measuring files by path needs neither.
+    unpacked: OnceLock<Result<PathBuf>>,
+    cache: OnceLock<Result<Cache>>,
+}
+
+impl Workspace {
+    /// `named`, else the nearest folder upward from `current` that holds `benchmarks/`.
+    pub fn find_root(named: Option<&Path>, current: &Path) -> Result<Option<PathBuf>> {
+        let Some(named) = named else {
+            let holds_benchmarks = |folder: &&Path| folder.join("benchmarks").is_dir();
+            return Ok(current
+                .ancestors()
+                .find(holds_benchmarks)
+                .map(Path::to_owned));
+        };
+        match named.canonicalize() {
+            Ok(root) if root.is_dir() => Ok(Some(root)),
+            _ => Err(Failure::input(format!(
+                "--workspace {}: no such folder",
+                named.display()
+            ))),
+        }
+    }
+
+    pub fn new(
+        root: Option<PathBuf>,
+        settings: Settings,
+        catalogue: Catalogue,
+        interrupt: Interrupt,
+    ) -> Self {
+        Self {
+            root,
+            settings,
+            interrupt,
+            catalogue,
+            unpacked: OnceLock::new(),
+            cache: OnceLock::new(),
+        }
+    }
+
+    pub fn root(&self) -> Option<&Path> {
+        self.root.as_deref()
+    }
+
+    pub fn cache(&self) -> Result<&Cache> {
+        let open = || Cache::open(&self.settings.cache_dir, &self.interrupt);
+        self.cache.get_or_init(open).as_ref().map_err(Clone::clone)
+    }
+
+    fn embedded(&self, relative: &Path) -> Result<Option<PathBuf>> {
+        let is_inside = |(path, _): &(&str, _)| Path::new(path).starts_with(relative);
+        if !self.catalogue.0.iter().any(is_inside) {
+            return Ok(None);
+        }
+        let root = self
+            .unpacked
+            .get_or_init(|| self.catalogue.unpack(self.cache()?));
+        Ok(Some(root.clone()?.join(relative)))
+    }
+
+    /// The workspace's file or folder, else the catalogue's, and whether it is the catalogue's.
+    pub fn locate(&self, relative: impl AsRef<Path>) -> Result<Option<(PathBuf, bool)>> {
+        let relative = relative.as_ref();
+        match self
+            .root()
+            .map(|root| root.join(relative))
+            .filter(|own| own.exists())
+        {
+            Some(own) => Ok(Some((own, false))),
+            None => Ok(self.embedded(relative)?.map(|path| (path, true))),
+        }
+    }
+
+    /// The entries of a folder that `name_of` accepts, in the workspace and the catalogue alike.
+    fn names_in(
+        &self,
+        folder: &str,
+        name_of: impl Fn(&Path) -> Option<String>,
+    ) -> Result<Vec<String>> {
+        let own = self
+            .root()
+            .map(|root| root.join(folder))
+            .filter(|own| own.is_dir());
+        let mut names = Vec::new();
+        for folder in own.into_iter().chain(self.embedded(Path::new(folder))?) {
+            let entries = fs::read_dir(&folder).reading(&folder)?.flatten();
+            names.extend(entries.filter_map(|entry| name_of(&entry.path())));
+        }
+        names.sort();
+        names.dedup();
+        Ok(names)
+    }
+
+    /// Every benchmark or engine that a name can reach.
+    pub fn names(&self, kind: Kind) -> Result<Vec<String>> {
+        self.names_in(kind.folder(), |path| {
+            let name = path.file_name()?.to_string_lossy().into_owned();
+            path.join(kind.recipe_file()).exists().then_some(name)
+        })
+    }
+
+    pub fn suite_names(&self) -> Result<Vec<String>> {
+        self.names_in("suites", |path| {
+            Some(
+                path.file_name()?
+                    .to_str()?
+                    .strip_suffix(".suite")?
+                    .to_owned(),
+            )
+        })
+    }
+
+    /// The workspace's own benchmarks or engines; the catalogue's if it has no such folder.
+    pub fn every(&self, kind: Kind) -> Result<Vec<Target>> {
+        let has_own = self
+            .root()
+            .is_some_and(|root| root.join(kind.folder()).is_dir());
+        let mut targets = Vec::new();
+        for name in self.names(kind)? {
+            targets.extend(
+                self.target(kind, &name)?
+                    .filter(|target| target.embedded != has_own),
+            );
+        }
+        Ok(targets)
+    }
+
+    pub fn target(&self, kind: Kind, name: &str) -> Result<Option<Target>> {
+        if name.contains('/') || name.starts_with('.') {
+            return Ok(None);
+        }
+        let found = self.locate(Path::new(kind.folder()).join(name).join(kind.recipe_file()))?;
+        let load = |(path, embedded): (PathBuf, bool)| {
+            Target::load(kind, name, path.parent().unwrap_or(&path), embedded)
+        };
+        found.map(load).transpose()
+    }
+
+    pub fn image_recipe(&self) -> Result<ImageRecipe> {
+        let (path, embedded) = (self.locate("images/image.yaml")?)
+            .ok_or_else(|| Failure::input("the workspace has no images/image.yaml"))?;
+        ImageRecipe::load(path.parent().unwrap_or(&path), embedded)
+    }
+
+    pub fn image(&self) -> Result<Image> {
+        self.image_recipe()?.locked(&self.settings.platform)
+    }
+
+    /// The two files that hold a record, relative to a workspace.
+    pub fn record_paths(&self, pinned: &Pinned) -> (PathBuf, PathBuf) {
+        checksums::paths(&self.record_stem(pinned))
+    }
+
+    fn record_stem(&self, pinned: &Pinned) -> PathBuf {
+        let platform = self.settings.platform.to_string();
+        ["checksums", &platform, pinned.kind.folder(), &pinned.name]
+            .iter()
+            .collect()
+    }
+
+    pub fn record(&self, pinned: &Pinned) -> Result<Option<Record>> {
+        match self.locate(self.record_paths(pinned).0)? {
+            Some((sums, embedded)) if pinned.embedded || !embedded => {
+                Record::read(&sums.with_extension(""))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// The folder that checksums are written under.
+    pub fn writable_root(&self) -> Result<&Path> {
+        self.root().ok_or_else(|| {
+            Failure::input(
+                "there is no workspace to write to; run this under a folder that holds \
+                 benchmarks/, or pass --workspace",
+            )
+        })
+    }
+
+    pub fn write_record(
+        &self,
+        pinned: &Pinned,
+        files: &[FileDigest],
+        inputs: &[Input],
+    ) -> Result<()> {
+        Record::write(
+            &self.writable_root()?.join(self.record_stem(pinned)),
+            files,
+            inputs,
+        )
+    }
+}
