@@ -1,10 +1,21 @@
 //! Types that are stored or cross a process boundary.
 
 mod digest;
+mod event;
 mod fault;
+mod header;
+mod host;
+mod phase;
+pub mod protocol;
+mod record;
 
 pub use digest::{Digest, HashingWriter, InvalidDigest};
+pub use event::Event;
 pub use fault::Fault;
+pub use header::{BenchmarkIdentity, EngineIdentity, METHOD, RunHeader, RunSettings, Workload};
+pub use host::{Finding, Host, Status};
+pub use phase::{Phase, UnknownPhase};
+pub use record::{BenchmarkFailure, FailureKind, Record, Round, Trial, Warning};
 
 /// The version that every JSON document states as `"schema"`.
 pub const SCHEMA: u32 = 1;

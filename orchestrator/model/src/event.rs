@@ -1,0 +1,48 @@
+use std::borrow::Cow;
+use std::fmt;
+
+use etalon_stats::Precision;
+use serde::{Deserialize, Serialize};
+
+/// What is counted. The set is open, so that a file with other events still reads.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Event(Cow<'static, str>);
+
+impl Event {
+    pub const NANOSECONDS: Self = Self::known("nanoseconds");
+    pub const CPU_NANOSECONDS: Self = Self::known("cpu-nanoseconds");
+    pub const INSTRUCTIONS_RETIRED: Self = Self::known("instructions-retired");
+    pub const CPU_CYCLES: Self = Self::known("cpu-cycles");
+    pub const CACHE_ACCESSES: Self = Self::known("cache-accesses");
+    pub const CACHE_MISSES: Self = Self::known("cache-misses");
+    pub const PAGE_FAULTS: Self = Self::known("page-faults");
+    pub const CONTEXT_SWITCHES: Self = Self::known("context-switches");
+    pub const PEAK_MEMORY_BYTES: Self = Self::known("peak-memory-bytes");
+    pub const CODE_BYTES: Self = Self::known("code-bytes");
+
+    const fn known(name: &'static str) -> Self {
+        Self(Cow::Borrowed(name))
+    }
+
+    pub fn name(&self) -> &str {
+        &self.0
+    }
+
+    pub fn precision(&self) -> Precision {
+        if *self == Self::CODE_BYTES {
+            Precision::Exact
+        } else if *self == Self::PEAK_MEMORY_BYTES {
+            // The kernel adds pages to a process's total in batches.
+            Precision::Steps(128.0 * 1024.0)
+        } else {
+            Precision::Steps(1.0)
+        }
+    }
+}
+
+impl fmt::Display for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}

@@ -1,0 +1,56 @@
+//! What the supervisor and a worker say to each other.
+//!
+//! Each message is a line of JSON on the socket that is the worker's standard input, and each
+//! request gets one reply. Both ends are the same binary, so there is no version.
+
+use std::ffi::OsString;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Digest, Event, FailureKind, Phase, Warning};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Request {
+    /// Pin, open the meters and load the engine. Always first.
+    Load(Box<Assignment>),
+    /// Replace the engine's state with a new one; some engines compile only once in each.
+    Create,
+    /// One iteration.
+    Measure(Phase),
+    /// Free the state, unload the engine and exit.
+    Unload,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Assignment {
+    pub library: OsString,
+    pub flags: Option<String>,
+    /// A module's path and digest; `None` when the engine is only being tried.
+    pub module: Option<(OsString, Digest)>,
+    // The engine ABI takes these three paths as UTF-8.
+    pub working_dir: String,
+    pub stdout: String,
+    pub stderr: String,
+    pub cpus: Option<Vec<usize>>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Reply {
+    /// The events that this worker can count, and why it cannot count others.
+    Loaded {
+        events: Vec<Event>,
+        warnings: Vec<Warning>,
+    },
+    Measured(Iteration),
+    Done,
+    Failed {
+        kind: FailureKind,
+        message: String,
+    },
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Iteration {
+    pub counts: Vec<(Event, u64)>,
+    pub warnings: Vec<Warning>,
+}

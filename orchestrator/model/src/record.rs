@@ -1,0 +1,108 @@
+//! The lines of a run file.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Event, Finding, Phase, RunHeader};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+pub enum Record {
+    Header(Box<RunHeader>),
+    Round(Round),
+    Failure(BenchmarkFailure),
+    Warning(Warning),
+    /// The run was taken up again, on the host as it then was.
+    Resume {
+        started_unix_ms: u64,
+        findings: Vec<Finding>,
+    },
+    End {
+        interrupted: bool,
+    },
+}
+
+/// One trial per engine, taken together: one observation.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Round {
+    pub benchmark: String,
+    /// An engine that has failed on this benchmark has none.
+    pub trials: Vec<Trial>,
+}
+
+/// What one worker process measured.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Trial {
+    /// The engine's label.
+    pub engine: String,
+    /// One count per iteration, in order.
+    pub samples: BTreeMap<Phase, BTreeMap<Event, Vec<u64>>>,
+}
+
+impl Trial {
+    pub fn counts(&self, phase: Phase, event: &Event) -> &[u64] {
+        let counts = self
+            .samples
+            .get(&phase)
+            .and_then(|events| events.get(event));
+        counts.map_or(&[], Vec::as_slice)
+    }
+
+    /// The trial's one number for a phase and an event: the median of its iterations, which
+    /// share a process and so are not independent.
+    pub fn observation(&self, phase: Phase, event: &Event) -> Option<f64> {
+        etalon_stats::median(self.counts(phase, event).iter().map(|&count| count as f64))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct BenchmarkFailure {
+    pub benchmark: String,
+    /// `None` when no engine was involved, as in a failed build.
+    pub engine: Option<String>,
+    pub kind: FailureKind,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum FailureKind {
+    /// The benchmark did not build, or not to its pinned digest.
+    Build,
+    /// The engine reported an error: a bad module, a trap or a non-zero exit.
+    Error,
+    /// `bench.start` and `bench.end` were not each called once, in that order.
+    Markers,
+    WrongOutput,
+    OutputLimit,
+    Timeout,
+    /// The worker process died.
+    Crash,
+    /// The worker died or stuck after its last iteration. Its samples stand.
+    Unload,
+    /// A library or module is no longer the one that the header names.
+    Changed,
+}
+
+impl FailureKind {
+    /// Whether the engine stops being measured on the benchmark.
+    pub fn is_final(self) -> bool {
+        self != Self::Unload
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Warning {
+    pub kind: String,
+    pub message: String,
+}
+
+impl Warning {
+    pub fn new(kind: &str, message: impl Into<String>) -> Self {
+        Self {
+            kind: kind.to_owned(),
+            message: message.into(),
+        }
+    }
+}

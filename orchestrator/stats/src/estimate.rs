@@ -1,0 +1,133 @@
+use crate::Risk;
+use crate::student::Mean;
+
+/// How finely an event is counted.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Precision {
+    /// The same input gives the same count, as with code size.
+    Exact,
+    /// Counts vary, in steps of this size.
+    Steps(f64),
+}
+
+impl Precision {
+    /// The variance that rounding alone gives the logarithms: a step squared over twelve.
+    fn log_variance(self, values: &[f64]) -> f64 {
+        let Self::Steps(step) = self else { return 0.0 };
+        let total: f64 = values
+            .iter()
+            .map(|value| (step / value).powi(2) / 12.0)
+            .sum();
+        total / values.len() as f64
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Interval {
+    pub low: f64,
+    pub high: f64,
+}
+
+/// A ratio of candidate over baseline. What cannot be computed is `None`; the rest is finite.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Estimate {
+    pub ratio: Option<f64>,
+    pub interval: Option<Interval>,
+}
+
+impl Estimate {
+    /// From `(baseline, candidate)` observations that were taken in the same rounds.
+    pub fn paired(pairs: &[(f64, f64)], precision: Precision, risk: Risk) -> Self {
+        let (baseline, candidate): (Vec<f64>, Vec<f64>) = pairs.iter().copied().unzip();
+        Self::without_logarithms(&baseline, &candidate).unwrap_or_else(|| {
+            let logs: Vec<f64> = pairs.iter().map(|(b, c)| (c / b).ln()).collect();
+            let floor = precision.log_variance(&baseline) + precision.log_variance(&candidate);
+            Self::around(Mean::of(&logs, floor), risk.at(pairs.len()))
+        })
+    }
+
+    /// From observations that were taken in separate runs, each of which may have stopped early.
+    pub fn unpaired(
+        (baseline, baseline_risk): (&[f64], Risk),
+        (candidate, candidate_risk): (&[f64], Risk),
+        precision: Precision,
+    ) -> Self {
+        Self::without_logarithms(baseline, candidate).unwrap_or_else(|| {
+            let difference = log_mean(candidate, precision).minus(log_mean(baseline, precision));
+            let alpha = baseline_risk
+                .at(baseline.len())
+                .min(candidate_risk.at(candidate.len()));
+            Self::around(difference, alpha)
+        })
+    }
+
+    /// How well one engine's own level is known: its true level over its estimated one.
+    pub fn level(values: &[f64], precision: Precision, risk: Risk) -> Self {
+        Self::without_logarithms(values, values).unwrap_or_else(|| {
+            let mut mean = log_mean(values, precision);
+            mean.value = 0.0;
+            Self::around(mean, risk.at(values.len()))
+        })
+    }
+
+    /// The geometric mean of several ratios.
+    ///
+    /// Its bounds are the geometric means of theirs, so it holds whenever they all do. It needs
+    /// no risk of its own, and no assumption that the benchmarks are independent.
+    pub fn geomean(estimates: &[Self]) -> Self {
+        let mean = |part: fn(&Self) -> Option<f64>| {
+            let logs = estimates.iter().map(|estimate| part(estimate).map(f64::ln));
+            from_log(logs.sum::<Option<f64>>()? / estimates.len() as f64)
+        };
+        let bounds = mean(|e| Some(e.interval?.low)).zip(mean(|e| Some(e.interval?.high)));
+        Self {
+            ratio: mean(|e| e.ratio),
+            interval: bounds.map(|(low, high)| Interval { low, high }),
+        }
+    }
+
+    /// The answer for samples that are empty, all one count, or hold a zero.
+    fn without_logarithms(baseline: &[f64], candidate: &[f64]) -> Option<Self> {
+        let (Some(first), Some(_)) = (baseline.first(), candidate.first()) else {
+            return Some(Self::default());
+        };
+        let mut counts = baseline.iter().chain(candidate);
+        if counts.clone().all(|count| count == first) {
+            let repeated = baseline.len().min(candidate.len()) > 1;
+            return Some(Self {
+                ratio: Some(1.0),
+                interval: repeated.then_some(Interval {
+                    low: 1.0,
+                    high: 1.0,
+                }),
+            });
+        }
+        let mean = |values: &[f64]| values.iter().sum::<f64>() / values.len() as f64;
+        counts.any(|&count| count <= 0.0).then(|| Self {
+            ratio: Some(mean(candidate) / mean(baseline)).filter(|ratio| ratio.is_finite()),
+            interval: None,
+        })
+    }
+
+    fn around(mean: Mean, alpha: f64) -> Self {
+        let interval = mean.margin(alpha).and_then(|margin| {
+            Some(Interval {
+                low: from_log(mean.value - margin)?,
+                high: from_log(mean.value + margin)?,
+            })
+        });
+        Self {
+            ratio: from_log(mean.value),
+            interval,
+        }
+    }
+}
+
+fn log_mean(values: &[f64], precision: Precision) -> Mean {
+    let logs: Vec<f64> = values.iter().map(|value| value.ln()).collect();
+    Mean::of(&logs, precision.log_variance(values))
+}
+
+fn from_log(log: f64) -> Option<f64> {
+    Some(log.exp()).filter(|ratio| ratio.is_normal())
+}

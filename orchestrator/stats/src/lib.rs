@@ -1,0 +1,15 @@
+//! Pure maths, and the only place that decides a verdict.
+//!
+//! Every function takes one observation per round. Ratios are estimated on a logarithmic scale,
+//! where a slowdown and the matching speed-up are the same size.
+
+mod estimate;
+mod risk;
+mod student;
+mod summary;
+mod verdict;
+
+pub use estimate::{Estimate, Interval, Precision};
+pub use risk::{RUN_RISK, Risk, Stopping, is_planned_look};
+pub use summary::{Summary, median};
+pub use verdict::{Threshold, Verdict};

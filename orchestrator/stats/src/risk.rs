@@ -1,0 +1,81 @@
+//! How a run's one chance in a hundred of being wrong is shared out.
+//!
+//! The shares of all rows at all looks sum to at most [`RUN_RISK`], so by the union bound every
+//! interval holds at once, wherever sampling stopped.
+
+/// The chance that any interval of a run misses its true ratio.
+pub const RUN_RISK: f64 = 0.01;
+
+/// Fewer rounds than this can all fall on one side of a two-mode distribution by chance.
+const FIRST_LOOK: usize = 8;
+/// What the planned looks spend between them. The rest is for where the time runs out.
+const PLANNED_LOOKS_SHARE: f64 = 0.4;
+
+/// What ended the sampling.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stopping {
+    /// A count chosen beforehand.
+    Fixed,
+    /// The data, at a planned look; or else the clock.
+    Adaptive,
+}
+
+/// One row's share of [`RUN_RISK`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Risk {
+    alpha: f64,
+    stopping: Stopping,
+    resumptions: u32,
+}
+
+impl Risk {
+    /// Divides `share` of the run's risk evenly among `rows`.
+    pub fn per_row(share: f64, rows: usize, stopping: Stopping, resumptions: u32) -> Self {
+        Self {
+            alpha: RUN_RISK * share / rows.max(1) as f64,
+            stopping,
+            resumptions,
+        }
+    }
+
+    /// The error rate that an interval over this many rounds may spend.
+    pub(crate) fn at(self, rounds: usize) -> f64 {
+        // Someone who resumes has seen the result so far, so every ending is one more look.
+        // Both series telescope to 1.
+        let sitting = f64::from(self.resumptions) + 1.0;
+        let ending = sitting.powi(-2) - (sitting + 1.0).powi(-2);
+        let look = |index: usize| 5.0 / ((index + 5) * (index + 6)) as f64;
+        self.alpha
+            * match (self.stopping, look_index(rounds)) {
+                (Stopping::Fixed, _) => ending,
+                (Stopping::Adaptive, Some(index)) => PLANNED_LOOKS_SHARE * look(index),
+                (Stopping::Adaptive, None) => (1.0 - PLANNED_LOOKS_SHARE) * ending,
+            }
+    }
+}
+
+/// Whether the data may end the sampling after this many rounds: 8, 11, 15, 20, 27, and so on.
+pub fn is_planned_look(rounds: usize) -> bool {
+    look_index(rounds).is_some()
+}
+
+fn look_index(rounds: usize) -> Option<usize> {
+    std::iter::successors(Some(FIRST_LOOK), |look| look.checked_add(look.div_ceil(3)))
+        .take_while(|&look| look <= rounds)
+        .position(|look| look == rounds)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn all_looks_and_endings_together_spend_no_more_than_the_row_has() {
+        let risk = |resumptions| Risk::per_row(1.0, 1, Stopping::Adaptive, resumptions);
+        let looks: Vec<usize> = (0..100_000).filter(|&n| is_planned_look(n)).collect();
+        assert_eq!(looks[..5], [8, 11, 15, 20, 27]);
+        let at_looks: f64 = looks.iter().map(|&n| risk(0).at(n)).sum();
+        let at_endings: f64 = (0..1000).map(|resumptions| risk(resumptions).at(9)).sum();
+        assert!((0.9 * RUN_RISK..=RUN_RISK).contains(&(at_looks + at_endings)));
+    }
+}

@@ -1,0 +1,88 @@
+//! Student's t intervals for a mean and for a difference of means.
+
+use statrs::distribution::{ContinuousCDF, StudentsT};
+
+/// An estimated mean, with the variance of that estimate.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Mean {
+    pub(crate) value: f64,
+    variance: f64,
+    freedom: f64,
+}
+
+impl Mean {
+    /// Observations that happen to agree are still taken to vary by `least_variance`.
+    pub(crate) fn of(values: &[f64], least_variance: f64) -> Self {
+        let n = values.len() as f64;
+        let value = values.iter().sum::<f64>() / n;
+        let squares: f64 = values.iter().map(|x| (x - value).powi(2)).sum();
+        Self {
+            value,
+            variance: (squares / (n - 1.0)).max(least_variance) / n,
+            freedom: n - 1.0,
+        }
+    }
+
+    /// The difference of two independent means.
+    ///
+    /// It takes the smaller sample's degrees of freedom. Welch's estimate of them is too generous
+    /// for small samples this far into the tail.
+    pub(crate) fn minus(self, other: Self) -> Self {
+        Self {
+            value: self.value - other.value,
+            variance: self.variance + other.variance,
+            freedom: self.freedom.min(other.freedom),
+        }
+    }
+
+    /// Half the width of the interval that misses with probability `alpha`.
+    pub(crate) fn margin(self, alpha: f64) -> Option<f64> {
+        Some(critical_value(self.freedom, alpha)? * self.variance.sqrt())
+    }
+}
+
+fn critical_value(freedom: f64, alpha: f64) -> Option<f64> {
+    let distribution = StudentsT::new(0.0, 1.0, freedom).ok()?;
+    // Bisection on the tail keeps its accuracy at error rates where `inverse_cdf` loses it.
+    let (mut low, mut high) = (-10.0_f64, 50.0_f64);
+    for _ in 0..40 {
+        let middle = low.midpoint(high);
+        if 2.0 * distribution.sf(middle.exp()) > alpha {
+            low = middle;
+        } else {
+            high = middle;
+        }
+    }
+    Some(high.exp())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn critical_values_match_scipy() {
+        // scipy.stats.t.isf(alpha / 2, freedom)
+        for (freedom, alpha, expected) in [
+            (1.0, 0.05, 12.70620474),
+            (1.0, 1e-06, 636619.7724),
+            (2.0, 1e-05, 316.2253943),
+            (7.0, 0.01, 3.499483297),
+            (7.0, 1e-07, 22.03970508),
+            (19.0, 0.0001, 4.897461589),
+            (120.0, 1e-09, 6.632394212),
+            (5000.0, 1e-05, 4.421707625),
+        ] {
+            let found = critical_value(freedom, alpha).unwrap();
+            assert!(
+                (found / expected - 1.0_f64).abs() < 1e-7,
+                "{freedom} {alpha}: {found}"
+            );
+        }
+    }
+
+    #[test]
+    fn one_observation_has_no_margin() {
+        assert_eq!(Mean::of(&[1.0], 0.1).margin(0.01), None);
+    }
+}

@@ -1,0 +1,44 @@
+/// The centre and range of some observations.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Summary {
+    pub median: f64,
+    pub mean: f64,
+    pub min: f64,
+    pub max: f64,
+}
+
+impl Summary {
+    /// `None` when there is nothing to summarise.
+    pub fn of(values: &[f64]) -> Option<Self> {
+        Some(Self {
+            median: median(values.iter().copied())?,
+            mean: values.iter().sum::<f64>() / values.len() as f64,
+            min: values.iter().copied().reduce(f64::min)?,
+            max: values.iter().copied().reduce(f64::max)?,
+        })
+    }
+}
+
+/// The middle value, or the mean of the middle two.
+pub fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
+    let mut sorted: Vec<f64> = values.into_iter().collect();
+    sorted.sort_by(f64::total_cmp);
+    let upper = *sorted.get(sorted.len() / 2)?;
+    Some(upper.midpoint(sorted[(sorted.len() - 1) / 2]))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn odd_even_and_empty_samples_have_the_textbook_summary() {
+        let even = Summary::of(&[4.0, 1.0, 9.0, 2.0]).unwrap();
+        assert_eq!(
+            (even.median, even.mean, even.min, even.max),
+            (3.0, 4.0, 1.0, 9.0)
+        );
+        assert_eq!(median([5.0, 1.0, 2.0]), Some(2.0));
+        assert_eq!(Summary::of(&[]), None);
+    }
+}

@@ -1,0 +1,75 @@
+use serde::{Deserialize, Serialize};
+
+use crate::Estimate;
+
+/// The smallest change that matters, in percent.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "f64", into = "f64")]
+pub struct Threshold(f64);
+
+impl Threshold {
+    pub fn percent(self) -> f64 {
+        self.0
+    }
+
+    fn contains(self, ratio: f64) -> bool {
+        let top = 1.0 + self.0 / 100.0;
+        (1.0 / top..=top).contains(&ratio)
+    }
+}
+
+impl Default for Threshold {
+    fn default() -> Self {
+        Self(2.0)
+    }
+}
+
+impl TryFrom<f64> for Threshold {
+    type Error = &'static str;
+
+    fn try_from(percent: f64) -> Result<Self, Self::Error> {
+        if percent.is_finite() && percent >= 0.0 {
+            Ok(Self(percent))
+        } else {
+            Err("a threshold is a percentage of zero or more, such as 2")
+        }
+    }
+}
+
+impl From<Threshold> for f64 {
+    fn from(threshold: Threshold) -> f64 {
+        threshold.0
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    /// The interval lies within the threshold.
+    Same,
+    /// The interval lies above 1, and the estimate beyond the threshold.
+    Slower,
+    /// The interval lies below 1, and the estimate beyond the threshold.
+    Faster,
+    /// None of those, or there is no interval.
+    Unsure,
+}
+
+impl Verdict {
+    pub fn of(estimate: Estimate, threshold: Threshold) -> Self {
+        let (Some(ratio), Some(interval)) = (estimate.ratio, estimate.interval) else {
+            return Self::Unsure;
+        };
+        if threshold.contains(interval.low) && threshold.contains(interval.high) {
+            Self::Same
+        } else if threshold.contains(ratio) {
+            Self::Unsure
+        } else if interval.low > 1.0 {
+            Self::Slower
+        } else if interval.high < 1.0 {
+            Self::Faster
+        } else {
+            Self::Unsure
+        }
+    }
+}

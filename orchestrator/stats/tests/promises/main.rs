@@ -1,0 +1,4 @@
+//! What the verdicts promise, on worked examples and in simulation.
+
+mod examples;
+mod simulation;

@@ -1,0 +1,238 @@
+//! Sightglass's engine ABI, behind a safe type.
+//!
+//! The ABI has no version symbol, so a library that exports these names is trusted to mean them.
+//! One that does not can only bring down this process, which the supervisor reports.
+
+use std::error::Error as _;
+use std::ffi::{c_int, c_void};
+use std::ptr;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+
+use etalon_model::Phase;
+use etalon_model::protocol::Assignment;
+use libloading::Library;
+
+use crate::recorder::Recorder;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum EngineError {
+    #[error("cannot load the library: {0}; give a shared library built for this machine")]
+    Open(String),
+    #[error(
+        "the library is not an engine, as it does not export `{0}`; \
+         give one with Sightglass's `wasm_bench_*` interface"
+    )]
+    MissingSymbol(&'static str),
+    #[error("`{call}` returned {code}")]
+    Call { call: &'static str, code: c_int },
+    #[error("the engine has no state to work on")]
+    NoState,
+}
+
+#[repr(C)]
+struct Text {
+    pointer: *const u8,
+    length: usize,
+}
+
+impl Text {
+    fn of(text: Option<&str>) -> Self {
+        Self {
+            pointer: text.map_or(ptr::null(), str::as_ptr),
+            length: text.map_or(0, str::len),
+        }
+    }
+}
+
+#[repr(C)]
+struct Timer {
+    opaque: *mut c_void,
+    start: extern "C" fn(*mut c_void),
+    end: extern "C" fn(*mut c_void),
+}
+
+#[repr(C)]
+struct Config {
+    working_dir: Text,
+    stdout: Text,
+    stderr: Text,
+    stdin: Text,
+    timers: [Timer; 3],
+    flags: Text,
+}
+
+const _: () = assert!(size_of::<Config>() == 19 * size_of::<usize>());
+
+type State = *mut c_void;
+
+struct Api {
+    create: unsafe extern "C" fn(Config, *mut State) -> c_int,
+    compile: unsafe extern "C" fn(State, *const u8, usize) -> c_int,
+    instantiate: unsafe extern "C" fn(State) -> c_int,
+    execute: unsafe extern "C" fn(State) -> c_int,
+    free: unsafe extern "C" fn(State),
+    code_size: Option<unsafe extern "C" fn(State, *mut usize) -> c_int>,
+}
+
+/// What a callback's opaque pointer leads to.
+struct Hook {
+    phase: Phase,
+    recorder: Arc<Mutex<Recorder>>,
+}
+
+impl Hook {
+    fn recorder(&self) -> MutexGuard<'_, Recorder> {
+        self.recorder.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+extern "C" fn on_start(opaque: *mut c_void) {
+    // SAFETY: the engine hands back the pointer from its config, and hooks outlive every state.
+    let hook = unsafe { &*opaque.cast::<Hook>() };
+    hook.recorder().start(hook.phase);
+}
+
+extern "C" fn on_end(opaque: *mut c_void) {
+    let now = Instant::now();
+    // SAFETY: as in `on_start`.
+    let hook = unsafe { &*opaque.cast::<Hook>() };
+    hook.recorder().end(hook.phase, now);
+}
+
+/// A loaded engine. It owns everything that the library is given a pointer to.
+pub(crate) struct Engine {
+    state: Option<State>,
+    api: Api,
+    // Fields drop in order, so the library goes before what it may still point to.
+    _library: Library,
+    hooks: Arc<[Hook; 3]>,
+    assignment: Assignment,
+    module: Vec<u8>,
+}
+
+impl Engine {
+    pub(crate) fn load(
+        assignment: Assignment,
+        module: Vec<u8>,
+        recorder: Recorder,
+    ) -> Result<Self, EngineError> {
+        // SAFETY: running the named library's initialisers is what this process is for.
+        let library = unsafe { Library::new(&assignment.library) }.map_err(|error| {
+            EngineError::Open(
+                error
+                    .source()
+                    .map_or_else(|| error.to_string(), |e| e.to_string()),
+            )
+        })?;
+        let api = Api {
+            create: symbol(&library, "wasm_bench_create")?,
+            compile: symbol(&library, "wasm_bench_compile")?,
+            instantiate: symbol(&library, "wasm_bench_instantiate")?,
+            execute: symbol(&library, "wasm_bench_execute")?,
+            free: symbol(&library, "wasm_bench_free")?,
+            code_size: symbol(&library, "wasm_bench_code_size").ok(),
+        };
+        let recorder = Arc::new(Mutex::new(recorder));
+        let hooks = Arc::new(Phase::ALL.map(|phase| Hook {
+            phase,
+            recorder: recorder.clone(),
+        }));
+        Ok(Self {
+            state: None,
+            api,
+            _library: library,
+            hooks,
+            assignment,
+            module,
+        })
+    }
+
+    pub(crate) fn recorder(&self) -> MutexGuard<'_, Recorder> {
+        self.hooks[0].recorder()
+    }
+
+    /// Replaces the state with a fresh one.
+    pub(crate) fn create(&mut self) -> Result<(), EngineError> {
+        self.free();
+        let config = Config {
+            working_dir: Text::of(Some(&self.assignment.working_dir)),
+            stdout: Text::of(Some(&self.assignment.stdout)),
+            stderr: Text::of(Some(&self.assignment.stderr)),
+            stdin: Text::of(None),
+            timers: self.hooks.each_ref().map(|hook| Timer {
+                opaque: ptr::from_ref(hook).cast_mut().cast(),
+                start: on_start,
+                end: on_end,
+            }),
+            flags: Text::of(self.assignment.flags.as_deref()),
+        };
+        let mut state = ptr::null_mut();
+        // SAFETY: the config points only to heap data that `self` keeps until the state is freed.
+        check("wasm_bench_create", unsafe {
+            (self.api.create)(config, &raw mut state)
+        })?;
+        self.state = Some(state);
+        Ok(())
+    }
+
+    pub(crate) fn call(&mut self, phase: Phase) -> Result<(), EngineError> {
+        let state = self.state.ok_or(EngineError::NoState)?;
+        match phase {
+            // SAFETY: the state is live, and the pointer and length describe `self.module`.
+            Phase::Compilation => check("wasm_bench_compile", unsafe {
+                (self.api.compile)(state, self.module.as_ptr(), self.module.len())
+            }),
+            Phase::Instantiation => {
+                // SAFETY: the state is live.
+                check("wasm_bench_instantiate", unsafe {
+                    (self.api.instantiate)(state)
+                })
+            }
+            // SAFETY: the state is live.
+            Phase::Execution => check("wasm_bench_execute", unsafe { (self.api.execute)(state) }),
+        }
+    }
+
+    pub(crate) fn exports_code_size(&self) -> bool {
+        self.api.code_size.is_some()
+    }
+
+    /// The size of the code just compiled, if the engine can tell.
+    pub(crate) fn code_size(&mut self) -> Option<u64> {
+        let (code_size, state) = self.api.code_size.zip(self.state)?;
+        let mut bytes = 0;
+        // SAFETY: the state is live, and `bytes` is writable for the length of the call.
+        (unsafe { code_size(state, &raw mut bytes) } == 0).then_some(bytes as u64)
+    }
+
+    fn free(&mut self) {
+        if let Some(state) = self.state.take() {
+            // SAFETY: the state came from this library's create call and is freed only here.
+            unsafe { (self.api.free)(state) };
+        }
+    }
+}
+
+impl Drop for Engine {
+    fn drop(&mut self) {
+        self.free();
+    }
+}
+
+fn symbol<T: Copy>(library: &Library, name: &'static str) -> Result<T, EngineError> {
+    // SAFETY: each `T` is the ABI's signature for `name`, and `Engine` keeps the library loaded
+    // for as long as it keeps the pointer.
+    let found = unsafe { library.get::<T>(name) };
+    found
+        .map(|symbol| *symbol)
+        .map_err(|_| EngineError::MissingSymbol(name))
+}
+
+fn check(call: &'static str, code: c_int) -> Result<(), EngineError> {
+    if code == 0 {
+        Ok(())
+    } else {
+        Err(EngineError::Call { call, code })
+    }
+}

@@ -1,0 +1,13 @@
+//! The measured process: it loads one engine, and measures one iteration whenever it is asked.
+#![cfg(target_os = "linux")]
+
+mod counters;
+mod ffi;
+mod memory;
+mod meters;
+mod recorder;
+mod serve;
+mod trial;
+
+pub use counters::{CounterAccess, counter_access};
+pub use serve::{ServeError, serve};

@@ -1,0 +1,128 @@
+//! Turns the engine's start and end callbacks into one iteration, or into the reason there is none.
+
+use etalon_model::Phase;
+use etalon_model::protocol::Iteration;
+use std::time::Instant;
+
+use crate::meters::Meters;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Misuse {
+    NoStart,
+    NoEnd,
+    RepeatedStart,
+    RepeatedEnd,
+    EndBeforeStart,
+    OutsideItsPhase,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct MarkerError {
+    /// Whose markers were misused.
+    phase: Phase,
+    misuse: Misuse,
+}
+
+impl MarkerError {
+    /// Whether a trap or an error before the end would also explain it.
+    pub(crate) fn is_omission(self) -> bool {
+        matches!(self.misuse, Misuse::NoStart | Misuse::NoEnd)
+    }
+}
+
+impl std::fmt::Display for MarkerError {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let phase = self.phase;
+        let (who, start, end) = match phase {
+            Phase::Execution => ("guest", "`bench.start`", "`bench.end`"),
+            _ => ("engine", "its start callback", "its end callback"),
+        };
+        match self.misuse {
+            Misuse::NoStart => write!(f, "the {who} never called {start}"),
+            Misuse::NoEnd => write!(f, "the {who} never called {end}"),
+            Misuse::RepeatedStart => write!(f, "the {who} called {start} more than once"),
+            Misuse::RepeatedEnd => write!(f, "the {who} called {end} more than once"),
+            Misuse::EndBeforeStart => write!(f, "the {who} called {end} before {start}"),
+            Misuse::OutsideItsPhase => write!(f, "the {who} called a marker outside {phase}"),
+        }?;
+        write!(f, "; it must call {start} and then {end}, once each")
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Progress {
+    Waiting,
+    Running,
+    Stopped,
+    Misused(MarkerError),
+}
+
+pub(crate) struct Recorder {
+    meters: Meters,
+    phase: Phase,
+    progress: Progress,
+}
+
+impl Recorder {
+    pub(crate) fn new(meters: Meters) -> Self {
+        Self {
+            meters,
+            phase: Phase::Compilation,
+            progress: Progress::Waiting,
+        }
+    }
+
+    pub(crate) fn expect(&mut self, phase: Phase) {
+        self.phase = phase;
+        self.progress = Progress::Waiting;
+    }
+
+    pub(crate) fn start(&mut self, phase: Phase) {
+        match self.progress {
+            Progress::Waiting if phase == self.phase => {
+                self.progress = Progress::Running;
+                self.meters.start();
+            }
+            _ => self.refuse(phase, Misuse::RepeatedStart),
+        }
+    }
+
+    pub(crate) fn end(&mut self, phase: Phase, now: Instant) {
+        match self.progress {
+            Progress::Running if phase == self.phase => {
+                self.meters.stop(now);
+                self.progress = Progress::Stopped;
+            }
+            Progress::Waiting => self.refuse(phase, Misuse::EndBeforeStart),
+            _ => self.refuse(phase, Misuse::RepeatedEnd),
+        }
+    }
+
+    pub(crate) fn iteration(&self) -> Result<Iteration, MarkerError> {
+        let phase = self.phase;
+        match self.progress {
+            Progress::Stopped => Ok(self.meters.iteration()),
+            Progress::Waiting => Err(MarkerError {
+                phase,
+                misuse: Misuse::NoStart,
+            }),
+            Progress::Running => Err(MarkerError {
+                phase,
+                misuse: Misuse::NoEnd,
+            }),
+            Progress::Misused(error) => Err(error),
+        }
+    }
+
+    /// Only the first misuse is kept, as later ones follow from it.
+    fn refuse(&mut self, phase: Phase, misuse: Misuse) {
+        if !matches!(self.progress, Progress::Misused(_)) {
+            let misuse = if phase == self.phase {
+                misuse
+            } else {
+                Misuse::OutsideItsPhase
+            };
+            self.progress = Progress::Misused(MarkerError { phase, misuse });
+        }
+    }
+}
