@@ -1,0 +1,138 @@
+//! What a comparison found. Every string here has been through `printable`.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use crate::printable;
+use crate::section::Role;
+
+/// A table lists this many changes and only counts the rest.
+const LISTED: usize = 200;
+
+#[derive(Debug, Default, Serialize)]
+pub(crate) struct Findings {
+    pub(crate) causes: Vec<Cause>,
+    pub(crate) sections: Table,
+    pub(crate) functions: Table,
+    /// Wasm data segments, or ELF data symbols.
+    pub(crate) data: Table,
+    pub(crate) first_difference: Option<Position>,
+    pub(crate) excerpt: Option<Excerpt>,
+    /// The roles of all differing sections, listed or not.
+    #[serde(skip)]
+    pub(crate) roles: BTreeSet<Role>,
+}
+
+impl Findings {
+    /// Keeps the first example of each suspect.
+    pub(crate) fn suspect(&mut self, kind: Suspect, place: &str, a: &[u8], b: &[u8]) {
+        if !self.suspects(kind) {
+            let (a, b) = printable::contrast(a, b, 90);
+            self.causes.push(Cause {
+                kind,
+                place: printable::text(place),
+                a,
+                b,
+            });
+        }
+    }
+
+    pub(crate) fn suspects(&self, kind: Suspect) -> bool {
+        self.causes.iter().any(|cause| cause.kind == kind)
+    }
+
+    pub(crate) fn rank(&mut self) {
+        self.causes.sort_by_key(|cause| cause.kind);
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Cause {
+    pub(crate) kind: Suspect,
+    pub(crate) place: String,
+    pub(crate) a: String,
+    pub(crate) b: String,
+}
+
+/// Ordered by how much each explains.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Suspect {
+    Architecture,
+    Compiler,
+    Date,
+    Time,
+    Path,
+    Order,
+    OutputName,
+    String,
+    Name,
+    BuildId,
+}
+
+impl Suspect {
+    pub(crate) fn phrase(self) -> &'static str {
+        match self {
+            Self::Architecture => "another architecture",
+            Self::Compiler => "another compiler version",
+            Self::Date => "an embedded date",
+            Self::Time => "an embedded time",
+            Self::Path => "an embedded path",
+            Self::Order => "reordered functions",
+            Self::OutputName => "the output file's own name",
+            Self::String => "a changed string",
+            Self::Name => "a renamed function",
+            Self::BuildId => "another build id",
+        }
+    }
+}
+
+#[derive(Debug, Default, Serialize)]
+pub(crate) struct Table {
+    /// How many differ in their own right, or exist on one side only.
+    pub(crate) differing: usize,
+    /// How many more differ only in the indices and addresses of things that moved.
+    pub(crate) shifted: usize,
+    pub(crate) changes: Vec<Change>,
+}
+
+impl Table {
+    /// `name` is called only for a change that is listed, since demangling is slow.
+    pub(crate) fn add(
+        &mut self,
+        name: impl FnOnce() -> String,
+        a_size: Option<u64>,
+        b_size: Option<u64>,
+    ) {
+        self.differing += 1;
+        if self.changes.len() < LISTED {
+            self.changes.push(Change {
+                name: printable::text(&name()),
+                a_size,
+                b_size,
+            });
+        }
+    }
+}
+
+/// A size is `None` on the side that lacks the thing.
+#[derive(Debug, Serialize)]
+pub(crate) struct Change {
+    pub(crate) name: String,
+    pub(crate) a_size: Option<u64>,
+    pub(crate) b_size: Option<u64>,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Position {
+    pub(crate) offset: usize,
+    pub(crate) line: Option<usize>,
+}
+
+/// Lines start with `-` for A, `+` for B, or a space for both.
+#[derive(Debug, Serialize)]
+pub(crate) struct Excerpt {
+    pub(crate) title: String,
+    pub(crate) lines: Vec<String>,
+}

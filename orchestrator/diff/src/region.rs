@@ -1,0 +1,107 @@
+//! Tells an address that moved with its target from a number that changed.
+//!
+//! Linked files keep no relocations, so this is inference. It decides which changes are listed
+//! first, and never whether measurements are comparable.
+
+/// Padding lets a neighbour move by up to this much more or less than what pushed it.
+const ALIGNMENT: i128 = 16;
+
+/// Bytes that are loaded at an address.
+#[derive(Clone, Copy)]
+pub(crate) struct Region<'a> {
+    pub(crate) address: u64,
+    pub(crate) size: u64,
+    pub(crate) bytes: &'a [u8],
+}
+
+impl<'a> Region<'a> {
+    pub(crate) fn end(&self) -> u64 {
+        self.address.saturating_add(self.size)
+    }
+
+    pub(crate) fn contains(&self, address: u64) -> bool {
+        (self.address..self.end()).contains(&address)
+    }
+
+    /// Up to `length` bytes from `address` on.
+    pub(crate) fn at(&self, address: u64, length: usize) -> &'a [u8] {
+        let start = usize::try_from(address.wrapping_sub(self.address)).ok();
+        let rest = start
+            .and_then(|start| self.bytes.get(start..))
+            .unwrap_or_default();
+        &rest[..length.min(rest.len())]
+    }
+
+    /// The start of the text at `address`, if there is any.
+    fn text_at(&self, address: u64) -> Option<&'a [u8]> {
+        let text = self.at(address, 8).split(|&byte| byte == 0).next()?;
+        let readable = text
+            .iter()
+            .all(|byte| matches!(byte, b' '..=b'~' | b'\n' | b'\t'));
+        (readable && !text.is_empty()).then_some(text)
+    }
+
+    /// Whether `x` here and `y` in the other file's version of this region name the same thing.
+    pub(crate) fn moved(&self, x: u64, other: &Self, y: u64) -> bool {
+        if !self.contains(x) || !other.contains(y) {
+            return false;
+        }
+        let (here, there) = (self.at(x, 8), other.at(y, 8));
+        let same_bytes = here == there && here.iter().any(|&byte| byte != 0);
+        let same_text = self
+            .text_at(x)
+            .is_some_and(|text| Some(text) == other.text_at(y));
+        let at_start = shift(self.address, other.address);
+        let at_end = shift(self.end(), other.end());
+        let pushed = if at_start == at_end {
+            shift(x, y) == at_start
+        } else {
+            let (least, most) = (at_start.min(at_end), at_start.max(at_end));
+            (least - ALIGNMENT..=most + ALIGNMENT).contains(&shift(x, y))
+        };
+        same_bytes || same_text || pushed
+    }
+}
+
+pub(crate) fn shift(from: u64, to: u64) -> i128 {
+    i128::from(to) - i128::from(from)
+}
+
+pub(crate) fn common_prefix(a: &[u8], b: &[u8]) -> usize {
+    // Whole blocks go through `memcmp`.
+    const BLOCK: usize = 256;
+    let blocks = a.chunks_exact(BLOCK).zip(b.chunks_exact(BLOCK));
+    let start = blocks.take_while(|(a, b)| a == b).count() * BLOCK;
+    start
+        + a[start..]
+            .iter()
+            .zip(&b[start..])
+            .take_while(|(a, b)| a == b)
+            .count()
+}
+
+/// The offset of the first difference that `excuse` does not account for. Given an offset that
+/// differs, `excuse` answers with the offset after the address that it is part of.
+pub(crate) fn first_unexcused(
+    a: &[u8],
+    b: &[u8],
+    excuse: impl Fn(usize) -> Option<usize>,
+) -> Option<usize> {
+    let length = a.len().min(b.len());
+    let mut offset = 0;
+    loop {
+        offset += common_prefix(&a[offset..], &b[offset..]);
+        if offset == length {
+            return (a.len() != b.len()).then_some(offset);
+        }
+        match excuse(offset) {
+            Some(next) => offset = next.min(length),
+            None => return Some(offset),
+        }
+    }
+}
+
+/// The `N` bytes at `offset`.
+pub(crate) fn word<const N: usize>(bytes: &[u8], offset: usize) -> Option<[u8; N]> {
+    bytes.get(offset..)?.first_chunk().copied()
+}

@@ -1,0 +1,87 @@
+//! The comparison of sections, which Wasm and ELF share.
+
+use std::borrow::Cow;
+
+use crate::findings::Findings;
+use crate::pairing::Pairing;
+use crate::suspects;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Role {
+    Code,
+    Data,
+    /// Anything not known to be harmless.
+    Other,
+    Debug,
+    Names,
+    Producers,
+    BuildId,
+}
+
+impl Role {
+    pub(crate) fn metadata_name(self) -> Option<&'static str> {
+        match self {
+            Self::Code | Self::Data | Self::Other => None,
+            Self::Debug => Some("debug information"),
+            Self::Names => Some("names"),
+            Self::Producers => Some("producers"),
+            Self::BuildId => Some("build ids"),
+        }
+    }
+
+    pub(crate) fn is_metadata(self) -> bool {
+        self.metadata_name().is_some()
+    }
+}
+
+pub(crate) struct Section<'a> {
+    pub(crate) name: Cow<'a, str>,
+    pub(crate) role: Role,
+    pub(crate) bytes: &'a [u8],
+    /// More than the bytes in the file, for a section that is filled with zeros on loading.
+    pub(crate) size: u64,
+}
+
+impl Section<'_> {
+    /// Other debug sections are dense binary, in which chance would spell paths.
+    fn holds_debug_strings(&self) -> bool {
+        let holders = [
+            ".debug_str",
+            ".debug_line_str",
+            ".debug_line",
+            "sourceMappingURL",
+        ];
+        holders.contains(&&*self.name)
+    }
+}
+
+/// Records the sections that differ, those that matter to measurements first. `scope` goes
+/// before each name.
+pub(crate) fn compare(a: &[Section], b: &[Section], scope: &str, findings: &mut Findings) {
+    let pairing = Pairing::new(a, b).by(|section| Some((&section.name, section.role)));
+    let changed = pairing
+        .pairs()
+        .filter(|(a, b)| a.size != b.size || a.bytes != b.bytes);
+    let mut changes: Vec<_> = changed
+        .map(|(a, b)| (a, Some(a.size), Some(b.size)))
+        .chain(pairing.only_in_a().map(|a| (a, Some(a.size), None)))
+        .chain(pairing.only_in_b().map(|b| (b, None, Some(b.size))))
+        .collect();
+    changes.sort_by_key(|(section, ..)| section.role);
+    for (section, a_size, b_size) in changes {
+        findings.roles.insert(section.role);
+        findings
+            .sections
+            .add(|| format!("{scope}{}", section.name), a_size, b_size);
+    }
+}
+
+/// Looks for paths and dates in debug information and in sections of unknown purpose.
+pub(crate) fn search_metadata(a: &[Section], b: &[Section], scope: &str, findings: &mut Findings) {
+    let pairing = Pairing::new(a, b).by(|section| Some(&section.name));
+    for (a, b) in pairing.pairs().filter(|(a, b)| a.bytes != b.bytes) {
+        if a.holds_debug_strings() || a.name.starts_with("custom ") {
+            suspects::in_metadata(a.bytes, b.bytes, &format!("{scope}{}", a.name), findings);
+        }
+    }
+}
