@@ -11,6 +11,7 @@ pub(crate) use crate::context::Context;
 
 mod commands;
 mod context;
+mod labels;
 mod output;
 mod prepare;
 mod progress;

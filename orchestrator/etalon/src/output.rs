@@ -4,6 +4,7 @@ use std::fs;
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+pub(crate) use etalon_report::columns;
 use etalon_workspace::{IoContext, write_atomically};
 use serde::Serialize;
 
@@ -24,21 +25,8 @@ pub(crate) struct Destination {
 }
 
 impl Destination {
-    /// Refuses a hopeless path before the work rather than after it.
     pub(crate) fn check(&self) -> Result<(), Failure> {
-        let Some(file) = &self.file else {
-            return Ok(());
-        };
-        let folder = file.parent().filter(|folder| *folder != Path::new(""));
-        let fault = match folder {
-            _ if file.is_dir() => "it is a folder; name a file",
-            Some(folder) if !folder.is_dir() => "its folder does not exist; create it first",
-            _ => return Ok(()),
-        };
-        Err(Failure::input(format!(
-            "cannot write {}: {fault}",
-            file.display()
-        )))
+        self.file.as_deref().map_or(Ok(()), check_file)
     }
 
     /// An existing file keeps its contents until the new ones are whole.
@@ -61,23 +49,41 @@ impl Destination {
     }
 }
 
-/// Aligns rows in columns, two spaces apart. The columns in `right` hold numbers.
-pub(crate) fn columns<const N: usize>(rows: &[[String; N]], right: &[usize]) -> String {
-    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
-    let widths: [usize; N] = std::array::from_fn(|column| width(column).unwrap_or(0));
-    let line = |row: &[String; N]| {
-        let cells = row
-            .iter()
-            .zip(widths)
-            .enumerate()
-            .map(|(column, (cell, width))| {
-                if right.contains(&column) {
-                    format!("{cell:>width$}")
-                } else {
-                    format!("{cell:width$}")
-                }
-            });
-        format!("{}\n", Vec::from_iter(cells).join("  ").trim_end())
+/// The options of a command whose results are text or JSON.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Results")]
+pub(crate) struct Printing {
+    /// How to print the results
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+
+    #[command(flatten)]
+    destination: Destination,
+}
+
+impl Printing {
+    pub(crate) fn check(&self) -> Result<(), Failure> {
+        self.destination.check()
+    }
+
+    pub(crate) fn print(&self, text: &str, document: &impl Serialize) -> Result<(), Failure> {
+        match self.format {
+            Format::Text => self.destination.write(text),
+            Format::Json => self.destination.write_json(document),
+        }
+    }
+}
+
+/// Refuses a hopeless path before the work rather than after it.
+pub(crate) fn check_file(file: &Path) -> Result<(), Failure> {
+    let folder = file.parent().filter(|folder| *folder != Path::new(""));
+    let fault = match folder {
+        _ if file.is_dir() => "it is a folder; name a file",
+        Some(folder) if !folder.is_dir() => "its folder does not exist; create it first",
+        _ => return Ok(()),
     };
-    rows.iter().map(line).collect()
+    Err(Failure::input(format!(
+        "cannot write {}: {fault}",
+        file.display()
+    )))
 }

@@ -5,7 +5,8 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use etalon_build::{Artifact, Checksums, Session};
-use etalon_model::{Digest, Fault};
+use etalon_measure::{Benchmark as ReadyBenchmark, Engine as ReadyEngine};
+use etalon_model::{BenchmarkIdentity, Digest, EngineIdentity, Fault};
 use etalon_workspace::{Benchmark, Engine, IoContext, Target};
 
 use crate::{Context, Failure};
@@ -37,40 +38,17 @@ pub(crate) struct Prepared {
     pub(crate) failures: Vec<(String, Failure)>,
 }
 
-pub(crate) struct ReadyBenchmark {
-    /// No other benchmark of the run has it.
-    pub(crate) name: String,
-    pub(crate) module: PathBuf,
-    pub(crate) sha256: Digest,
-    pub(crate) working_dir: PathBuf,
-    /// Every file of a built benchmark, by its path in `working_dir`; empty for a module by path.
-    pub(crate) files: BTreeMap<String, Digest>,
-    /// Where to look for expected output, in order.
-    pub(crate) expected_in: Vec<PathBuf>,
-    pub(crate) stdout_sha256: Option<Digest>,
-    pub(crate) small_stdout_sha256: Option<Digest>,
-}
-
-pub(crate) struct ReadyEngine {
-    pub(crate) name: String,
-    pub(crate) rev: Option<String>,
-    pub(crate) library: PathBuf,
-    pub(crate) sha256: Digest,
-}
-
 pub(crate) fn prepare(
     context: &Context,
     targets: &[String],
     engines: &[String],
     options: &BuildOptions,
 ) -> Result<Prepared, Failure> {
-    let or_default = |words: &[String], default: &str| match words {
-        [] => vec![default.to_owned()],
-        _ => words.to_vec(),
-    };
     let workspace = &context.workspace;
-    let benchmarks = workspace.select_benchmarks(&or_default(targets, DEFAULT_SUITE))?;
-    let engines = or_default(engines, DEFAULT_ENGINE);
+    let benchmarks = workspace.select_benchmarks(&match targets {
+        [] => vec![DEFAULT_SUITE.to_owned()],
+        _ => targets.to_vec(),
+    })?;
     let engines: Vec<_> = engines
         .iter()
         .map(|word| workspace.select_engine(word))
@@ -108,7 +86,7 @@ pub(crate) fn prepare(
             }
         }
     }
-    tell_namesakes_apart(&mut prepared.benchmarks);
+    crate::labels::tell_benchmarks_apart(&mut prepared.benchmarks);
     Ok(prepared)
 }
 
@@ -150,9 +128,13 @@ fn stem(path: &Path) -> String {
 
 fn engine_by_path(path: &Path) -> Result<ReadyEngine, Failure> {
     Ok(ReadyEngine {
-        name: stem(path),
-        rev: None,
-        sha256: Digest::of_file(path).reading(path)?,
+        identity: EngineIdentity {
+            label: stem(path),
+            name: stem(path),
+            rev: None,
+            flags: None,
+            sha256: Digest::of_file(path).reading(path)?,
+        },
         library: path.to_owned(),
     })
 }
@@ -170,10 +152,14 @@ fn built_engine(target: &Target, artifact: &Artifact) -> Result<ReadyEngine, Fai
         ));
     };
     Ok(ReadyEngine {
-        name: target.name.clone(),
-        rev: target.recipe.release.clone(),
+        identity: EngineIdentity {
+            label: target.name.clone(),
+            name: target.name.clone(),
+            rev: target.recipe.release.clone(),
+            flags: None,
+            sha256: library.sha256,
+        },
         library: artifact.folder().join(library.path.as_path()),
-        sha256: library.sha256,
     })
 }
 
@@ -184,11 +170,13 @@ fn module_by_path(path: &Path) -> Result<ReadyBenchmark, Failure> {
         _ => stem(path),
     };
     Ok(ReadyBenchmark {
-        name,
+        identity: BenchmarkIdentity {
+            name,
+            sha256: Digest::of_file(path).reading(path)?,
+            files: BTreeMap::new(),
+        },
         module: path.to_owned(),
-        sha256: Digest::of_file(path).reading(path)?,
         working_dir: folder.to_owned(),
-        files: BTreeMap::new(),
         expected_in: vec![folder.to_owned()],
         stdout_sha256: None,
         small_stdout_sha256: None,
@@ -207,53 +195,27 @@ fn built_modules(target: &Target, artifact: &Artifact) -> Result<Vec<ReadyBenchm
         return Err(Failure::check("its build left no .wasm file in $OUT"));
     }
     let ready = modules.iter().map(|module| ReadyBenchmark {
-        name: match modules.len() {
-            1 => target.name.clone(),
-            _ => format!(
-                "{}/{}",
-                target.name,
-                module.path.as_str().trim_end_matches(".wasm")
-            ),
+        identity: BenchmarkIdentity {
+            name: match modules.len() {
+                1 => target.name.clone(),
+                _ => format!(
+                    "{}/{}",
+                    target.name,
+                    module.path.as_str().trim_end_matches(".wasm")
+                ),
+            },
+            sha256: module.sha256,
+            files: artifact
+                .files
+                .iter()
+                .map(|file| (file.path.to_string(), file.sha256))
+                .collect(),
         },
         module: artifact.folder().join(module.path.as_path()),
-        sha256: module.sha256,
         working_dir: artifact.folder(),
-        files: artifact
-            .files
-            .iter()
-            .map(|file| (file.path.to_string(), file.sha256))
-            .collect(),
         expected_in: vec![target.folder.clone(), artifact.folder()],
         stdout_sha256: target.recipe.stdout_sha256.default,
         small_stdout_sha256: target.recipe.stdout_sha256.small,
     });
     Ok(ready.collect())
-}
-
-/// Modules given by path that share a name go by as much of their paths as tells them apart.
-fn tell_namesakes_apart(benchmarks: &mut [ReadyBenchmark]) {
-    for depth in 2.. {
-        let names: Vec<String> = benchmarks
-            .iter()
-            .map(|benchmark| benchmark.name.clone())
-            .collect();
-        let mut renamed = false;
-        for benchmark in benchmarks
-            .iter_mut()
-            .filter(|benchmark| benchmark.files.is_empty())
-        {
-            let parts: Vec<_> = benchmark.module.iter().collect();
-            if depth <= parts.len()
-                && names.iter().filter(|name| **name == benchmark.name).count() > 1
-            {
-                benchmark.name = PathBuf::from_iter(&parts[parts.len() - depth..])
-                    .display()
-                    .to_string();
-                renamed = true;
-            }
-        }
-        if !renamed {
-            break;
-        }
-    }
 }

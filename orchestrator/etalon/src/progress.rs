@@ -24,6 +24,10 @@ impl Progress {
 
     /// Prints a line above the bars.
     pub(crate) fn say(&self, line: impl Display) {
+        // Names and logs come from users' files, which must not command the terminal.
+        let line = line
+            .to_string()
+            .replace(|c: char| c.is_control() && c != '\n', " ");
         let _ = self.bars.suspend(|| writeln!(io::stderr(), "{line}"));
     }
 

@@ -103,6 +103,19 @@ pub struct EngineIdentity {
     pub sha256: Digest,
 }
 
+impl EngineIdentity {
+    /// Its name, revision and flags, as a user would write them.
+    pub fn describe(&self) -> String {
+        let rev = self.rev.iter().map(|rev| format!("@{rev}"));
+        let flags = self.flags.iter().map(|flags| format!(" {flags}"));
+        [self.name.clone()]
+            .into_iter()
+            .chain(rev)
+            .chain(flags)
+            .collect()
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct BenchmarkIdentity {
     /// Distinct within a run.

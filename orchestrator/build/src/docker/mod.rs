@@ -33,8 +33,8 @@ pub(crate) struct Daemon {
 }
 
 /// The engine's version, or why it cannot be used.
-pub fn docker_status() -> Result<String> {
-    Ok(Daemon::connect(&Interrupt::default(), Path::new(""))?.version)
+pub fn docker_status(interrupt: &Interrupt) -> Result<String> {
+    Ok(Daemon::connect(interrupt, Path::new(""))?.version)
 }
 
 impl Daemon {

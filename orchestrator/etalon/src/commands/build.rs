@@ -6,7 +6,7 @@ use etalon_workspace::{FileDigest, Target};
 use serde_json::{Value, json};
 
 use super::selection::Selection;
-use crate::output::{Destination, Format, columns};
+use crate::output::{Printing, columns};
 use crate::prepare::BuildOptions;
 use crate::{Context, Failure};
 
@@ -21,12 +21,8 @@ pub(crate) struct Args {
     #[command(flatten)]
     options: BuildOptions,
 
-    /// How to print the results
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
-
     #[command(flatten)]
-    destination: Destination,
+    printing: Printing,
 }
 
 #[derive(clap::Args)]
@@ -47,7 +43,7 @@ impl ChecksumOptions {
 }
 
 pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
-    args.destination.check()?;
+    args.printing.check()?;
     let targets = args.selection.resolve(&context.workspace)?;
     if targets.is_empty() {
         return Err(Failure::input(
@@ -67,14 +63,11 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
             worst = worst.max(Some(failure.fault));
         }
     }
-    match args.format {
-        Format::Text => args.destination.write(&text(&targets, &builds, policy))?,
-        Format::Json => {
-            let targets = Vec::from_iter(targets.iter().zip(&builds.targets).map(target_json));
-            args.destination
-                .write_json(&json!({"schema": SCHEMA, "targets": targets}))?;
-        }
-    }
+    let rows = Vec::from_iter(targets.iter().zip(&builds.targets).map(target_json));
+    args.printing.print(
+        &text(&targets, &builds, policy),
+        &json!({"schema": SCHEMA, "targets": rows}),
+    )?;
     Ok(worst.map_or(ExitCode::SUCCESS, |fault| fault.exit_code().into()))
 }
 

@@ -5,7 +5,7 @@ use etalon_model::SCHEMA;
 use serde_json::{Value, json};
 
 use super::build::{ChecksumOptions, changes_table};
-use crate::output::{Destination, Format, columns};
+use crate::output::{Printing, columns};
 use crate::prepare::BuildOptions;
 use crate::{Context, Failure};
 
@@ -31,28 +31,15 @@ enum Action {
     },
 }
 
-#[derive(clap::Args)]
-struct Printing {
-    /// How to print the results
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
-
-    #[command(flatten)]
-    destination: Destination,
-}
-
 pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
     let (Action::Build { printing, .. } | Action::Lock { printing }) = &args.action;
-    printing.destination.check()?;
+    printing.check()?;
     let (text, document) =
         BuildOptions::default().with_session(context, |session| match &args.action {
             Action::Build { checksums, .. } => build(session, checksums.policy()),
             Action::Lock { .. } => lock(session),
         })?;
-    match printing.format {
-        Format::Text => printing.destination.write(&text)?,
-        Format::Json => printing.destination.write_json(&document)?,
-    }
+    printing.print(&text, &document)?;
     Ok(ExitCode::SUCCESS)
 }
 

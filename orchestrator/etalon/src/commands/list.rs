@@ -4,17 +4,13 @@ use etalon_model::SCHEMA;
 use etalon_workspace::{Kind, Language, Target, Workspace};
 use serde_json::json;
 
-use crate::output::{Destination, Format, columns};
+use crate::output::{Printing, columns};
 use crate::{Context, Failure};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// How to print the results
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
-
     #[command(flatten)]
-    destination: Destination,
+    printing: Printing,
 }
 
 pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
@@ -24,19 +20,16 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
         reachable(workspace, Kind::Engine)?,
     );
     let suites = workspace.suite_names()?;
-    if args.format == Format::Json {
-        let describe = |Target { name, recipe, .. }: &Target| {
-            json!({"name": name, "rev": recipe.release, "language": recipe.language,
+    let describe = |Target { name, recipe, .. }: &Target| {
+        json!({"name": name, "rev": recipe.release, "language": recipe.language,
                    "license": recipe.license, "description": recipe.description})
-        };
-        args.destination.write_json(&json!({
-            "schema": SCHEMA,
-            "benchmarks": Vec::from_iter(benchmarks.iter().map(describe)),
-            "engines": Vec::from_iter(engines.iter().map(describe)),
-            "suites": Vec::from_iter(suites.iter().map(|name| json!({"name": name}))),
-        }))?;
-        return Ok(ExitCode::SUCCESS);
-    }
+    };
+    let document = json!({
+        "schema": SCHEMA,
+        "benchmarks": Vec::from_iter(benchmarks.iter().map(describe)),
+        "engines": Vec::from_iter(engines.iter().map(describe)),
+        "suites": Vec::from_iter(suites.iter().map(|name| json!({"name": name}))),
+    });
     let table = |heading: &str, targets: &[Target]| {
         let mut rows = vec![[heading, "LANGUAGE", "DESCRIPTION"].map(String::from)];
         rows.extend(targets.iter().map(|target| {
@@ -49,16 +42,14 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
             [
                 target.to_string(),
                 language.into(),
-                target.recipe.description.replace(char::is_control, " "),
+                target.recipe.description.clone(),
             ]
         }));
         columns(&rows, &[])
     };
     let (benchmarks, engines) = (table("BENCHMARK", &benchmarks), table("ENGINE", &engines));
-    args.destination.write(&format!(
-        "{benchmarks}\n{engines}\nSUITE\n{}\n",
-        suites.join("\n")
-    ))?;
+    let text = format!("{benchmarks}\n{engines}\nSUITE\n{}\n", suites.join("\n"));
+    args.printing.print(&text, &document)?;
     Ok(ExitCode::SUCCESS)
 }
 

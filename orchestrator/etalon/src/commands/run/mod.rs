@@ -1,0 +1,151 @@
+use std::path::Path;
+use std::process::ExitCode;
+
+use etalon_measure::{Headway, Machine, Supervisor};
+use etalon_model::{
+    BenchmarkFailure, FailureKind, Fault, Finding, METHOD, Record, RunHeader, SCHEMA, Warning,
+};
+use etalon_workspace::run_file::{Reader, Writer};
+use indicatif::ProgressBar;
+
+use super::doctor;
+use crate::prepare::prepare;
+use crate::{Context, Failure};
+
+mod args;
+mod saving;
+
+pub(crate) use args::Args;
+
+pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
+    let machine = Machine::this()?;
+    args.report.printing.check()?;
+    let path = saving::locate(context, args.save.as_deref(), args.resume)?;
+    let settings = args.settings(args.host.cpus(&machine)?);
+    let mut prepared = prepare(context, &args.targets, &args.engine_words()?, &args.build)?;
+    args.dress(&mut prepared.engines);
+
+    let alone = (context.host_lock())
+        .measuring(|| context.warn("waiting for a build or another run to finish"))?;
+    let scratch = context.workspace.cache()?.scratch()?;
+    let supervisor = Supervisor {
+        benchmarks: &prepared.benchmarks,
+        engines: &prepared.engines,
+        settings: &settings,
+        scratch: scratch.path(),
+        interrupt: &context.interrupt,
+    };
+    let abilities = supervisor.rehearse()?;
+    args.report.check_events(&abilities.events)?;
+    let findings = doctor::examine(context, &machine, settings.cpus.as_deref());
+    let said = Vec::from_iter(
+        findings
+            .iter()
+            .filter_map(Finding::warning)
+            .chain(abilities.warnings.clone()),
+    );
+    said.iter()
+        .for_each(|Warning { message, .. }| context.warn(message));
+    args.host.accept(&findings)?;
+    context.interrupt.check()?;
+
+    let started_unix_ms = jiff::Timestamp::now().as_millisecond().unsigned_abs();
+    let mut header = RunHeader {
+        schema: SCHEMA,
+        method: METHOD,
+        etalon_version: env!("CARGO_PKG_VERSION").into(),
+        started_unix_ms,
+        seed: args.seed(),
+        host: machine.describe(),
+        findings: findings.clone(),
+        settings: settings.clone(),
+        events: abilities.events,
+        engines: prepared
+            .engines
+            .iter()
+            .map(|engine| engine.identity.clone())
+            .collect(),
+        benchmarks: prepared
+            .benchmarks
+            .iter()
+            .map(|benchmark| benchmark.identity.clone())
+            .collect(),
+    };
+    let (mut writer, opening) = if args.resume {
+        header = saving::resumable(&path, &header)?;
+        (
+            Writer::resume(&path)?,
+            vec![Record::Resume {
+                started_unix_ms,
+                findings,
+            }],
+        )
+    } else {
+        let unbuilt = prepared.failures.iter().map(|(name, failure)| {
+            Record::Failure(BenchmarkFailure {
+                benchmark: name.clone(),
+                engine: None,
+                kind: FailureKind::Build,
+                message: failure.to_string(),
+            })
+        });
+        (
+            saving::begin(context, &path, &header)?,
+            abilities
+                .warnings
+                .into_iter()
+                .map(Record::Warning)
+                .chain(unbuilt)
+                .collect(),
+        )
+    };
+    opening
+        .iter()
+        .try_for_each(|record| writer.append(record))?;
+    measure(context, &supervisor, &header, &path, writer)?;
+    drop(alone);
+    args.report.present(context, &[path], &said)
+}
+
+fn measure(
+    context: &Context,
+    supervisor: &Supervisor,
+    header: &RunHeader,
+    path: &Path,
+    mut writer: Writer,
+) -> Result<(), Failure> {
+    context
+        .progress
+        .say(format_args!("measuring into {}", path.display()));
+    // It is drawn between rounds only, so that it disturbs none.
+    let bar = context
+        .progress
+        .add(ProgressBar::new(1000), "{elapsed:>4} [{bar:30}] {wide_msg}");
+    let on_headway = |Headway {
+                          benchmark,
+                          fraction,
+                      }: Headway| {
+        bar.set_position((fraction * 1000.0) as u64);
+        bar.set_message(benchmark.replace(char::is_control, " "));
+    };
+    let earlier = Reader::open(path)?.1;
+    let measured = supervisor.measure(
+        header,
+        earlier,
+        &mut |record| writer.append(record),
+        &on_headway,
+    );
+    bar.finish_and_clear();
+    match measured {
+        Ok(()) => writer.append(&Record::End { interrupted: false }),
+        Err(failure) if failure.fault == Fault::Interrupted => {
+            writer.append(&Record::End { interrupted: true })?;
+            let message = format!(
+                "interrupted; `etalon report {}` reads the finished rounds, and --resume adds to them",
+                path.display()
+            );
+            Err(Failure::new(Fault::Interrupted, message))
+        }
+        Err(failure) => Err(failure),
+    }
+}

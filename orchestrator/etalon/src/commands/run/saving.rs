@@ -1,0 +1,99 @@
+//! Where a run is kept, and taking one up again.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use etalon_model::{RunHeader, RunSettings};
+use etalon_workspace::IoContext;
+use etalon_workspace::run_file::{Reader, Writer};
+
+use crate::output::check_file;
+use crate::{Context, Failure};
+
+/// The run file's path. One to be resumed exists.
+pub(super) fn locate(
+    context: &Context,
+    save: Option<&Path>,
+    resume: bool,
+) -> Result<PathBuf, Failure> {
+    let runs = context.workspace.settings.data_dir.join("runs");
+    let path = match save {
+        Some(path) => {
+            check_file(path)?;
+            if path.metadata().is_ok_and(|existing| !existing.is_file()) {
+                return Err(Failure::input(format!(
+                    "--save {}: a run is read back, so name a regular file",
+                    path.display()
+                )));
+            }
+            path.to_owned()
+        }
+        None if resume => {
+            let files = fs::read_dir(&runs)
+                .into_iter()
+                .flatten()
+                .flatten()
+                .map(|entry| entry.path());
+            let latest = files
+                .filter(|path| path.extension().is_some_and(|end| end == "jsonl"))
+                .max();
+            latest.ok_or_else(|| {
+                Failure::input(format!(
+                    "--resume: {} holds no run; name one with --save",
+                    runs.display()
+                ))
+            })?
+        }
+        None => {
+            let now = format!("{:.3}", jiff::Timestamp::now()).replace(['-', ':'], "");
+            runs.join(format!("{now}-{}.jsonl", std::process::id()))
+        }
+    };
+    if resume {
+        Reader::open(&path)?;
+    }
+    Ok(path)
+}
+
+/// A file that is in the way is kept under another name.
+pub(super) fn begin(context: &Context, path: &Path, header: &RunHeader) -> Result<Writer, Failure> {
+    if path.metadata().is_ok_and(|existing| existing.len() > 0) {
+        let mut spares = (1..).map(|number| path.with_added_extension(number.to_string()));
+        let spare = spares
+            .find(|spare| spare.symlink_metadata().is_err())
+            .unwrap_or_default();
+        fs::rename(path, &spare).writing(&spare)?;
+        context.warn(format_args!(
+            "the earlier {} is now {}",
+            path.display(),
+            spare.display()
+        ));
+    }
+    Writer::create(path, header)
+}
+
+/// The saved run's header, if rounds taken as `wanted` says may be pooled with its own.
+pub(super) fn resumable(path: &Path, wanted: &RunHeader) -> Result<RunHeader, Failure> {
+    let (saved, _) = Reader::open(path)?;
+    let settings = RunSettings {
+        time_limit_seconds: saved.settings.time_limit_seconds,
+        timeout_seconds: saved.settings.timeout_seconds,
+        ..wanted.settings.clone()
+    };
+    let differences = [
+        ("engines", saved.engines != wanted.engines),
+        ("benchmarks", saved.benchmarks != wanted.benchmarks),
+        ("settings", saved.settings != settings),
+        ("methods of measuring", saved.method != wanted.method),
+    ];
+    let difference = differences
+        .into_iter()
+        .find_map(|(what, differs)| differs.then_some(what));
+    match saved.host.difference(&wanted.host).or(difference) {
+        Some(what) => Err(Failure::input(format!(
+            "cannot resume {}: it and this command have different {what}; repeat the command that began it, or start a new run",
+            path.display()
+        ))),
+        None => Ok(saved),
+    }
+}

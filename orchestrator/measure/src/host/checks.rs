@@ -1,0 +1,183 @@
+//! Looks for what makes measurements noisy. It changes nothing.
+
+use std::time::Duration;
+
+use etalon_model::{Finding, Status};
+
+use super::{Machine, parse_cpus};
+
+/// Long enough for the kernel's hundredths of a second to tell idle from busy.
+const LOAD_WINDOW: Duration = Duration::from_millis(200);
+const BUSY_CPUS: f64 = 0.5;
+
+impl Machine {
+    /// Checks the given CPUs, or all if workers are not pinned.
+    pub fn check(&self, pinned: Option<&[usize]>) -> Vec<Finding> {
+        let online = self.cpu_list("sys/devices/system/cpu/online");
+        let cpus = pinned.unwrap_or(&online);
+        // The load average would still show the build that has just ended.
+        let before = self.read("proc/stat");
+        std::thread::sleep(LOAD_WINDOW);
+        let load = load(before.as_deref(), self.read("proc/stat").as_deref());
+        vec![
+            self.governor(cpus),
+            self.boost(),
+            self.siblings(cpus),
+            load,
+            self.virtualisation(),
+            self.counters(),
+        ]
+    }
+
+    pub(super) fn governor(&self, cpus: &[usize]) -> Finding {
+        let finding = |status, message: String| Finding::new("governor", status, message);
+        let governors = cpus
+            .iter()
+            .filter_map(|&cpu| Some((cpu, self.of_cpu(cpu, "cpufreq/scaling_governor")?)));
+        let governors = Vec::from_iter(governors);
+        match governors.iter().find(|(_, name)| name != "performance") {
+            Some((cpu, name)) => finding(
+                Status::Noisy,
+                format!("CPU {cpu} has the `{name}` governor, so its speed varies"),
+            )
+            .with_fix(
+                "echo performance | sudo tee /sys/devices/system/cpu/cpu*/cpufreq/scaling_governor",
+            ),
+            None if governors.is_empty() => finding(
+                Status::Unknown,
+                "the kernel shows no frequency governor".into(),
+            ),
+            None => finding(Status::Ok, "the governor is `performance`".into()),
+        }
+    }
+
+    pub(super) fn boost(&self) -> Finding {
+        let switches = [
+            ("sys/devices/system/cpu/intel_pstate/no_turbo", "1"),
+            ("sys/devices/system/cpu/cpufreq/boost", "0"),
+        ];
+        match switches
+            .iter()
+            .find_map(|&(path, off)| Some((path, off, self.read(path)?)))
+        {
+            Some((_, off, value)) if value == off => {
+                Finding::new("boost", Status::Ok, "boost is off")
+            }
+            Some((path, off, _)) => Finding::new(
+                "boost",
+                Status::Noisy,
+                "boost is on, so speed follows temperature",
+            )
+            .with_fix(format!("echo {off} | sudo tee /{path}")),
+            None => Finding::new(
+                "boost",
+                Status::Unknown,
+                "the kernel shows no boost setting",
+            ),
+        }
+    }
+
+    pub(super) fn siblings(&self, cpus: &[usize]) -> Finding {
+        let finding = |status, message: String| Finding::new("smt", status, message);
+        let threads = |&cpu: &usize| {
+            Some((
+                cpu,
+                parse_cpus(&self.of_cpu(cpu, "topology/thread_siblings_list")?).ok()?,
+            ))
+        };
+        let cores = Vec::from_iter(cpus.iter().filter_map(threads));
+        let shared = cores
+            .iter()
+            .find_map(|(cpu, threads)| Some((cpu, threads.iter().find(|other| *other != cpu)?)));
+        match shared {
+            Some((cpu, other)) => finding(
+                Status::Noisy,
+                format!("CPU {cpu} shares its core with CPU {other}"),
+            )
+            .with_fix("echo off | sudo tee /sys/devices/system/cpu/smt/control"),
+            None if cores.is_empty() => {
+                finding(Status::Unknown, "the kernel shows no topology".into())
+            }
+            None => finding(Status::Ok, "no measured CPU shares its core".into()),
+        }
+    }
+
+    pub(super) fn virtualisation(&self) -> Finding {
+        let flags = self.field("proc/cpuinfo", "flags");
+        let makers = ["QEMU", "VMware", "Xen", "Amazon EC2", "Google", "Parallels"];
+        let is_virtual = match &flags {
+            Some(flags) => flags.split(' ').any(|flag| flag == "hypervisor"),
+            None => self
+                .read("sys/class/dmi/id/sys_vendor")
+                .is_some_and(|vendor| makers.iter().any(|maker| vendor.starts_with(maker))),
+        };
+        let finding = |status, message| Finding::new("virtualisation", status, message);
+        match (is_virtual, flags) {
+            (true, _) => finding(
+                Status::Noisy,
+                "this is a virtual machine, so verdicts need more time, or bare metal",
+            )
+            .with_fix("etalon run --time-limit 60"),
+            (false, Some(_)) => finding(Status::Ok, "no hypervisor"),
+            (false, None) => finding(
+                Status::Unknown,
+                "the processor does not say whether it is virtual",
+            ),
+        }
+    }
+
+    #[cfg(target_os = "linux")]
+    fn counters(&self) -> Finding {
+        use etalon_worker::{CounterAccess, counter_access};
+        let finding = |status, message| Finding::new("perf", status, message);
+        match counter_access() {
+            CounterAccess::Hardware => finding(Status::Ok, "hardware counters can be read"),
+            CounterAccess::SoftwareOnly => finding(
+                Status::Ok,
+                "software counters can be read; there are no hardware ones",
+            ),
+            CounterAccess::Refused => finding(
+                Status::Limited,
+                "the kernel refuses perf events, so no counter is recorded",
+            )
+            .with_fix("sudo sysctl kernel.perf_event_paranoid=1"),
+        }
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    fn counters(&self) -> Finding {
+        Finding::new("perf", Status::Unknown, "perf events need Linux")
+    }
+}
+
+/// From two readings of `/proc/stat`.
+pub(super) fn load(before: Option<&str>, after: Option<&str>) -> Finding {
+    // The first line counts ticks: user, nice, system, idle, iowait, irq, softirq, steal.
+    let ticks = |text: Option<&str>| {
+        let fields = text?.lines().next()?.split_whitespace().skip(1).take(8);
+        let fields: Vec<f64> = fields.map(str::parse).collect::<Result<_, _>>().ok()?;
+        Some((fields.iter().sum::<f64>(), fields.get(3)? + fields.get(4)?))
+    };
+    let busy =
+        ticks(before)
+            .zip(ticks(after))
+            .and_then(|((all, idle), (all_after, idle_after))| {
+                let cpus = after?
+                    .lines()
+                    .skip(1)
+                    .filter(|line| line.starts_with("cpu"))
+                    .count();
+                (all_after > all)
+                    .then(|| cpus as f64 * (1.0 - (idle_after - idle) / (all_after - all)))
+            });
+    match busy {
+        Some(busy) if busy >= BUSY_CPUS => Finding::new(
+            "load",
+            Status::Noisy,
+            format!("other programs keep {busy:.1} CPUs busy; find and stop them"),
+        )
+        .with_fix("top -o %CPU"),
+        Some(_) => Finding::new("load", Status::Ok, "the machine is idle"),
+        None => Finding::new("load", Status::Unknown, "the kernel shows no CPU times"),
+    }
+}

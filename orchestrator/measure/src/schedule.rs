@@ -1,0 +1,180 @@
+//! Decides which benchmark gets the next round, and when to stop. It starts no process.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use etalon_model::{Event, Phase, Record, RunHeader};
+use etalon_stats::{Estimate, Verdict, is_planned_look};
+
+/// One round's wall times, by engine and phase.
+type Times = BTreeMap<(usize, Phase), f64>;
+
+#[derive(Default)]
+struct Standing {
+    rounds: Vec<Times>,
+    failed: BTreeSet<usize>,
+    is_decided: bool,
+    /// In this sitting.
+    spent: Duration,
+    latest: Duration,
+}
+
+pub(crate) struct Schedule<'a> {
+    header: &'a RunHeader,
+    standings: Vec<Standing>,
+    resumptions: u32,
+}
+
+impl<'a> Schedule<'a> {
+    pub(crate) fn new(header: &'a RunHeader) -> Self {
+        let standings = header
+            .benchmarks
+            .iter()
+            .map(|_| Standing::default())
+            .collect();
+        Self {
+            header,
+            standings,
+            resumptions: 0,
+        }
+    }
+
+    pub(crate) fn note(&mut self, record: &Record) {
+        let header = self.header;
+        let benchmark = |name: &str| {
+            header
+                .benchmarks
+                .iter()
+                .position(|known| known.name == name)
+        };
+        let engine = |label: &str| header.engines.iter().position(|known| known.label == label);
+        match record {
+            Record::Resume { .. } => self.resumptions += 1,
+            Record::Round(round) => {
+                let Some(index) = benchmark(&round.benchmark) else {
+                    return;
+                };
+                let cells = round
+                    .trials
+                    .iter()
+                    .flat_map(|trial| Phase::ALL.map(|phase| (trial, phase)));
+                let times = cells.filter_map(|(trial, phase)| {
+                    Some((
+                        (engine(&trial.engine)?, phase),
+                        trial.observation(phase, &Event::NANOSECONDS)?,
+                    ))
+                });
+                self.standings[index].rounds.push(times.collect());
+                self.standings[index].is_decided = self.is_decided(index);
+            }
+            Record::Failure(failure) if failure.kind.is_final() => {
+                if let Some(index) = benchmark(&failure.benchmark) {
+                    self.standings[index]
+                        .failed
+                        .extend(failure.engine.as_deref().and_then(engine));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    pub(crate) fn charge(&mut self, benchmark: usize, time: Duration) {
+        let standing = &mut self.standings[benchmark];
+        standing.spent += time;
+        standing.latest = time;
+    }
+
+    /// The engines that have not failed on a benchmark.
+    pub(crate) fn engines(&self, benchmark: usize) -> impl Iterator<Item = usize> {
+        (0..self.header.engines.len())
+            .filter(move |engine| !self.standings[benchmark].failed.contains(engine))
+    }
+
+    /// The benchmark that is furthest behind. The budgets are pooled, so the time that one
+    /// benchmark does not need goes to the others.
+    pub(crate) fn next(&self, seconds_each: Option<f64>) -> Option<usize> {
+        let left = self.seconds_left(seconds_each);
+        let fixed = self.header.settings.processes;
+        let open = self
+            .standings
+            .iter()
+            .enumerate()
+            .filter(|(index, standing)| {
+                let is_wanted = match fixed {
+                    Some(count) => standing.rounds.len() < count as usize,
+                    None => !standing.is_decided,
+                };
+                let fits = standing.spent.is_zero()
+                    || left.is_none_or(|left| standing.latest.as_secs_f64() <= left);
+                is_wanted && fits && self.engines(*index).next().is_some()
+            });
+        let lead = |standing: &Standing| match fixed {
+            Some(_) => standing.rounds.len() as u128,
+            None => standing.spent.as_nanos(),
+        };
+        open.min_by_key(|(_, standing)| lead(standing))
+            .map(|(index, _)| index)
+    }
+
+    /// How much of the run is over, from 0 to 1. It may end sooner.
+    pub(crate) fn fraction(&self, seconds_each: Option<f64>) -> f64 {
+        let count = self.standings.len() as f64;
+        let rounds: usize = self
+            .standings
+            .iter()
+            .map(|standing| standing.rounds.len())
+            .sum();
+        let by_rounds = self
+            .header
+            .settings
+            .processes
+            .map(|each| rounds as f64 / (f64::from(each) * count));
+        let by_time = seconds_each
+            .zip(self.seconds_left(seconds_each))
+            .map(|(each, left)| 1.0 - left / (each * count));
+        by_rounds
+            .unwrap_or(0.0)
+            .max(by_time.unwrap_or(0.0))
+            .min(1.0)
+    }
+
+    fn seconds_left(&self, seconds_each: Option<f64>) -> Option<f64> {
+        let spent: Duration = self.standings.iter().map(|standing| standing.spent).sum();
+        Some(seconds_each? * self.standings.len() as f64 - spent.as_secs_f64())
+    }
+
+    /// Whether wall time has a verdict in every phase that sampling waits for. An engine with
+    /// nothing to be compared with is done once its own level is known to within the threshold.
+    fn is_decided(&self, benchmark: usize) -> bool {
+        let (header, rounds) = (self.header, &self.standings[benchmark].rounds);
+        if !is_planned_look(rounds.len()) {
+            return false;
+        }
+        let event = Event::NANOSECONDS;
+        let risk = header.risk(&event, header.pairings(), self.resumptions);
+        let engines = Vec::from_iter(self.engines(benchmark));
+        let is_comparison = engines.len() > 1 && engines[0] == 0;
+        let is_known = |engine: usize, phase: Phase| {
+            let time = |round: &Times, engine| round.get(&(engine, phase)).copied();
+            let estimate = if is_comparison {
+                let pairs = rounds
+                    .iter()
+                    .filter_map(|round| time(round, 0).zip(time(round, engine)));
+                Estimate::paired(&Vec::from_iter(pairs), event.precision(), risk)
+            } else {
+                let times = rounds.iter().filter_map(|round| time(round, engine));
+                Estimate::level(&Vec::from_iter(times), event.precision(), risk)
+            };
+            Verdict::of(estimate, header.settings.threshold_percent) != Verdict::Unsure
+        };
+        let mut phases = header
+            .settings
+            .phases()
+            .filter(|&phase| header.settings.waits_for(phase));
+        phases.all(|phase| {
+            engines[usize::from(is_comparison)..]
+                .iter()
+                .all(|&engine| is_known(engine, phase))
+        })
+    }
+}

@@ -1,0 +1,180 @@
+//! Runs rounds until the schedule has no more.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::time::Instant;
+
+use etalon_model::protocol::Reply;
+use etalon_model::{Event, Phase, Record, RunHeader, RunSettings, Warning, Workload};
+use etalon_workspace::{Failure, Interrupt, Result};
+
+use crate::expected::Expected;
+use crate::round::Heat;
+use crate::schedule::Schedule;
+use crate::worker::{Bench, Halt, Worker};
+use crate::{Benchmark, Engine};
+
+pub struct Supervisor<'a> {
+    pub benchmarks: &'a [Benchmark],
+    pub engines: &'a [Engine],
+    pub settings: &'a RunSettings,
+    /// An empty folder for the guests' files.
+    pub scratch: &'a Path,
+    pub interrupt: &'a Interrupt,
+}
+
+/// What can be counted and checked here, and why the rest cannot.
+pub struct Abilities {
+    pub events: Vec<Event>,
+    pub warnings: Vec<Warning>,
+}
+
+/// Sent before each round.
+pub struct Headway<'a> {
+    pub benchmark: &'a str,
+    /// From 0 to 1, if the run takes all that it may.
+    pub fraction: f64,
+}
+
+impl Supervisor<'_> {
+    /// Starts each engine once, so that a bad library or flag is an error before any measuring.
+    pub fn rehearse(&self) -> Result<Abilities> {
+        let (mut events, mut warnings) = (BTreeSet::new(), Vec::new());
+        for engine in self.engines {
+            let mut worker = Worker::spawn(self.bench(self.scratch, None), 0)?;
+            match worker.load(engine) {
+                Ok(Reply::Loaded {
+                    events: own,
+                    warnings: theirs,
+                }) => {
+                    events.extend(own);
+                    warnings = theirs;
+                }
+                Ok(_) => {}
+                Err(Halt::Run(failure)) => return Err(failure),
+                Err(Halt::Trial(_, message)) => {
+                    let label = &engine.identity.label;
+                    return Err(Failure::input(format!(
+                        "engine {label} cannot start: {message}{}",
+                        worker.last_words()
+                    )));
+                }
+            }
+        }
+        let file = match self.settings.workload {
+            Workload::Default => "default.stdout.expected",
+            Workload::Small => "default.small.stdout.expected",
+        };
+        let unchecked = self.benchmarks.iter().filter(|benchmark| {
+            self.settings.stop_after == Phase::Execution
+                && !Expected::find(benchmark, self.settings.workload).is_known()
+        });
+        warnings.extend(unchecked.map(|benchmark| {
+            let name = &benchmark.identity.name;
+            Warning::new(
+                "unchecked-output",
+                format!("{name} has no expected output, so a wrong result would pass; add {file}"),
+            )
+        }));
+        Ok(Abilities {
+            events: events.into_iter().collect(),
+            warnings,
+        })
+    }
+
+    /// Measures, going on from the `earlier` records of the run, and hands each new one to `keep`.
+    pub fn measure(
+        &self,
+        header: &RunHeader,
+        earlier: impl Iterator<Item = Result<Record>>,
+        keep: &mut dyn FnMut(&Record) -> Result<()>,
+        on_headway: &dyn Fn(Headway),
+    ) -> Result<()> {
+        let (mut schedule, mut said) = (Schedule::new(header), Said::default());
+        let mut iterations = vec![self.settings.iterations_per_process; self.benchmarks.len()];
+        let mut seed = header.seed;
+        for record in earlier {
+            let record = record?;
+            schedule.note(&record);
+            said.is_news(&record);
+            // A resumed run must not repeat the orders that it began with.
+            seed = seed.wrapping_add(1);
+            if let Record::Round(round) = &record
+                && let Some(index) = header
+                    .benchmarks
+                    .iter()
+                    .position(|known| known.name == round.benchmark)
+                && let Some(trial) = round.trials.first()
+            {
+                iterations[index] = u32::try_from(
+                    trial
+                        .counts(self.settings.stop_after, &Event::NANOSECONDS)
+                        .len(),
+                )
+                .ok();
+            }
+        }
+        let mut staged = Vec::new();
+        for (index, benchmark) in self.benchmarks.iter().enumerate() {
+            let folder = benchmark.stage(&self.scratch.join(index.to_string()))?;
+            staged.push((folder, Expected::find(benchmark, self.settings.workload)));
+        }
+
+        let (mut shuffle, budget) = (
+            fastrand::Rng::with_seed(seed),
+            self.settings.time_limit_seconds,
+        );
+        while let Some(index) = schedule.next(budget) {
+            let (benchmark, (folder, expected)) = (&self.benchmarks[index], &staged[index]);
+            let name = &benchmark.identity.name;
+            on_headway(Headway {
+                benchmark: name,
+                fraction: schedule.fraction(budget),
+            });
+            let engines =
+                Vec::from_iter(schedule.engines(index).map(|engine| &self.engines[engine]));
+            let began = Instant::now();
+            let heat = Heat::new(
+                name,
+                self.bench(folder, Some(benchmark)),
+                expected,
+                &mut shuffle,
+            );
+            for record in heat.run(&engines, &mut iterations[index])? {
+                schedule.note(&record);
+                if said.is_news(&record) {
+                    keep(&record)?;
+                }
+            }
+            schedule.charge(index, began.elapsed());
+        }
+        Ok(())
+    }
+
+    fn bench<'a>(&'a self, working_dir: &'a Path, benchmark: Option<&'a Benchmark>) -> Bench<'a> {
+        Bench {
+            settings: self.settings,
+            interrupt: self.interrupt,
+            scratch: self.scratch,
+            working_dir,
+            module: benchmark
+                .map(|benchmark| (benchmark.module.as_path(), benchmark.identity.sha256)),
+        }
+    }
+}
+
+/// A warning, or a crash on unloading, can come with every round, and is kept once.
+#[derive(Default)]
+struct Said(BTreeSet<(String, Option<String>)>);
+
+impl Said {
+    fn is_news(&mut self, record: &Record) -> bool {
+        match record {
+            Record::Warning(warning) => self.0.insert((warning.message.clone(), None)),
+            Record::Failure(failure) if !failure.kind.is_final() => self
+                .0
+                .insert((failure.benchmark.clone(), failure.engine.clone())),
+            _ => true,
+        }
+    }
+}

@@ -1,0 +1,13 @@
+//! From run files to summaries and comparisons, and from those to text.
+
+mod analysis;
+mod document;
+mod observations;
+mod table;
+mod text;
+mod units;
+
+pub use document::{Comparison, Report};
+pub use table::columns;
+pub use text::Shown;
+pub use units::readable_bytes;
