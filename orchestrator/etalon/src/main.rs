@@ -44,6 +44,8 @@ enum Command {
     Report(commands::report::Args),
     /// Build benchmarks and engines, and check them against checksums/
     Build(commands::build::Args),
+    /// Rebuild from nothing, compare with checksums/, and explain any difference
+    Verify(commands::verify::Args),
     /// Explain how two artifacts differ
     Diff(commands::diff::Args),
     /// Build or lock the base image
@@ -52,6 +54,8 @@ enum Command {
     List(commands::list::Args),
     /// Check this machine for what makes measurements noisy, and for Docker
     Doctor(commands::doctor::Args),
+    /// Show disk use, and remove caches, images and leftover containers
+    Clean(commands::clean::Args),
     #[command(hide = true)]
     Worker(commands::worker::Args),
 }
@@ -71,6 +75,8 @@ fn run(cli: Cli) -> Result<ExitCode, Failure> {
         Command::Run(args) => commands::run::run(&tidy()?, *args),
         Command::Report(args) => commands::report::run(&plain()?, args),
         Command::Build(args) => commands::build::run(&tidy()?, args),
+        Command::Verify(args) => commands::verify::run(&tidy()?, args),
+        Command::Clean(args) => commands::clean::run(&tidy()?, args),
         Command::Diff(args) => commands::diff::run(&plain()?, args),
         Command::Image(args) => commands::image::run(&tidy()?, args),
         Command::List(args) => commands::list::run(&plain()?, args),

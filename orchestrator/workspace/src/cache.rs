@@ -48,6 +48,18 @@ impl Shelf {
             Self::Scratch => "scratch",
         }
     }
+
+    /// Whether Etalon could have given an entry this name. Anything else is someone else's.
+    fn owns(self, name: &str) -> bool {
+        let has_digest = name
+            .split(['-', '.'])
+            .any(|part| part.len() >= 12 && part.bytes().all(|byte| byte.is_ascii_hexdigit()));
+        if self == Self::Scratch {
+            name.starts_with("etalon-")
+        } else {
+            has_digest
+        }
+    }
 }
 
 /// One entry of a shelf.
@@ -150,6 +162,7 @@ impl Cache {
         let folder = self.root.join(shelf.name());
         let entries = fs::read_dir(&folder).reading(&folder)?.flatten();
         Ok(entries
+            .filter(|entry| shelf.owns(&entry.file_name().to_string_lossy()))
             .filter_map(|entry| {
                 let last_used = entry.metadata().ok()?.modified().ok()?;
                 let path = entry.path();

@@ -165,6 +165,11 @@ impl Target {
             embedded,
         })
     }
+
+    /// Whether both stand for one build.
+    pub fn is(&self, other: &Self) -> bool {
+        (&self.folder, &self.recipe.release) == (&other.folder, &other.recipe.release)
+    }
 }
 
 /// `name`, or `name@release` for an engine.

@@ -67,6 +67,11 @@ impl Daemon {
         })
     }
 
+    pub(crate) fn cpus(&self) -> Result<i64> {
+        let info = self.call("describe its machine", REQUEST, self.docker.info())?;
+        Ok(info.ncpu.unwrap_or(1))
+    }
+
     /// `action` completes "Docker could not …".
     fn call<T>(
         &self,

@@ -1,11 +1,11 @@
 //! Runs a download script on the host, or in a networked container if the host lacks its client.
 
+use std::env;
 use std::fs::{self, File};
 use std::io::BufWriter;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::Duration;
-use std::{env, io, thread};
 
 use bollard::models::{ContainerCreateBody, HostConfig};
 use etalon_model::Fault;
@@ -14,7 +14,7 @@ use tempfile::TempDir;
 
 use crate::docker::{Exit, log_tail};
 use crate::tree::Tree;
-use crate::{Session, archive};
+use crate::{Session, archive, process};
 
 const PRELUDE: &str = include_str!("../../scripts/prelude.sh");
 const CLIENT_MISSING: i64 = 127;
@@ -92,36 +92,19 @@ impl Request {
     }
 
     fn on_host(&self, folder: &Path, log: &Path, interrupt: &Interrupt) -> Result<i64> {
-        let start = || -> io::Result<_> {
-            for (name, text) in &self.files {
-                fs::write(folder.join(name), text)?;
-            }
-            fs::create_dir(folder.join("out"))?;
-            let log = File::create(log)?;
-            Command::new("/bin/sh")
-                .arg("download.sh")
-                .current_dir(folder)
-                .envs(self.variables.iter().cloned())
-                .envs([("LC_ALL", "C"), ("IN_CONTAINER", "")])
-                .env("OUT", folder.join("out"))
-                .env("USER_FOLDER", env::current_dir().unwrap_or_default())
-                .stdin(Stdio::null())
-                .stdout(log.try_clone()?)
-                .stderr(log)
-                .spawn()
-        };
-        let mut child = start().writing(folder)?;
-        loop {
-            let ended = child.try_wait().writing(folder)?;
-            if let Err(interrupted) = interrupt.check() {
-                let _ = child.kill().and_then(|()| child.wait());
-                return Err(interrupted);
-            }
-            match ended {
-                Some(status) => return Ok(status.code().map_or(-1, i64::from)),
-                None => thread::sleep(Interrupt::POLL),
-            }
+        for (name, text) in &self.files {
+            fs::write(folder.join(name), text).writing(folder)?;
         }
+        fs::create_dir(folder.join("out")).writing(folder)?;
+        let mut command = Command::new("/bin/sh");
+        command
+            .arg("download.sh")
+            .current_dir(folder)
+            .envs(self.variables.iter().cloned())
+            .envs([("LC_ALL", "C"), ("IN_CONTAINER", "")])
+            .env("OUT", folder.join("out"))
+            .env("USER_FOLDER", env::current_dir().unwrap_or_default());
+        process::run(&mut command, None, log, interrupt)
     }
 
     fn in_container(&self, session: &Session, folder: &Path, log: &Path) -> Result<i64> {

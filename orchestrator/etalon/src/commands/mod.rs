@@ -1,6 +1,7 @@
 //! One module a command.
 
 pub(crate) mod build;
+pub(crate) mod clean;
 pub(crate) mod diff;
 pub(crate) mod doctor;
 pub(crate) mod image;
@@ -8,4 +9,5 @@ pub(crate) mod list;
 pub(crate) mod report;
 pub(crate) mod run;
 mod selection;
+pub(crate) mod verify;
 pub(crate) mod worker;

@@ -1,0 +1,152 @@
+//! Finds and removes what Etalon made and can make again.
+
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use etalon_workspace::{HostLock, Result, Shelf};
+use serde::Serialize;
+use walkdir::WalkDir;
+
+use crate::{Session, image};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Clutter {
+    Cached(Shelf),
+    Containers,
+    Images,
+}
+
+impl Clutter {
+    /// Containers come before the images that they hold on to.
+    pub fn all() -> impl Iterator<Item = Self> {
+        Shelf::ALL
+            .map(Self::Cached)
+            .into_iter()
+            .chain([Self::Containers, Self::Images])
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Cached(shelf) => shelf.name(),
+            Self::Containers => "containers",
+            Self::Images => "images",
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Cleaning {
+    pub older_than: Option<Duration>,
+    pub dry_run: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Fate {
+    Removed,
+    /// A dry run left it.
+    Removable,
+    InUse,
+    Recent,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Item {
+    pub name: String,
+    /// Unknown for a container.
+    pub bytes: Option<u64>,
+    pub fate: Fate,
+}
+
+impl Cleaning {
+    /// Gives everything of this kind, with what became of it.
+    pub fn clean(self, session: &Session, kind: Clutter) -> Result<Vec<Item>> {
+        let mut items = Vec::new();
+        match kind {
+            Clutter::Cached(shelf) => {
+                let cache = session.cache()?;
+                let mut entries = cache.entries(shelf)?;
+                entries.sort_by(|a, b| a.path.cmp(&b.path));
+                for entry in entries {
+                    session.workspace.interrupt.check()?;
+                    let bytes = Some(size(&entry.path));
+                    let is_in_use = cache.is_in_use(&entry.path)?;
+                    let fate = self.decide(entry.last_used, is_in_use, || {
+                        cache.remove_if_unused(&entry.path)
+                    })?;
+                    items.push(Item {
+                        name: entry.path.display().to_string(),
+                        bytes,
+                        fate,
+                    });
+                }
+            }
+            Clutter::Containers => {
+                let daemon = session.daemon()?;
+                for container in daemon.leftover_containers()? {
+                    let fate = self.decide(container.created, false, || {
+                        daemon.remove_container(&container.id).map(|()| true)
+                    })?;
+                    items.push(Item {
+                        name: container.id,
+                        bytes: None,
+                        fate,
+                    });
+                }
+            }
+            Clutter::Images => {
+                let (daemon, workspace) = (session.daemon()?, session.workspace);
+                // Between two containers, nothing in Docker shows that a build needs its image.
+                let idle =
+                    HostLock::new(&workspace.settings.host_lock, &workspace.interrupt).if_idle()?;
+                for image in daemon.own_images(image::REPOSITORY)? {
+                    let fate = self.decide(image.loaded, idle.is_none(), || {
+                        daemon.remove_image(&image.tag)
+                    })?;
+                    items.push(Item {
+                        name: image.tag,
+                        bytes: Some(image.bytes),
+                        fate,
+                    });
+                }
+            }
+        }
+        Ok(items)
+    }
+
+    /// `remove` says whether it could.
+    fn decide(
+        self,
+        last_used: SystemTime,
+        is_in_use: bool,
+        remove: impl FnOnce() -> Result<bool>,
+    ) -> Result<Fate> {
+        Ok(
+            if self
+                .older_than
+                .is_some_and(|age| last_used.elapsed().unwrap_or_default() < age)
+            {
+                Fate::Recent
+            } else if is_in_use {
+                Fate::InUse
+            } else if self.dry_run {
+                Fate::Removable
+            } else if remove()? {
+                Fate::Removed
+            } else {
+                Fate::InUse
+            },
+        )
+    }
+}
+
+fn size(path: &Path) -> u64 {
+    let files = WalkDir::new(path)
+        .follow_root_links(false)
+        .into_iter()
+        .flatten()
+        .filter(|entry| entry.file_type().is_file());
+    files
+        .filter_map(|file| Some(file.metadata().ok()?.len()))
+        .sum()
+}

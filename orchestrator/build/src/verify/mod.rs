@@ -1,0 +1,242 @@
+//! Rebuilds from nothing, and says how the result stands to `checksums/`. It changes no checksum.
+
+use std::time::Instant;
+
+use etalon_model::Fault;
+use etalon_workspace::{FileDigest, Input, Kind, Record, Result, Target};
+use serde::Serialize;
+
+use crate::builder::expected_size;
+use crate::conditions::Conditions;
+use crate::image::{self, BaseImage};
+use crate::inputs::Inputs;
+use crate::{Artifact, Session, drift, pool, sandbox};
+
+mod mismatch;
+mod scope;
+mod vary;
+
+use mismatch::Mismatch;
+pub use scope::{Scope, Shard};
+
+const UNSTABLE: &str = "two builds from the same inputs disagree";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Reproduced,
+    /// Stable, but not what `checksums/` says.
+    Drifted,
+    /// Two builds disagree.
+    Nondeterministic,
+    Unpinned,
+    Failed,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Verified {
+    pub name: String,
+    pub kind: Kind,
+    pub rev: Option<String>,
+    pub seconds: f64,
+    #[serde(flatten)]
+    pub outcome: Outcome,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Outcome {
+    pub status: Status,
+    pub causes: Vec<String>,
+    /// What the first build gave.
+    pub files: Vec<FileDigest>,
+    pub mismatches: Vec<Mismatch>,
+}
+
+impl Outcome {
+    fn new(status: Status, causes: Vec<String>, files: &[FileDigest]) -> Self {
+        Self {
+            status,
+            causes,
+            files: files.to_vec(),
+            mismatches: Vec::new(),
+        }
+    }
+
+    /// For files that every build agrees on.
+    fn of_stable(
+        session: &Session,
+        record: Option<&Record>,
+        files: &[FileDigest],
+        inputs: &[Input],
+    ) -> Self {
+        let (status, causes) = match record {
+            Some(record) if drift::same_files(&record.files, files) => {
+                (Status::Reproduced, Vec::new())
+            }
+            Some(record) => (Status::Drifted, drift::causes(record, inputs)),
+            None => {
+                let platform = &session.workspace.settings.platform;
+                let cause = format!(
+                    "it has no checksums for {platform}; record them with `etalon build --update-checksums`"
+                );
+                (Status::Unpinned, vec![cause])
+            }
+        };
+        Self::new(status, causes, files)
+    }
+}
+
+/// Fails as a whole only when nothing can be built, as without Docker.
+pub fn verify(session: &Session, scope: &Scope, vary: bool) -> Result<Vec<Verified>> {
+    let base = BaseImage::of(session)?;
+    session.daemon()?;
+    let image = scope
+        .image
+        .then(|| timed(session, image::LABEL, || verify_image(session, &base)));
+    let mut image = image.map(|(seconds, outcome)| Verified {
+        name: image::NAME.into(),
+        kind: Kind::Image,
+        rev: None,
+        seconds,
+        outcome,
+    });
+    let mut ready = Ok(());
+    if !scope.targets.is_empty() {
+        ready = match image
+            .as_ref()
+            .filter(|image| image.outcome.status == Status::Failed)
+        {
+            Some(_) => Err(etalon_workspace::Failure::check(
+                "the base image did not build",
+            )),
+            None => base.ensure(session).map(drop),
+        };
+        match &ready {
+            Err(failure) if image.is_none() && failure.fault != Fault::Check => {
+                return Err(failure.clone());
+            }
+            Ok(()) if vary => vary::warn_of_gaps(session)?,
+            _ => {}
+        }
+    }
+    let weight = |target: &&Target| expected_size(session, target);
+    let mut all = pool::map(
+        session.jobs,
+        scope.targets.iter().collect(),
+        weight,
+        |target| {
+            let work = || {
+                ready
+                    .clone()
+                    .and_then(|()| verify_target(session, &base, target, vary))
+            };
+            let (seconds, outcome) = timed(session, &target.to_string(), work);
+            Verified {
+                name: target.name.clone(),
+                kind: target.kind,
+                rev: target.recipe.release.clone(),
+                seconds,
+                outcome,
+            }
+        },
+    );
+    session.workspace.interrupt.check()?;
+    all.extend(image.take());
+    Ok(all)
+}
+
+fn timed(session: &Session, name: &str, work: impl FnOnce() -> Result<Outcome>) -> (f64, Outcome) {
+    let began = Instant::now();
+    let outcome = work();
+    let status = outcome
+        .as_ref()
+        .map(|outcome| outcome.status.name())
+        .unwrap_or_default();
+    session.finish(name, &outcome, status);
+    let outcome =
+        outcome.unwrap_or_else(|failure| Outcome::new(Status::Failed, vec![failure.message], &[]));
+    (
+        (began.elapsed().as_secs_f64() * 1000.0).round() / 1000.0,
+        outcome,
+    )
+}
+
+impl Status {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Reproduced => "reproduced",
+            Self::Drifted => "drifted",
+            Self::Nondeterministic => "nondeterministic",
+            Self::Unpinned => "unpinned",
+            Self::Failed => "failed",
+        }
+    }
+}
+
+fn verify_target(
+    session: &Session,
+    base: &BaseImage,
+    target: &Target,
+    vary: bool,
+) -> Result<Outcome> {
+    session.workspace.interrupt.check()?;
+    let inputs = Inputs::gather(session, base, target)?;
+    let record = session.workspace.record(&target.into())?;
+    let build = |conditions: &Conditions, attempt: &str| {
+        sandbox::run(session, base, &inputs, conditions, attempt)
+    };
+    let first = build(&Conditions::fixed(), "rebuilding")?;
+    let mut outcome = Outcome::of_stable(session, record.as_ref(), &first.files, &inputs.list);
+
+    // A build that matches its record has already agreed with another.
+    let disagreement = if vary {
+        vary::examine(&first, &build)?
+    } else if outcome.status == Status::Reproduced {
+        None
+    } else {
+        let second = build(&Conditions::fixed(), "rebuilding again")?;
+        let causes = vec![format!(
+            "{UNSTABLE}; `etalon verify --vary` looks for the reason"
+        )];
+        (!drift::same_files(&first.files, &second.files)).then_some((causes, second))
+    };
+    if let Some((causes, second)) = disagreement {
+        let mismatches = mismatch::between_builds(session, &inputs, &first, &second)?;
+        return Ok(Outcome {
+            mismatches,
+            ..Outcome::new(Status::Nondeterministic, causes, &first.files)
+        });
+    }
+    if let Some(record) = record.filter(|_| outcome.status == Status::Drifted) {
+        outcome.mismatches = mismatch::with_record(session, &inputs, &record, &first)?;
+    }
+    let on_wait = || session.step(&target.to_string(), "waiting for another build of it");
+    let _alone = session.cache()?.lock(&inputs.key.to_string(), on_wait)?;
+    // A cached build under this key may be the last copy of the recorded bytes.
+    if outcome.status == Status::Reproduced || Artifact::find(session, &inputs)?.is_none() {
+        first.store(session, base, &inputs)?;
+    }
+    Ok(outcome)
+}
+
+fn verify_image(session: &Session, base: &BaseImage) -> Result<Outcome> {
+    let record = session.workspace.record(&base.pinned())?;
+    let first = base.reassemble(session)?;
+    let mut outcome = Outcome::of_stable(session, record.as_ref(), &first.layers, &base.inputs);
+    if outcome.status == Status::Reproduced {
+        return Ok(outcome);
+    }
+    let second = base.reassemble(session)?;
+    if !drift::same_files(&first.layers, &second.layers) {
+        outcome = Outcome::new(
+            Status::Nondeterministic,
+            vec![UNSTABLE.into()],
+            &first.layers,
+        );
+        outcome.mismatches =
+            mismatch::of_image(session, base, (&first.layers, Some(&first)), &second)?;
+    } else if let Some(record) = record {
+        outcome.mismatches = mismatch::of_image(session, base, (&record.files, None), &first)?;
+    }
+    Ok(outcome)
+}

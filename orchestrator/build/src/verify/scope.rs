@@ -1,0 +1,128 @@
+//! What one `verify` covers, and the ways to cover less.
+
+use std::cmp::Reverse;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use etalon_workspace::{Failure, Input, Pinned, Result, Target};
+
+use crate::Session;
+use crate::builder::expected_size;
+use crate::git::Git;
+use crate::image::BaseImage;
+use crate::inputs::{self, Inputs};
+
+pub struct Scope {
+    pub targets: Vec<Target>,
+    pub image: bool,
+}
+
+/// Part K of N, counting from 1.
+#[derive(Clone, Copy, Debug)]
+pub struct Shard {
+    index: usize,
+    count: usize,
+}
+
+impl FromStr for Shard {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text
+            .split_once('/')
+            .map(|(k, n)| (k.parse::<usize>(), n.parse()))
+        {
+            Some((Ok(k), Ok(count))) if (1..=count).contains(&k) => Ok(Self {
+                index: k - 1,
+                count,
+            }),
+            _ => Err("write it as K/N, with K from 1 to N"),
+        }
+    }
+}
+
+impl Scope {
+    pub fn is_empty(&self) -> bool {
+        self.targets.is_empty() && !self.image
+    }
+
+    /// Deals the targets out, largest first. It goes by committed files only, so machines agree.
+    pub fn keep_shard(&mut self, session: &Session, shard: Shard) {
+        let mut order = self.targets.clone();
+        order.sort_by_cached_key(|target| {
+            (Reverse(expected_size(session, target)), target.to_string())
+        });
+        let own = Vec::from_iter(order.iter().skip(shard.index).step_by(shard.count));
+        self.targets
+            .retain(|target| own.iter().any(|own| own.is(target)));
+        self.image &= order.len() % shard.count == shard.index;
+    }
+
+    /// Keeps what an edit since `rev`, committed or not, could have changed.
+    pub fn keep_changed_since(&mut self, session: &Session, rev: &str) -> Result<()> {
+        let workspace = session.workspace;
+        let root = workspace.root().ok_or_else(|| {
+            Failure::input(
+                "--changed-since needs a workspace in a git repository; pass --workspace",
+            )
+        })?;
+        let changed = changed_paths(session, root, rev)?;
+        let touches = |place: &Path| {
+            changed
+                .iter()
+                .any(|path| path.starts_with(root.join(place)))
+        };
+        // A record that is out of step was missed by an earlier check, or the builder has changed.
+        let needs_check = |pinned: &Pinned, inputs: &[Input]| {
+            let (sums, listed) = workspace.record_paths(pinned);
+            let recorded = workspace
+                .record(pinned)
+                .ok()
+                .flatten()
+                .and_then(|record| record.inputs);
+            touches(&sums) || touches(&listed) || recorded.as_deref() != Some(inputs)
+        };
+        let base = BaseImage::of(session)?;
+        let is_image_edited = changed
+            .iter()
+            .any(|path| path.parent() == Some(&root.join("images")));
+        self.image &= is_image_edited || needs_check(&base.pinned(), &base.inputs);
+        self.targets.retain(|target| {
+            let (Ok(inputs), Ok(folders)) = (
+                Inputs::gather(session, &base, target),
+                inputs::folders(session, target),
+            ) else {
+                return true;
+            };
+            is_image_edited
+                || folders.iter().any(|(_, folder)| touches(folder))
+                || needs_check(&target.into(), &inputs.list)
+        });
+        Ok(())
+    }
+}
+
+fn changed_paths(session: &Session, root: &Path, rev: &str) -> Result<Vec<PathBuf>> {
+    let git = Git::new(session, root);
+    let commit = git.line(&["rev-parse", "--verify", "--end-of-options", &format!("{rev}^{{commit}}")])?.map_err(|complaint| {
+        Failure::input(format!("--changed-since {rev}: git knows no such commit; in a shallow clone, fetch it first{complaint}"))
+    })?;
+    let mut names = git.checked(&[
+        "diff",
+        "--name-only",
+        "-z",
+        "--relative",
+        "--no-renames",
+        &commit,
+        "--",
+    ])?;
+    names.extend(git.checked(&["ls-files", "-z", "--others", "--exclude-standard"])?);
+    let names = names
+        .split(|&byte| byte == 0)
+        .filter(|name| !name.is_empty());
+    Ok(names
+        .map(|name| root.join(OsStr::from_bytes(name)))
+        .collect())
+}

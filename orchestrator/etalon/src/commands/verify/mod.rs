@@ -1,0 +1,107 @@
+use std::process::ExitCode;
+
+use etalon_build::{Scope, Shard, Status};
+use etalon_model::{Fault, SCHEMA};
+use serde_json::json;
+
+use super::selection::Selection;
+use crate::output::Destination;
+use crate::prepare::BuildOptions;
+use crate::{Context, Failure};
+
+mod formats;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    selection: Selection,
+
+    /// Assemble the base image again too; --all includes it
+    #[arg(long)]
+    image: bool,
+
+    /// Build again with another clock, hostname, user, umask, locale, time zone, file order, CPU count, build path and environment
+    #[arg(long)]
+    vary: bool,
+
+    /// Only what an edit since this git revision could have changed
+    #[arg(long, value_name = "REV")]
+    changed_since: Option<String>,
+
+    /// Only part K of N, counting from 1
+    #[arg(long, value_name = "K/N")]
+    shard: Option<Shard>,
+
+    /// Succeed even if that leaves nothing to verify
+    #[arg(long)]
+    allow_empty: bool,
+
+    #[command(flatten)]
+    options: BuildOptions,
+
+    /// How to print the results
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+
+    #[command(flatten)]
+    destination: Destination,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Format {
+    #[default]
+    Text,
+    Json,
+    #[value(alias = "md")]
+    Markdown,
+    Junit,
+}
+
+pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
+    args.destination.check()?;
+    let selection = &args.selection;
+    let is_image_alone = args.image && selection.is_default() && !selection.all;
+    let mut scope = Scope {
+        targets: if is_image_alone {
+            Vec::new()
+        } else {
+            selection.resolve(&context.workspace)?
+        },
+        image: args.image || selection.all,
+    };
+    let verified = args.options.with_session(context, |session| {
+        if let Some(rev) = &args.changed_since {
+            scope.keep_changed_since(session, rev)?;
+        }
+        if let Some(shard) = args.shard {
+            scope.keep_shard(session, shard);
+        }
+        if scope.is_empty() {
+            Ok(Vec::new())
+        } else {
+            etalon_build::verify(session, &scope, args.vary)
+        }
+    })?;
+    match args.format {
+        Format::Text => args.destination.write(&formats::text(&verified))?,
+        Format::Markdown => args.destination.write(&formats::markdown(&verified))?,
+        Format::Junit => args.destination.write(&formats::junit(&verified)?)?,
+        Format::Json => {
+            let platform = &context.workspace.settings.platform;
+            args.destination.write_json(&json!({"schema": SCHEMA, "platform": platform, "varied": args.vary, "targets": verified}))?;
+        }
+    }
+    if verified.is_empty() && !args.allow_empty {
+        return Err(Failure::check(
+            "nothing was verified; name a target, or pass --allow-empty if that is expected",
+        ));
+    }
+    let is_sound = verified
+        .iter()
+        .all(|target| target.outcome.status == Status::Reproduced);
+    Ok(if is_sound {
+        ExitCode::SUCCESS
+    } else {
+        Fault::Check.exit_code().into()
+    })
+}
