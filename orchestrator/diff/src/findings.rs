@@ -22,6 +22,9 @@ pub(crate) struct Findings {
     /// The roles of all differing sections, listed or not.
     #[serde(skip)]
     pub(crate) roles: BTreeSet<Role>,
+    /// Differing sections, until `rank` puts them in their table.
+    #[serde(skip)]
+    unranked: Vec<(Role, Change)>,
 }
 
 impl Findings {
@@ -42,8 +45,32 @@ impl Findings {
         self.causes.iter().any(|cause| cause.kind == kind)
     }
 
+    pub(crate) fn section(
+        &mut self,
+        role: Role,
+        name: String,
+        a_size: Option<u64>,
+        b_size: Option<u64>,
+    ) {
+        self.roles.insert(role);
+        self.unranked.push((
+            role,
+            Change {
+                name,
+                a_size,
+                b_size,
+            },
+        ));
+    }
+
+    /// Puts first the causes that explain most, and the sections that matter to measurements.
     pub(crate) fn rank(&mut self) {
         self.causes.sort_by_key(|cause| cause.kind);
+        self.unranked.sort_by_key(|(role, _)| *role);
+        for (_, change) in self.unranked.drain(..) {
+            self.sections
+                .add(|| change.name, change.a_size, change.b_size);
+        }
     }
 }
 
@@ -67,6 +94,7 @@ pub(crate) enum Suspect {
     Order,
     OutputName,
     String,
+    SymbolHash,
     Name,
     BuildId,
 }
@@ -82,6 +110,7 @@ impl Suspect {
             Self::Order => "reordered functions",
             Self::OutputName => "the output file's own name",
             Self::String => "a changed string",
+            Self::SymbolHash => "another Rust symbol hash",
             Self::Name => "a renamed function",
             Self::BuildId => "another build id",
         }

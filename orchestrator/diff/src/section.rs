@@ -6,7 +6,7 @@ use crate::findings::Findings;
 use crate::pairing::Pairing;
 use crate::suspects;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Hash, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Role {
     Code,
     Data,
@@ -55,24 +55,23 @@ impl Section<'_> {
     }
 }
 
-/// Records the sections that differ, those that matter to measurements first. `scope` goes
-/// before each name.
+/// Records the sections that differ. `scope` goes before each name.
 pub(crate) fn compare(a: &[Section], b: &[Section], scope: &str, findings: &mut Findings) {
     let pairing = Pairing::new(a, b).by(|section| Some((&section.name, section.role)));
     let changed = pairing
         .pairs()
         .filter(|(a, b)| a.size != b.size || a.bytes != b.bytes);
-    let mut changes: Vec<_> = changed
+    let changes = changed
         .map(|(a, b)| (a, Some(a.size), Some(b.size)))
         .chain(pairing.only_in_a().map(|a| (a, Some(a.size), None)))
-        .chain(pairing.only_in_b().map(|b| (b, None, Some(b.size))))
-        .collect();
-    changes.sort_by_key(|(section, ..)| section.role);
+        .chain(pairing.only_in_b().map(|b| (b, None, Some(b.size))));
     for (section, a_size, b_size) in changes {
-        findings.roles.insert(section.role);
-        findings
-            .sections
-            .add(|| format!("{scope}{}", section.name), a_size, b_size);
+        findings.section(
+            section.role,
+            format!("{scope}{}", section.name),
+            a_size,
+            b_size,
+        );
     }
 }
 

@@ -182,3 +182,13 @@ pub(crate) fn reordered(first: &str, second: &str, place: &str, findings: &mut F
     );
     findings.suspect(Suspect::Order, place, a.as_bytes(), b.as_bytes());
 }
+
+/// Records that one function is called `a` in A and `b` in B.
+pub(crate) fn renamed(a: &str, b: &str, place: &str, findings: &mut Findings) {
+    let [x, y] = [a, b].map(printable::demangle);
+    if x == y {
+        findings.suspect(Suspect::SymbolHash, place, a.as_bytes(), b.as_bytes());
+    } else {
+        findings.suspect(Suspect::Name, place, x.as_bytes(), y.as_bytes());
+    }
+}

@@ -127,6 +127,12 @@ impl<'a> Image<'a> {
         Ok(())
     }
 
+    pub(super) fn has_names(&self) -> bool {
+        self.sections
+            .iter()
+            .any(|section| section.name == ".symtab")
+    }
+
     pub(super) fn symbol_at(&self, address: u64) -> Option<usize> {
         let index = self
             .symbols

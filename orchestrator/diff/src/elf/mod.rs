@@ -16,6 +16,7 @@ pub(crate) fn compare(a: &Image, b: &Image, findings: &mut Findings) {
     compare_origins(a, b, findings);
     if findings.roles.iter().all(|role| role.is_metadata()) {
         compare_loaded_bytes(a, b, findings);
+        symbols::compare_names(a, b, findings);
     } else {
         symbols::compare(a, b, findings);
         compare_contents(a, b, findings);
@@ -129,10 +130,7 @@ fn compare_loaded_bytes(a: &Image, b: &Image, findings: &mut Findings) {
     if let Some(offset) = first {
         let [x, y] =
             [a, b].map(|image| Some(image.loaded.iter().map(|range| range.len() as u64).sum()));
-        findings.roles.insert(Role::Other);
-        findings
-            .sections
-            .add(|| "headers or loaded segments".into(), x, y);
+        findings.section(Role::Other, "headers or loaded segments".into(), x, y);
         let title = format!("First difference in loaded bytes, at offset {offset:#x}");
         findings.excerpt = Some(excerpt::bytes(title, (a.bytes, offset), (b.bytes, offset)));
     }

@@ -42,13 +42,7 @@ pub(super) fn compare(a: &Image, b: &Image, findings: &mut Findings) {
         }
     }
     // A stripped file has lost the names, not the functions.
-    let has_names = |image: &Image| {
-        image
-            .sections
-            .iter()
-            .any(|section| section.name == ".symtab")
-    };
-    if has_names(a) == has_names(b) {
+    if a.has_names() == b.has_names() {
         for x in symbols.only_in_a() {
             table(x, findings).add(|| demangle(&x.name), Some(x.region.size), None);
         }
@@ -56,6 +50,7 @@ pub(super) fn compare(a: &Image, b: &Image, findings: &mut Findings) {
             table(y, findings).add(|| demangle(&y.name), None, Some(y.region.size));
         }
     }
+    note_renamed(&symbols, findings);
     if let Some((x, y)) = symbols.first_swap(|symbol| symbol.is_function) {
         suspects::reordered(&demangle(&x.name), &demangle(&y.name), "the code", findings);
     }
@@ -69,6 +64,26 @@ pub(super) fn compare(a: &Image, b: &Image, findings: &mut Findings) {
             (x.region.bytes, offset),
             (y.region.bytes, offset),
         ));
+    }
+}
+
+/// Looks for renamed functions in files whose code is the same.
+pub(super) fn compare_names(a: &Image, b: &Image, findings: &mut Findings) {
+    // Without the full table, a function may go by another of its aliases.
+    if a.has_names() && b.has_names() {
+        let symbols = Pairing::new(&a.symbols, &b.symbols)
+            .by(|symbol| Some(&symbol.name))
+            .by(|symbol| Some(symbol.region.address));
+        note_renamed(&symbols, findings);
+    }
+}
+
+fn note_renamed(symbols: &Pairing<Symbol>, findings: &mut Findings) {
+    if let Some((x, y)) = symbols
+        .pairs()
+        .find(|(x, y)| x.is_function && x.name != y.name)
+    {
+        suspects::renamed(&x.name, &y.name, "the symbol table", findings);
     }
 }
 

@@ -30,7 +30,9 @@ impl<'a> Addresses<'a> {
         b: &'a Module<'a>,
         functions: &'a Pairing<'a, Function<'a>>,
     ) -> Self {
+        let same_data = a.section("data") == b.section("data");
         let segments = Pairing::new(&a.segments, &b.segments)
+            .by(|segment| same_data.then_some(segment.index))
             .by(|segment| segment.name)
             .by(|segment| Some(segment.bytes))
             .by_position(|x, y| x.name.is_none() || y.name.is_none());
@@ -47,7 +49,7 @@ impl<'a> Addresses<'a> {
                 .map(|region| region.end())
                 .max()
         };
-        if a.section("data") == b.section("data") {
+        if same_data {
             regions.clear();
         }
         let mut changed_strings = [HashSet::new(), HashSet::new()];

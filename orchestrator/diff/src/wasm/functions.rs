@@ -1,10 +1,12 @@
 //! Matches functions, and sets those that changed apart from those whose callees or data moved.
 
+use std::collections::HashMap;
+
 use super::addresses::Addresses;
 use super::disassembly;
 use super::instruction::{self, Operand};
 use super::module::{Function, Module};
-use crate::findings::{Findings, Suspect};
+use crate::findings::Findings;
 use crate::pairing::Pairing;
 use crate::{printable, suspects};
 
@@ -65,12 +67,7 @@ pub(super) fn compare(
         if let (Some(x), Some(y)) = (f.name, g.name)
             && x != y
         {
-            findings.suspect(
-                Suspect::Name,
-                &format!("{scope}the name section"),
-                x.as_bytes(),
-                y.as_bytes(),
-            );
+            suspects::renamed(x, y, &format!("{scope}the name section"), findings);
         }
     }
     for f in pairing.only_in_a() {
@@ -80,7 +77,7 @@ pub(super) fn compare(
         findings.functions.add(|| label(g), None, size(g));
     }
     // Without names, look-alikes may be paired crosswise, which must not pass for a new order.
-    let mut shapes = std::collections::HashMap::new();
+    let mut shapes = HashMap::new();
     for f in a.functions.iter().chain(&b.functions) {
         *shapes.entry((f.name, f.shape)).or_insert(0) += 1;
     }

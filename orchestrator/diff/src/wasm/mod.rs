@@ -41,10 +41,12 @@ pub(crate) fn compare(a: &Binary, b: &Binary, findings: &mut Findings) {
         .only_in_b()
         .map(|module| (module, None, size(module)));
     for (module, a_size, b_size) in removed.chain(added) {
-        findings.roles.insert(Role::Code);
-        findings
-            .sections
-            .add(|| format!("module {}", module.index), a_size, b_size);
+        findings.section(
+            Role::Code,
+            format!("module {}", module.index),
+            a_size,
+            b_size,
+        );
     }
     section::compare(&a.sections, &b.sections, "", findings);
     metadata::compare(&a.metadata, &b.metadata, "", findings);

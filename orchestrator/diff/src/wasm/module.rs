@@ -191,11 +191,9 @@ impl<'a> Module<'a> {
             .map(|function| function.shape)
             .collect();
         for function in &mut self.functions {
-            function.name = self
-                .metadata
-                .function_names
-                .get(&(function.index as u32))
-                .copied();
+            // An import is known by what it imports, whatever the name section calls it.
+            let name = self.metadata.function_names.get(&(function.index as u32));
+            function.name = name.copied().filter(|_| function.import.is_none());
             let callees = function
                 .callees
                 .iter()

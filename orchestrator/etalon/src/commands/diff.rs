@@ -1,10 +1,51 @@
+use std::path::PathBuf;
 use std::process::ExitCode;
 
+use etalon_diff::{Difference, compare_files};
+use etalon_model::{Fault, SCHEMA};
+use serde::Serialize;
+
+use crate::output::{Destination, Format};
 use crate::{Context, Failure};
 
 #[derive(clap::Args)]
-pub(crate) struct Args {}
+#[command(after_help = "Exit codes: 0 the files are identical, 1 they differ, 2 bad input")]
+pub(crate) struct Args {
+    /// A Wasm module or component, an ELF file, or any other file
+    a: PathBuf,
 
-pub(crate) fn run(_context: &Context, _args: Args) -> Result<ExitCode, Failure> {
-    Err(Failure::input("this command is not written yet"))
+    /// The file to compare it with
+    b: PathBuf,
+
+    /// How to print the results
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+
+    #[command(flatten)]
+    destination: Destination,
+}
+
+#[derive(Serialize)]
+struct Document<'a> {
+    schema: u32,
+    #[serde(flatten)]
+    difference: &'a Difference,
+}
+
+pub(crate) fn run(_context: &Context, args: Args) -> Result<ExitCode, Failure> {
+    args.destination.check()?;
+    let difference =
+        compare_files(&args.a, &args.b).map_err(|error| Failure::new(error.fault(), error))?;
+    match args.format {
+        Format::Text => args.destination.write(&difference.to_string())?,
+        Format::Json => args.destination.write_json(&Document {
+            schema: SCHEMA,
+            difference: &difference,
+        })?,
+    }
+    Ok(if difference.is_identical() {
+        ExitCode::SUCCESS
+    } else {
+        Fault::Check.exit_code().into()
+    })
 }
