@@ -3,6 +3,10 @@
 //! Linked files keep no relocations, so this is inference. It decides which changes are listed
 //! first, and never whether measurements are comparable.
 
+use std::collections::HashSet;
+
+use crate::suspects;
+
 /// Padding lets a neighbour move by up to this much more or less than what pushed it.
 const ALIGNMENT: i128 = 16;
 
@@ -30,6 +34,12 @@ impl<'a> Region<'a> {
             .and_then(|start| self.bytes.get(start..))
             .unwrap_or_default();
         &rest[..length.min(rest.len())]
+    }
+
+    /// `part` must be a slice of `bytes`.
+    fn address_of(&self, part: &[u8]) -> u64 {
+        let offset = part.as_ptr().addr() - self.bytes.as_ptr().addr();
+        self.address.wrapping_add(offset as u64)
     }
 
     /// The start of the text at `address`, if there is any.
@@ -60,6 +70,26 @@ impl<'a> Region<'a> {
             (least - ALIGNMENT..=most + ALIGNMENT).contains(&shift(x, y))
         };
         same_bytes || same_text || pushed
+    }
+}
+
+/// Where the strings start that only A has, and those that only B has.
+pub(crate) struct ChangedStrings([HashSet<u64>; 2]);
+
+impl ChangedStrings {
+    pub(crate) fn new<'a>(regions: impl Iterator<Item = (Region<'a>, Region<'a>)>) -> Self {
+        let mut starts = [HashSet::new(), HashSet::new()];
+        for (x, y) in regions.filter(|(x, y)| x.bytes != y.bytes) {
+            let (in_a, in_b) =
+                suspects::unshared(suspects::strings(x.bytes), suspects::strings(y.bytes));
+            starts[0].extend(in_a.iter().map(|string| x.address_of(string)));
+            starts[1].extend(in_b.iter().map(|string| y.address_of(string)));
+        }
+        Self(starts)
+    }
+
+    pub(crate) fn start_at(&self, in_a: u64, in_b: u64) -> bool {
+        self.0[0].contains(&in_a) && self.0[1].contains(&in_b)
     }
 }
 

@@ -49,12 +49,32 @@ fn pattern(source: &str) -> Regex {
 /// Searches a program's data, and says whether a string accounts for some of the difference.
 pub(crate) fn in_data(a: &[u8], b: &[u8], place: &str, findings: &mut Findings) -> bool {
     let (a, b) = unshared(strings(a), strings(b));
+    let (a, b) = (without_tails(&a, &b), without_tails(&b, &a));
     let found = search(&a, &b, place, findings);
     let changed = changed_string(&a, &b, &found);
     if let Some((x, y)) = changed {
         findings.suspect(Suspect::String, place, x, y);
     }
     changed.is_some() || !found.is_empty()
+}
+
+/// Drops the strings that `other` has too, but for a few leading bytes: those are the end of a
+/// number that happens to be printable.
+fn without_tails<'a>(own: &[&'a [u8]], other: &[&'a [u8]]) -> Vec<&'a [u8]> {
+    // A path that gains a short first folder is a real change.
+    let tails = |string: &'a [u8]| {
+        (1..SHORTEST_STRING)
+            .take_while(|&n| string[n - 1] != b'/')
+            .map(|n| &string[n..])
+    };
+    let whole: HashSet<_> = other.iter().copied().collect();
+    let cut: HashSet<_> = other.iter().copied().flat_map(tails).collect();
+    let shared =
+        |string: &'a [u8]| cut.contains(string) || tails(string).any(|tail| whole.contains(tail));
+    own.iter()
+        .copied()
+        .filter(|string| !shared(string))
+        .collect()
 }
 
 /// A string that differs in more than the patterns already `found`, and its likeliest counterpart.
@@ -175,7 +195,7 @@ pub(crate) fn unshared<'a>(
 
 /// Records that B has `second` before `first`.
 pub(crate) fn reordered(first: &str, second: &str, place: &str, findings: &mut Findings) {
-    let [first, second] = [first, second].map(|name| printable::clip(name, 40));
+    let (first, second) = printable::contrast(first.as_bytes(), second.as_bytes(), 40);
     let (a, b) = (
         format!("{first} before {second}"),
         format!("{second} before {first}"),

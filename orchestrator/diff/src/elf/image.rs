@@ -1,11 +1,12 @@
 //! An ELF file, read as sections, symbols and loaded bytes.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::ops::Range;
 
 use object::{
-    Architecture, Object, ObjectKind, ObjectSection, ObjectSegment, ObjectSymbol, SectionFlags,
-    SymbolKind, elf,
+    Architecture, Object, ObjectKind, ObjectSection, ObjectSegment, ObjectSymbol,
+    ObjectSymbolTable, RelocationTarget, SectionFlags, SymbolKind, elf,
 };
 
 use crate::region::Region;
@@ -33,6 +34,13 @@ pub(crate) struct Image<'a> {
     /// Where in the file the loaded segments lie.
     pub(super) loaded: Vec<Range<usize>>,
     pub(super) build_id: Option<&'a [u8]>,
+    /// The pointers that the loader fills in, by their own address.
+    pub(super) slots: HashMap<u64, Slot<'a>>,
+}
+
+pub(super) enum Slot<'a> {
+    Address(u64),
+    Symbol(&'a [u8]),
 }
 
 pub(super) struct Symbol<'a> {
@@ -55,6 +63,7 @@ impl<'a> Image<'a> {
             symbols: symbols(&file)?,
             loaded: Vec::new(),
             build_id: file.build_id()?,
+            slots: HashMap::new(),
         };
         for section in file.sections() {
             image.add_section(&section, file.kind() != ObjectKind::Relocatable)?;
@@ -80,6 +89,7 @@ impl<'a> Image<'a> {
         if in_sections.max(in_segments) > 2 * bytes.len() {
             return Err(Malformed::Overlap);
         }
+        image.slots = slots(&file);
         Ok(image)
     }
 
@@ -211,4 +221,25 @@ fn symbols<'a>(file: &object::File<'a>) -> Result<Vec<Symbol<'a>>, Malformed> {
         next.space == kept.space && kept.region.contains(next.region.address)
     });
     Ok(symbols)
+}
+
+fn slots<'a>(file: &object::File<'a>) -> HashMap<u64, Slot<'a>> {
+    let table = file.dynamic_symbol_table();
+    let relocations = file.dynamic_relocations().into_iter().flatten();
+    relocations
+        .filter_map(|(address, relocation)| {
+            let slot = match relocation.target() {
+                RelocationTarget::Symbol(index) => Slot::Symbol(
+                    table
+                        .as_ref()?
+                        .symbol_by_index(index)
+                        .ok()?
+                        .name_bytes()
+                        .ok()?,
+                ),
+                _ => Slot::Address(relocation.addend().cast_unsigned()),
+            };
+            Some((address, slot))
+        })
+        .collect()
 }

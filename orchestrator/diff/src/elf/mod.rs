@@ -1,6 +1,7 @@
 //! ELF libraries, programs and object files.
 
 mod image;
+mod references;
 mod symbols;
 
 pub(crate) use image::Image;

@@ -1,11 +1,8 @@
 //! Which numbers in A and B are addresses of the same thing.
 
-use std::collections::HashSet;
-
 use super::module::{Function, Module, Segment};
 use crate::pairing::Pairing;
-use crate::region::{Region, shift};
-use crate::suspects;
+use crate::region::{ChangedStrings, Region, shift};
 
 /// Zero-filled data is aligned on its own, so it moves by about as much as the data before it.
 const ZEROED_ALIGNMENT: i128 = 64;
@@ -17,8 +14,7 @@ pub(super) struct Addresses<'a> {
     pub(super) segments: Pairing<'a, Segment<'a>>,
     /// Sorted by address in A, and empty when the data is the same and so nothing moved.
     regions: Vec<(Region<'a>, Region<'a>)>,
-    /// Where the strings start that only A has, and those that only B has.
-    changed_strings: [HashSet<u64>; 2],
+    changed_strings: ChangedStrings,
     /// Where the segments end and zero-filled data begins.
     ends: Option<(u64, u64)>,
     reordered: bool,
@@ -52,13 +48,7 @@ impl<'a> Addresses<'a> {
         if same_data {
             regions.clear();
         }
-        let mut changed_strings = [HashSet::new(), HashSet::new()];
-        for (x, y) in regions.iter().filter(|(x, y)| x.bytes != y.bytes) {
-            let (in_a, in_b) =
-                suspects::unshared(suspects::strings(x.bytes), suspects::strings(y.bytes));
-            changed_strings[0].extend(in_a.iter().map(|string| address_of(string, x)));
-            changed_strings[1].extend(in_b.iter().map(|string| address_of(string, y)));
-        }
+        let changed_strings = ChangedStrings::new(regions.iter().copied());
         let reordered = functions
             .first_swap(|function| function.body.is_some())
             .is_some();
@@ -105,7 +95,7 @@ impl<'a> Addresses<'a> {
         self.regions[..after]
             .last()
             .is_some_and(|(a, b)| a.moved(x, b, y))
-            || (self.changed_strings[0].contains(&x) && self.changed_strings[1].contains(&y))
+            || self.changed_strings.start_at(x, y)
     }
 
     fn same_zeroed_data(&self, x: u64, y: u64) -> bool {
@@ -129,10 +119,4 @@ fn region<'a>(segment: &Segment<'a>) -> Option<Region<'a>> {
         size: segment.bytes.len() as u64,
         bytes: segment.bytes,
     })
-}
-
-fn address_of(part: &[u8], region: &Region) -> u64 {
-    region
-        .address
-        .wrapping_add((part.as_ptr().addr() - region.bytes.as_ptr().addr()) as u64)
 }

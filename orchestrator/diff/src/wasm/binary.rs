@@ -142,7 +142,7 @@ fn section<'a>(
 fn custom_role(name: &str) -> Role {
     match name {
         "name" | "component-name" => Role::Names,
-        "producers" => Role::Producers,
+        "producers" | "target_features" => Role::Producers,
         "build_id" => Role::BuildId,
         "sourceMappingURL" | "external_debug_info" => Role::Debug,
         _ if name.starts_with(".debug_") => Role::Debug,

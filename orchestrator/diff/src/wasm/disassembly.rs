@@ -97,18 +97,21 @@ impl<'a> Listing<'a> {
         }
     }
 
+    /// Compilers declare locals by the dozen, so a run of one type is counted.
     fn locals(&self) -> String {
-        let declared = self.text.values().find(|text| text.starts_with("(local "));
-        declared.map_or_else(
-            || "(no locals)".into(),
-            |text| {
-                format!(
-                    "{} ;; {} in all",
-                    printable::clip(text, 70),
-                    text.split(' ').count() - 1
-                )
-            },
-        )
+        let declared = self
+            .text
+            .values()
+            .find_map(|text| text.strip_prefix("(local ")?.strip_suffix(')'));
+        let Some(declared) = declared else {
+            return "(no locals)".into();
+        };
+        let types: Vec<_> = declared.split(' ').collect();
+        let runs = types.chunk_by(|x, y| x == y).map(|run| match run.len() {
+            1 => run[0].into(),
+            length => format!("{}*{length}", run[0]),
+        });
+        format!("(local {})", Vec::from_iter(runs).join(" "))
     }
 }
 

@@ -170,3 +170,27 @@ fn object_files_are_compared_by_symbol() {
     )
     .concludes("Code differs in `scale`");
 }
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn longer_path_does_not_implicate_the_code_that_uses_it() {
+    edited(SOURCE, "/home/ann", "/home/ann/projects/benchmarks/nightly")
+        .concludes("Data differs: an embedded path");
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn moved_jump_tables_and_imports_implicate_no_function() {
+    let switch = |name: &str| {
+        let cases = (0..9).map(|n| format!("case {n}: return {name}{n}(x) + {n};"));
+        let imports = (0..9).map(|n| format!("int {name}{n}(int);"));
+        let [cases, imports] = [String::from_iter(cases), String::from_iter(imports)];
+        format!("{imports} int {name}(int x) {{ switch (x) {{ {cases} }} return 0; }}")
+    };
+    let (one, two) = (switch("one"), switch("two"));
+    compare(
+        &library(&format!("{one}{two}"), &["-fno-plt"]),
+        &library(&format!("{two}{one}"), &["-fno-plt"]),
+    )
+    .concludes("The layout differs: reordered functions");
+}

@@ -48,7 +48,7 @@ fn disassembly_names_callees() {
 #[test]
 fn disassembly_shows_changed_types_and_locals() {
     edited("(func $f (param i32))", "i32", "i64").says("+ (func (param i64))");
-    edited("(func $f (local i32))", "i32", "i32 f64").says("+ (local i32 f64)");
+    edited("(func $f (local i32))", "i32", "i32 f64 f64").says("+ (local i32 f64*2)");
 }
 
 #[test]
@@ -186,4 +186,12 @@ fn broken_name_section_leaves_a_module_readable() {
 fn padded_section_size_is_not_called_identical() {
     let padded = b"\0asm\x01\0\0\0\x05\x83\x00\x01\x00\x01";
     compare(&wasm("(module (memory 1))"), padded).says("Every section is the same");
+}
+
+#[test]
+fn stripping_keeps_measurements_comparable() {
+    let full = r#"(func $f nop) (@custom ".debug_info" "x") (@custom "target_features" "\00")"#;
+    modules(full, "(func nop)")
+        .concludes("Only debug information, names and producers differ")
+        .comparable(true);
 }

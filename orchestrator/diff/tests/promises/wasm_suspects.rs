@@ -132,3 +132,9 @@ fn another_build_id_is_recognised() {
         .says("B: abef")
         .comparable(true);
 }
+
+#[test]
+fn number_before_a_string_is_not_taken_for_a_changed_string() {
+    strings(r"\00\00sorting", "Y@sorting").suspects(&[]);
+    strings("/src/main.c", "/a/src/main.c").suspects(&["path"]);
+}
