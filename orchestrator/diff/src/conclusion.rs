@@ -42,7 +42,7 @@ impl Extent {
             Self::Kind
         } else if !roles.is_empty() && roles.iter().all(|role| role.is_metadata()) {
             Self::Metadata
-        } else if functions.differing > 0 {
+        } else if functions.differing > 0 || findings.unexamined_code {
             Self::Code
         } else if findings.suspects(Suspect::Order) && data.differing == 0 {
             Self::Layout

@@ -22,6 +22,9 @@ pub(crate) struct Findings {
     /// The roles of all differing sections, listed or not.
     #[serde(skip)]
     pub(crate) roles: BTreeSet<Role>,
+    /// Code differs, and some of it has no symbol by which to tell a change from a move.
+    #[serde(skip)]
+    pub(crate) unexamined_code: bool,
     /// Differing sections, until `rank` puts them in their table.
     #[serde(skip)]
     unranked: Vec<(Role, Change)>,

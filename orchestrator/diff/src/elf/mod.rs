@@ -19,6 +19,8 @@ pub(crate) fn compare(a: &Image, b: &Image, findings: &mut Findings) {
         compare_loaded_bytes(a, b, findings);
         symbols::compare_names(a, b, findings);
     } else {
+        findings.unexamined_code =
+            findings.roles.contains(&Role::Code) && !(a.has_names() && b.has_names());
         symbols::compare(a, b, findings);
         compare_contents(a, b, findings);
     }
