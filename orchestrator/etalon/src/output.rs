@@ -11,7 +11,7 @@ use serde::Serialize;
 use crate::Failure;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
-pub(crate) enum Format {
+enum Format {
     #[default]
     Text,
     Json,
