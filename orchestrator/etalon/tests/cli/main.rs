@@ -1,5 +1,9 @@
 //! The binary as its users meet it, with the real Docker Engine and real engines.
 
+mod building;
+mod cleaning;
 mod diffing;
+mod formats;
 mod measuring;
 mod support;
+mod verifying;

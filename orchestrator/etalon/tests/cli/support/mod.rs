@@ -1,10 +1,14 @@
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
-use std::{env, fs, thread};
+use std::{fs, thread};
 
 use serde_json::Value;
 use tempfile::TempDir;
+
+mod recipes;
+#[path = "../../../../store/tests/support/site.rs"]
+pub(crate) mod site;
 
 /// A workspace with a cache, a data folder and a host lock of its own.
 pub(crate) struct Sandbox {
@@ -55,15 +59,29 @@ impl Sandbox {
         command
     }
 
-    /// Runs `etalon` with these words, which are split at spaces.
+    /// `etalon` with these words, which are split as a shell would.
+    pub(crate) fn command(&self, words: &str) -> Command {
+        let mut command = self.etalon();
+        command.args(shlex::split(words).unwrap());
+        command
+    }
+
     pub(crate) fn run(&self, words: &str) -> Ran {
-        Ran::of(self.etalon().args(words.split_whitespace()))
+        Ran::of(&mut self.command(words))
+    }
+
+    pub(crate) fn run_without_docker(&self, words: &str) -> Ran {
+        let nowhere = format!("unix://{}", self.path("no.sock").display());
+        Ran::of(self.command(words).env("DOCKER_HOST", nowhere))
+    }
+
+    pub(crate) fn shell(&self, line: &str) -> String {
+        shell(&self.path(""), line)
     }
 
     pub(crate) fn spawn(&self, words: &str) -> Child {
-        let mut command = self.etalon();
+        let mut command = self.command(words);
         command
-            .args(words.split_whitespace())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
         command.spawn().unwrap()
@@ -79,6 +97,10 @@ pub(crate) struct Ran {
 }
 
 impl Ran {
+    pub(crate) fn wait(child: Child) -> Self {
+        child.wait_with_output().unwrap().into()
+    }
+
     pub(crate) fn of(command: &mut Command) -> Self {
         command
             .output()
@@ -97,6 +119,13 @@ impl Ran {
     pub(crate) fn says(self, text: &str) -> Self {
         let said = self.stdout.contains(text) || self.stderr.contains(text);
         assert!(said, "no `{text}` in:\n{}\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub(crate) fn never_says(self, text: &str) -> Self {
+        let said = self.stdout.contains(text) || self.stderr.contains(text);
+        assert!(!said, "`{text}` in:\n{}\n{}", self.stdout, self.stderr);
         self
     }
 
@@ -137,17 +166,42 @@ pub(crate) fn in_repository(words: &str) -> Ran {
     )
 }
 
-/// The library of a catalogued engine, built through Docker unless `ETALON_TEST_ENGINES` names a
-/// folder that holds `NAME/libengine.so`.
-pub(crate) fn real_engine(name: &str) -> PathBuf {
-    let folder = env::var_os("ETALON_TEST_ENGINES").map(|folder| Path::new(&folder).join(name));
-    let folder = folder.unwrap_or_else(|| {
-        let built = in_repository(&format!("build -e {name} --format json"))
-            .exits(0)
-            .json();
-        built["targets"][0]["folder"].as_str().unwrap().into()
-    });
-    folder.join("libengine.so")
+/// The folder that holds the build of a catalogued benchmark, or with `-e` of an engine.
+pub(crate) fn built(words: &str) -> PathBuf {
+    let built = in_repository(&format!("build {words} --format json")).exits(0).json();
+    built["targets"][0]["folder"].as_str().unwrap().into()
+}
+
+pub(crate) fn real_engine(name: &str) -> String {
+    built(&format!("-e {name}")).join("libengine.so").display().to_string()
+}
+
+/// Runs a shell line that must succeed, and gives what it printed.
+#[track_caller]
+pub(crate) fn shell(folder: &Path, line: &str) -> String {
+    let mut command = Command::new("sh");
+    command.args(["-ec", line]).current_dir(folder);
+    for role in ["AUTHOR", "COMMITTER"] {
+        command.env(format!("GIT_{role}_NAME"), "Test").env(format!("GIT_{role}_EMAIL"), "test@example.org");
+    }
+    Ran::of(&mut command).exits(0).stdout.trim().to_owned()
+}
+
+pub(crate) fn signal(child: &Child, name: &str) {
+    shell(Path::new("/"), &format!("kill -{name} {}", child.id()));
+}
+
+pub(crate) fn flip_a_byte(path: &Path) {
+    let mut bytes = fs::read(path).unwrap();
+    let middle = bytes.len() / 2;
+    bytes[middle] ^= 1;
+    fs::write(path, bytes).unwrap();
+}
+
+/// The items of a JSON array that have all these fields.
+pub(crate) fn rows<'a>(array: &'a Value, fields: &[(&str, &str)]) -> Vec<&'a Value> {
+    let all = array.as_array().unwrap().iter();
+    all.filter(|row| fields.iter().all(|(name, value)| row[name] == *value)).collect()
 }
 
 /// Polls until the condition holds, and fails after two minutes.

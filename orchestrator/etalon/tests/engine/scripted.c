@@ -1,0 +1,146 @@
+// An engine that ignores its module and does what its flags say, for the faults and the known
+// timings that no real engine can be made to show. Each flag is NAME=VALUE:
+//
+//   compile-us, execute-us  spin for this long
+//   threads                 start this many threads in each execution, each touching 256 pages
+//   log                     append a line to this file in each execution
+//   crash-at, hang-at       fail in the execution that writes this line of the log
+//   crash-on-free           crash while unloading
+//   chatter                 print on the process's own standard output
+#define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier)
+#include <pthread.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+typedef struct {
+    const char *bytes;
+    size_t length;
+} Text;
+
+typedef struct {
+    void *opaque;
+    void (*start)(void *);
+    void (*end)(void *);
+} Timer;
+
+typedef struct {
+    Text working_dir, stdout_path, stderr_path, stdin_path;
+    Timer compilation, instantiation, execution;
+    Text flags;
+} Config;
+
+typedef struct {
+    Config config;
+    char *flags;
+    char *stdout_path;
+} State;
+
+static const char *flag(const State *state, const char *name) {
+    const char *found = strstr(state->flags, name);
+    return found ? found + strlen(name) : NULL;
+}
+
+static long number(const State *state, const char *name) {
+    const char *value = flag(state, name);
+    return value ? strtol(value, NULL, 10) : 0;
+}
+
+static long microseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+static void *touch_pages(void *unused) {
+    size_t page = (size_t)getpagesize();
+    char *pages = mmap(NULL, 256 * page, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    memset(pages, 1, 256 * page);
+    munmap(pages, 256 * page);
+    return unused;
+}
+
+static void timed(Timer timer, long spin, long threads) {
+    timer.start(timer.opaque);
+    for (long end = microseconds() + spin; microseconds() < end;) {
+    }
+    for (long index = 0; index < threads; index++) {
+        pthread_t thread;
+        pthread_create(&thread, NULL, touch_pages, NULL);
+        pthread_join(thread, NULL);
+    }
+    timer.end(timer.opaque);
+}
+
+// Logs "PID CPU_COUNT CPU", and gives the number of lines so far.
+static long log_execution(const State *state) {
+    const char *value = flag(state, "log=");
+    if (!value) {
+        return -1;
+    }
+    char *path = strndup(value, strcspn(value, " "));
+    FILE *log = fopen(path, "a+");
+    free(path);
+    cpu_set_t allowed;
+    sched_getaffinity(0, sizeof allowed, &allowed);
+    fprintf(log, "%d %d %d\n", getpid(), CPU_COUNT(&allowed), sched_getcpu());
+    rewind(log);
+    long lines = 0;
+    for (int byte = fgetc(log); byte != EOF; byte = fgetc(log)) {
+        lines += byte == '\n';
+    }
+    fclose(log);
+    return lines;
+}
+
+int wasm_bench_create(Config config, State **created) {
+    State *state = malloc(sizeof *state);
+    state->config = config;
+    state->flags = strndup(config.flags.bytes ? config.flags.bytes : "", config.flags.length);
+    state->stdout_path = strndup(config.stdout_path.bytes, config.stdout_path.length);
+    *created = state;
+    return 0;
+}
+
+int wasm_bench_compile(State *state, const void *module, size_t length) {
+    (void)module;
+    (void)length;
+    timed(state->config.compilation, number(state, "compile-us="), 0);
+    return 0;
+}
+
+int wasm_bench_instantiate(State *state) {
+    timed(state->config.instantiation, 20, 0);
+    return 0;
+}
+
+int wasm_bench_execute(State *state) {
+    long line = log_execution(state);
+    if (line == number(state, "crash-at=")) {
+        abort();
+    }
+    while (line == number(state, "hang-at=")) {
+        pause();
+    }
+    if (number(state, "chatter=")) {
+        puts("{\"chatter\": ");
+        fflush(stdout);
+    }
+    timed(state->config.execution, number(state, "execute-us="), number(state, "threads="));
+    FILE *output = fopen(state->stdout_path, "w");
+    fputs(getenv("WASM_BENCH_USE_SMALL_WORKLOAD") ? "small\n" : "ok\n", output);
+    return fclose(output);
+}
+
+void wasm_bench_free(State *state) {
+    if (number(state, "crash-on-free=")) {
+        abort();
+    }
+    free(state->flags);
+    free(state->stdout_path);
+    free(state);
+}

@@ -1,0 +1,32 @@
+//! A workspace as each released version stored it. A fixture is never edited: a new version adds one.
+
+use std::path::Path;
+
+use etalon_workspace::{Catalogue, Interrupt, Kind, Settings, Workspace};
+
+#[test]
+fn a_version_1_workspace_opens_whole() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/v1");
+    let variables = |name: &str| match name {
+        "HOME" => Some("/home/a".into()),
+        "ETALON_PLATFORM" => Some("linux-amd64".into()),
+        _ => None,
+    };
+    let settings = Settings::load(&root, &variables).unwrap();
+    let workspace = Workspace::new(Some(root), settings, Catalogue(&[]), Interrupt::default());
+
+    let chosen = workspace.select_benchmarks(&["mine".into()]).unwrap();
+    let full = chosen[0].recipe().unwrap();
+    let folders = Vec::from_iter(full.recipe.sources.iter().map(|source| source.into.as_str()));
+    assert_eq!(folders, ["upstream", "lib", "lib", "lib"]);
+    assert_eq!((full.recipe.limits.memory_mb, full.recipe.shared.len()), (512, 1));
+    assert!(full.recipe.stdout_sha256.small.is_some());
+    assert_eq!(workspace.every(Kind::Engine).unwrap()[0].to_string(), "plain@1.0.0");
+
+    let record = workspace.record(&full.into()).unwrap().unwrap();
+    assert_eq!((record.files[0].bytes, record.inputs.unwrap().len()), (Some(8), 6));
+
+    let image = workspace.image().unwrap();
+    assert_eq!(image.packages(&image.recipe.layers[0])[0].version, "0.5.12-12");
+    assert!(image.recipe.layers[1].archive.is_some());
+}
