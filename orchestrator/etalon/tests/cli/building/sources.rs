@@ -66,7 +66,7 @@ fn a_host_without_the_clients_gets_the_same_files_through_a_container() {
     sandbox.shell(
         r#"mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | head -n 1)
            docker image inspect etalon-test-debian >/dev/null 2>&1 && exit
-           mmdebstrap --quiet --variant=apt bookworm stock.tar "$mirror"
+           mmdebstrap --quiet --variant=apt bookworm stock.tar "${ETALON_DEBIAN_MIRROR:-$mirror}"
            docker import stock.tar etalon-test-debian"#,
     );
     let build = |downloads: &str| {
