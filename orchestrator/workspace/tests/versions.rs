@@ -17,16 +17,33 @@ fn a_version_1_workspace_opens_whole() {
 
     let chosen = workspace.select_benchmarks(&["mine".into()]).unwrap();
     let full = chosen[0].recipe().unwrap();
-    let folders = Vec::from_iter(full.recipe.sources.iter().map(|source| source.into.as_str()));
+    let folders = Vec::from_iter(
+        full.recipe
+            .sources
+            .iter()
+            .map(|source| source.into.as_str()),
+    );
     assert_eq!(folders, ["upstream", "lib", "lib", "lib"]);
-    assert_eq!((full.recipe.limits.memory_mb, full.recipe.shared.len()), (512, 1));
+    assert_eq!(
+        (full.recipe.limits.memory_mb, full.recipe.shared.len()),
+        (512, 1)
+    );
     assert!(full.recipe.stdout_sha256.small.is_some());
-    assert_eq!(workspace.every(Kind::Engine).unwrap()[0].to_string(), "plain@1.0.0");
+    assert_eq!(
+        workspace.every(Kind::Engine).unwrap()[0].to_string(),
+        "plain@1.0.0"
+    );
 
     let record = workspace.record(&full.into()).unwrap().unwrap();
-    assert_eq!((record.files[0].bytes, record.inputs.unwrap().len()), (Some(8), 6));
+    assert_eq!(
+        (record.files[0].bytes, record.inputs.unwrap().len()),
+        (Some(8), 6)
+    );
 
     let image = workspace.image().unwrap();
-    assert_eq!(image.packages(&image.recipe.layers[0])[0].version, "0.5.12-12");
+    assert_eq!(
+        image.packages(&image.recipe.layers[0])[0].version,
+        "0.5.12-12"
+    );
     assert!(image.recipe.layers[1].archive.is_some());
 }

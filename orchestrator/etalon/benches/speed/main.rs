@@ -19,7 +19,10 @@ const BENCHMARKS: [(&str, fn()); 4] = [
 fn main() {
     let chosen = Vec::from_iter(env::args().skip(1).filter(|word| !word.starts_with('-')));
     for word in &chosen {
-        assert!(BENCHMARKS.iter().any(|(name, _)| name == word), "no benchmark named {word}");
+        assert!(
+            BENCHMARKS.iter().any(|(name, _)| name == word),
+            "no benchmark named {word}"
+        );
     }
     Usage::of(&mut etalon("build --all"));
     for (name, measure) in BENCHMARKS {
@@ -32,19 +35,36 @@ fn main() {
 /// With no daemon to reach, it can start no container.
 fn idle_build() {
     for words in ["build", "build --all"] {
-        let seconds = median_seconds(|| Usage::of(etalon(words).env("DOCKER_HOST", "unix:///dev/null")).seconds);
-        report(&format!("`{words}` with nothing to do"), seconds, "s", Some(0.2));
+        let seconds = median_seconds(|| {
+            Usage::of(etalon(words).env("DOCKER_HOST", "unix:///dev/null")).seconds
+        });
+        report(
+            &format!("`{words}` with nothing to do"),
+            seconds,
+            "s",
+            Some(0.2),
+        );
     }
 }
 
 fn supervisor_memory() {
     let data = tempfile::tempdir().unwrap();
     let usage = Usage::of(etalon("run -e wasmtime -e wasmi").env("ETALON_DATA_DIR", data.path()));
-    report("supervisor's peak memory", usage.megabytes, "MB", Some(50.0));
+    report(
+        "supervisor's peak memory",
+        usage.megabytes,
+        "MB",
+        Some(50.0),
+    );
 }
 
 fn image_memory() {
     let usage = Usage::of(&mut etalon("verify --image"));
     report("assembling the image", usage.seconds, "s", None);
-    report("peak memory while assembling it", usage.megabytes, "MB", Some(200.0));
+    report(
+        "peak memory while assembling it",
+        usage.megabytes,
+        "MB",
+        Some(200.0),
+    );
 }

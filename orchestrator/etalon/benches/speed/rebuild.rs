@@ -22,39 +22,70 @@ pub(crate) fn measure() {
     let folder = tempfile::tempdir().unwrap();
     let outputs = build_with_meters(folder.path());
     let read = |output: &Path, name| fs::read_to_string(output.join(name)).unwrap();
-    let cpu: f64 = outputs.iter().map(|output| cpu_seconds(&read(output, "times")) - cpu_seconds(&read(output, "times-before"))).sum();
+    let cpu: f64 = outputs
+        .iter()
+        .map(|output| {
+            cpu_seconds(&read(output, "times")) - cpu_seconds(&read(output, "times-before"))
+        })
+        .sum();
     let steps: String = outputs.iter().map(|output| read(output, "steps")).collect();
-    let longest = steps.lines().map(|line| line.parse::<f64>().unwrap() / 1e9).fold(0.0, f64::max);
+    let longest = steps
+        .lines()
+        .map(|line| line.parse::<f64>().unwrap() / 1e9)
+        .fold(0.0, f64::max);
     let limit = longest.max(cpu / std::thread::available_parallelism().unwrap().get() as f64);
     report("the compilers' CPU time", cpu, "s", None);
     report("the longest single step", longest, "s", None);
 
     let verify = Usage::of(&mut etalon("verify"));
-    report("rebuilding all benchmarks with `verify`", verify.seconds, "s", None);
+    report(
+        "rebuilding all benchmarks with `verify`",
+        verify.seconds,
+        "s",
+        None,
+    );
     report("  over the limit", verify.seconds / limit, "x", Some(1.25));
     report("  peak memory", verify.megabytes, "MB", Some(200.0));
-    let in_turn = outputs.iter().map(|output| docker_build(output, folder.path())).sum();
+    let in_turn = outputs
+        .iter()
+        .map(|output| docker_build(output, folder.path()))
+        .sum();
     report("one `docker build` for each, in turn", in_turn, "s", None);
 }
 
 /// Builds a copy of each benchmark, one at a time, and gives the folders of their outputs.
 fn build_with_meters(workspace: &Path) -> Vec<PathBuf> {
-    shell(workspace, &format!("cp -R '{}/benchmarks' .", repository().display()));
+    shell(
+        workspace,
+        &format!("cp -R '{}/benchmarks' .", repository().display()),
+    );
     for entry in workspace.join("benchmarks").read_dir().unwrap() {
         let path = entry.unwrap().path().join("benchmark.yaml");
         if let Ok(recipe) = fs::read_to_string(&path) {
             let (head, lines) = recipe.split_once("\nbuild:\n").unwrap();
-            assert!(lines.lines().all(|line| line.starts_with("  - ")), "{path:?} must end with one-line steps");
-            let script: String = lines.lines().map(|line| format!("{}\n", &line[4..])).collect();
+            assert!(
+                lines.lines().all(|line| line.starts_with("  - ")),
+                "{path:?} must end with one-line steps"
+            );
+            let script: String = lines
+                .lines()
+                .map(|line| format!("{}\n", &line[4..]))
+                .collect();
             fs::write(path.with_file_name("lines.sh"), script).unwrap();
             // The process id keeps the build out of the cache.
             let steps = serde_json::json!([BEFORE, ". ./lines.sh", r#"times >"$OUT/times""#]);
-            fs::write(&path, format!("{head}\nbuild: {steps}\n# {}\n", std::process::id())).unwrap();
+            fs::write(
+                &path,
+                format!("{head}\nbuild: {steps}\n# {}\n", std::process::id()),
+            )
+            .unwrap();
         }
     }
     let built = Usage::of(etalon("build --jobs 1 --format json").current_dir(workspace)).json();
     let targets = built["targets"].as_array().unwrap().iter();
-    targets.map(|target| target["folder"].as_str().unwrap().into()).collect()
+    targets
+        .map(|target| target["folder"].as_str().unwrap().into())
+        .collect()
 }
 
 /// The sum of what the shell's `times` prints, such as `0m1.50s`.
@@ -75,8 +106,14 @@ fn docker_build(output: &Path, scratch: &Path) -> f64 {
         image["tag"].as_str().unwrap()
     );
     fs::write(context.path().join("Dockerfile"), steps).unwrap();
-    shell(context.path(), &format!("cp '{0}/context.tar' '{0}/variables' .", output.display()));
-    let built = shell(context.path(), "docker build --quiet --no-cache --network none .");
+    shell(
+        context.path(),
+        &format!("cp '{0}/context.tar' '{0}/variables' .", output.display()),
+    );
+    let built = shell(
+        context.path(),
+        "docker build --quiet --no-cache --network none .",
+    );
     shell(scratch, &format!("docker rmi {}", built.stdout));
     built.seconds
 }

@@ -5,12 +5,17 @@ use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 pub(crate) fn repository() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize().unwrap()
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("../..")
+        .canonicalize()
+        .unwrap()
 }
 
 pub(crate) fn etalon(words: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_etalon"));
-    command.args(words.split_whitespace()).current_dir(repository());
+    command
+        .args(words.split_whitespace())
+        .current_dir(repository());
     command
 }
 
@@ -30,23 +35,42 @@ impl Usage {
     pub(crate) fn of(command: &mut Command) -> Self {
         let mut errors = tempfile::tempfile().unwrap();
         let began = Instant::now();
-        let child = command.stdout(Stdio::piped()).stderr(errors.try_clone().unwrap()).spawn().unwrap();
+        let child = command
+            .stdout(Stdio::piped())
+            .stderr(errors.try_clone().unwrap())
+            .spawn()
+            .unwrap();
         let status = format!("/proc/{}/status", child.id());
         let watcher = thread::spawn(move || {
             let readings = std::iter::from_fn(|| {
                 thread::sleep(Duration::from_millis(10));
                 let text = fs::read_to_string(&status).ok()?;
-                text.split_once("VmHWM:")?.1.split_whitespace().next()?.parse::<u64>().ok()
+                text.split_once("VmHWM:")?
+                    .1
+                    .split_whitespace()
+                    .next()?
+                    .parse::<u64>()
+                    .ok()
             });
             readings.max().unwrap_or(0)
         });
         let output = child.wait_with_output().unwrap();
         let seconds = began.elapsed().as_secs_f64();
         let mut said = String::new();
-        errors.rewind().and_then(|()| errors.read_to_string(&mut said)).unwrap();
+        errors
+            .rewind()
+            .and_then(|()| errors.read_to_string(&mut said))
+            .unwrap();
         let stdout = String::from_utf8_lossy(&output.stdout).into_owned();
-        assert!(output.status.success(), "{command:?} failed:\n{stdout}\n{said}");
-        Self { seconds, megabytes: watcher.join().unwrap() as f64 * 1024.0 / 1e6, stdout }
+        assert!(
+            output.status.success(),
+            "{command:?} failed:\n{stdout}\n{said}"
+        );
+        Self {
+            seconds,
+            megabytes: watcher.join().unwrap() as f64 * 1024.0 / 1e6,
+            stdout,
+        }
     }
 
     pub(crate) fn json(&self) -> serde_json::Value {
@@ -60,6 +84,14 @@ pub(crate) fn median_seconds(measure: impl FnMut() -> f64) -> f64 {
 }
 
 pub(crate) fn report(what: &str, value: f64, unit: &str, most: Option<f64>) {
-    let judgement = most.map(|most| format!("at most {most:.2}: {}", if value <= most { "met" } else { "MISSED" }));
-    println!("{what:56} {value:9.3} {unit:3} {}", judgement.unwrap_or_default());
+    let judgement = most.map(|most| {
+        format!(
+            "at most {most:.2}: {}",
+            if value <= most { "met" } else { "MISSED" }
+        )
+    });
+    println!(
+        "{what:56} {value:9.3} {unit:3} {}",
+        judgement.unwrap_or_default()
+    );
 }

@@ -32,7 +32,10 @@ pub(crate) fn run(_context: &Context, args: Args) -> Result<ExitCode, Failure> {
     args.printing.check()?;
     let difference =
         compare_files(&args.a, &args.b).map_err(|error| Failure::new(error.fault(), error))?;
-    let document = Document { schema: SCHEMA, difference: &difference };
+    let document = Document {
+        schema: SCHEMA,
+        difference: &difference,
+    };
     args.printing.print(&difference.to_string(), &document)?;
     Ok(if difference.is_identical() {
         ExitCode::SUCCESS

@@ -8,9 +8,19 @@ pub(crate) const RUN_V1: &str = include_str!("../fixtures/v1/run.jsonl");
 fn a_version_1_run_file_opens_whole() {
     let sandbox = Sandbox::new();
     sandbox.write("run", RUN_V1);
-    let report = sandbox.run("report run --format json").exits(0).never_says("cut").json();
-    let row = rows(&report["comparisons"], &[("phase", "compilation"), ("event", "nanoseconds")])[0];
-    assert_eq!((&row["benchmark"], &row["verdict"], &row["observations"]), (&"bzip2".into(), &"faster".into(), &3.into()));
+    let report = sandbox
+        .run("report run --format json")
+        .exits(0)
+        .never_says("cut")
+        .json();
+    let row = rows(
+        &report["comparisons"],
+        &[("phase", "compilation"), ("event", "nanoseconds")],
+    )[0];
+    assert_eq!(
+        (&row["benchmark"], &row["verdict"], &row["observations"]),
+        (&"bzip2".into(), &"faster".into(), &3.into())
+    );
     assert_eq!(report["engines"][1]["rev"], "2.0.6");
 }
 
@@ -18,7 +28,10 @@ fn a_version_1_run_file_opens_whole() {
 fn a_version_1_cache_entry_is_used() {
     let sandbox = Sandbox::with_image();
     sandbox.recipe("one", &["echo module >$OUT/benchmark.wasm"], "");
-    let manifest = sandbox.run("build --format json").exits(0).output("../manifest.json");
+    let manifest = sandbox
+        .run("build --format json")
+        .exits(0)
+        .output("../manifest.json");
     sandbox.write(manifest, include_str!("../fixtures/v1/manifest.json"));
     sandbox.run_without_docker("build").exits(0).says("cached");
 }

@@ -14,10 +14,15 @@ fn was_cached(ran: &Ran) -> bool {
 fn a_build_with_nothing_to_do_needs_no_docker_and_any_other_says_so_in_one_line() {
     let sandbox = Sandbox::with_image();
     sandbox.hello("hello", "hi");
-    let refused = sandbox.run_without_docker("build").exits(3).says("start Docker Engine");
+    let refused = sandbox
+        .run_without_docker("build")
+        .exits(3)
+        .says("start Docker Engine");
     assert_eq!(refused.stderr.lines().count(), 1);
     assert!(!was_cached(&sandbox.run("build --format json").exits(0)));
-    assert!(was_cached(&sandbox.run_without_docker("build --format json").exits(0)));
+    assert!(was_cached(
+        &sandbox.run_without_docker("build --format json").exits(0)
+    ));
 }
 
 #[test]
@@ -26,9 +31,15 @@ fn only_update_checksums_rewrites_them() {
     sandbox.hello("hello", "hi");
     sandbox.run("build").exits(0).says("has no checksums");
     assert!(!sandbox.path("checksums").exists());
-    let folder = sandbox.run("build --update-checksums --format json").exits(0).output("");
+    let folder = sandbox
+        .run("build --update-checksums --format json")
+        .exits(0)
+        .output("");
     let pinned = sandbox.shell(&format!("cat {SUMS}"));
-    sandbox.shell(&format!("cat {SUMS} | (cd {} && sha256sum --check)", folder.display()));
+    sandbox.shell(&format!(
+        "cat {SUMS} | (cd {} && sha256sum --check)",
+        folder.display()
+    ));
 
     sandbox.hello("hello", "a longer greeting");
     for words in ["build", "build", "run hello -e /bin/sh"] {
@@ -37,7 +48,11 @@ fn only_update_checksums_rewrites_them() {
     }
     sandbox.run("build").exits(1).says("file main.c changed");
     assert_eq!(sandbox.shell(&format!("cat {SUMS}")), pinned);
-    sandbox.run("build --update-checksums").exits(0).says("DIFFERENCE").says("+1");
+    sandbox
+        .run("build --update-checksums")
+        .exits(0)
+        .says("DIFFERENCE")
+        .says("+1");
     sandbox.run("build").exits(0).never_says("warning");
 }
 
@@ -45,10 +60,15 @@ fn only_update_checksums_rewrites_them() {
 fn a_flipped_byte_in_a_cached_artifact_is_never_used() {
     let sandbox = Sandbox::with_image();
     sandbox.hello("hello", "hi");
-    let module = sandbox.run("build --format json").exits(0).output("benchmark.wasm");
+    let module = sandbox
+        .run("build --format json")
+        .exits(0)
+        .output("benchmark.wasm");
     let whole = fs::read(&module).unwrap();
     flip_a_byte(&module);
-    assert!(!was_cached(&sandbox.run("build --format json").exits(0).says("damaged")));
+    assert!(!was_cached(
+        &sandbox.run("build --format json").exits(0).says("damaged")
+    ));
     assert_eq!(fs::read(&module).unwrap(), whole);
 }
 
@@ -61,17 +81,34 @@ fn a_source_edited_during_the_build_is_cached_under_the_bytes_that_were_built() 
     wait_until("the build has begun", || sandbox.has_logged("sleep"));
     sandbox.write("benchmarks/slow/text", "after");
     assert_eq!(Ran::wait(build).exits(0).output_text("text"), "before");
-    assert_eq!(sandbox.run("build --format json").output_text("text"), "after");
+    assert_eq!(
+        sandbox.run("build --format json").output_text("text"),
+        "after"
+    );
     sandbox.write("benchmarks/slow/text", "before");
-    assert_eq!(sandbox.run_without_docker("build --format json").output_text("text"), "before");
+    assert_eq!(
+        sandbox
+            .run_without_docker("build --format json")
+            .output_text("text"),
+        "before"
+    );
 }
 
 #[test]
 fn two_builds_of_one_target_at_once_share_one_artifact() {
     let sandbox = Sandbox::with_image();
-    sandbox.recipe("random", &["sleep 2", "head -c 64 /dev/urandom >$OUT/benchmark.wasm"], "");
-    let [a, b] = [(); 2].map(|()| sandbox.spawn("build --format json")).map(|build| Ran::wait(build).exits(0));
-    assert_eq!(a.json()["targets"][0]["files"], b.json()["targets"][0]["files"]);
+    sandbox.recipe(
+        "random",
+        &["sleep 2", "head -c 64 /dev/urandom >$OUT/benchmark.wasm"],
+        "",
+    );
+    let [a, b] = [(); 2]
+        .map(|()| sandbox.spawn("build --format json"))
+        .map(|build| Ran::wait(build).exits(0));
+    assert_eq!(
+        a.json()["targets"][0]["files"],
+        b.json()["targets"][0]["files"]
+    );
     assert_ne!(was_cached(&a), was_cached(&b));
     assert_eq!(sandbox.artifacts().len(), 1);
 }
@@ -83,7 +120,9 @@ fn targets_build_side_by_side() {
         sandbox.recipe(name, &[&format!("echo started-{name}; sleep 600")], "");
     }
     let build = sandbox.spawn("build --jobs 2");
-    wait_until("two are building", || sandbox.has_logged("started-a") && sandbox.has_logged("started-b"));
+    wait_until("two are building", || {
+        sandbox.has_logged("started-a") && sandbox.has_logged("started-b")
+    });
     assert_eq!(sandbox.containers().len(), 2);
     crate::support::signal(&build, "TERM");
     Ran::wait(build).exits(130);

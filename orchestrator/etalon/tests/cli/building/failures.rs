@@ -12,10 +12,24 @@ fn a_failed_build_gives_its_code_and_log_and_does_not_stop_the_others() {
     sandbox.recipe("idle", &["true"], "");
     sandbox.hello("good", "hi");
     let ran = sandbox.run("build --jobs 1 --format json").exits(1);
-    let ran = ran.says("bad: the build exited with code 3").says("    last words").says("half: the build exited").says("left nothing in $OUT");
-    let log = ran.stderr.split("full log: ").nth(1).unwrap().lines().next().unwrap();
+    let ran = ran
+        .says("bad: the build exited with code 3")
+        .says("    last words")
+        .says("half: the build exited")
+        .says("left nothing in $OUT");
+    let log = ran
+        .stderr
+        .split("full log: ")
+        .nth(1)
+        .unwrap()
+        .lines()
+        .next()
+        .unwrap();
     assert!(std::fs::read_to_string(log).unwrap().contains("last words"));
-    assert_eq!(rows(&ran.json()["targets"], &[("name", "good")])[0]["files"][0]["path"], "benchmark.wasm");
+    assert_eq!(
+        rows(&ran.json()["targets"], &[("name", "good")])[0]["files"][0]["path"],
+        "benchmark.wasm"
+    );
     assert!(sandbox.containers().is_empty() && sandbox.artifacts().len() == 1);
 }
 
@@ -28,13 +42,21 @@ fn ctrl_c_removes_the_container_and_keeps_no_artifact() {
     assert_eq!(sandbox.containers().len(), 1);
     signal(&build, "INT");
     Ran::wait(build).exits(130);
-    assert!(sandbox.containers().is_empty() && sandbox.artifacts().is_empty() && sandbox.shelf("scratch").is_empty());
+    assert!(
+        sandbox.containers().is_empty()
+            && sandbox.artifacts().is_empty()
+            && sandbox.shelf("scratch").is_empty()
+    );
 }
 
 #[test]
 fn a_full_disk_leaves_no_part_of_an_artifact() {
     let sandbox = Sandbox::with_image();
-    sandbox.recipe("large", &["head -c 5000000 /dev/zero >$OUT/benchmark.wasm"], "");
+    sandbox.recipe(
+        "large",
+        &["head -c 5000000 /dev/zero >$OUT/benchmark.wasm"],
+        "",
+    );
     // The first size holds the output's tar, but not its files as well.
     for size in ["9m", "3m"] {
         let script = format!(
@@ -43,9 +65,18 @@ fn a_full_disk_leaves_no_part_of_an_artifact() {
         );
         let etalon = sandbox.etalon();
         let mut command = Command::new("unshare");
-        command.args(["--map-root-user", "--mount", "sh", "-c", &script]).arg(etalon.get_program());
-        command.current_dir(sandbox.path("")).envs(etalon.get_envs().filter_map(|(name, value)| Some((name, value?))));
-        Ran::of(&mut command).exits(3).says("free some space").never_says("files/benchmark.wasm\n");
+        command
+            .args(["--map-root-user", "--mount", "sh", "-c", &script])
+            .arg(etalon.get_program());
+        command.current_dir(sandbox.path("")).envs(
+            etalon
+                .get_envs()
+                .filter_map(|(name, value)| Some((name, value?))),
+        );
+        Ran::of(&mut command)
+            .exits(3)
+            .says("free some space")
+            .never_says("files/benchmark.wasm\n");
     }
     assert!(sandbox.containers().is_empty());
 }
@@ -54,22 +85,46 @@ fn a_full_disk_leaves_no_part_of_an_artifact() {
 fn a_misspelt_key_gets_its_line_and_a_suggestion_and_windows_text_is_read_as_usual() {
     let sandbox = Sandbox::with_image();
     let recipe = "description: A test\nlicense: MIT\nbuild:\n  - echo >$OUT/benchmark.wasm\n";
-    sandbox.write("benchmarks/a/benchmark.yaml", recipe.replace("build", "biuld"));
-    sandbox.run("build").exits(2).says("benchmarks/a/benchmark.yaml:3: unknown key `biuld`; did you mean `build`?");
+    sandbox.write(
+        "benchmarks/a/benchmark.yaml",
+        recipe.replace("build", "biuld"),
+    );
+    sandbox
+        .run("build")
+        .exits(2)
+        .says("benchmarks/a/benchmark.yaml:3: unknown key `biuld`; did you mean `build`?");
     sandbox.write("benchmarks/a/benchmark.yaml", recipe);
     sandbox.run("build --update-checksums").exits(0);
-    sandbox.write("benchmarks/a/benchmark.yaml", format!("\u{feff}{}", recipe.replace('\n', "\r\n")));
+    sandbox.write(
+        "benchmarks/a/benchmark.yaml",
+        format!("\u{feff}{}", recipe.replace('\n', "\r\n")),
+    );
     sandbox.write("suites/mine.suite", "\u{feff}a\r\n\r\n# comment\r\n");
-    sandbox.run_without_docker("build mine").exits(0).says("cached");
+    sandbox
+        .run_without_docker("build mine")
+        .exits(0)
+        .says("cached");
     sandbox.write("suites/mine.suite", "a\nsqlit\n");
-    sandbox.run("build mine").exits(2).says("mine.suite:2: no benchmark or suite named `sqlit`; did you mean `sqlite`?");
+    sandbox
+        .run("build mine")
+        .exits(2)
+        .says("mine.suite:2: no benchmark or suite named `sqlit`; did you mean `sqlite`?");
 }
 
 #[test]
 fn an_engine_that_needs_a_newer_rust_is_refused_before_any_container() {
     let sandbox = Sandbox::new();
-    sandbox.write("engines/future/engine.yaml", "description: A test\nlicense: MIT\nbuild: [cargo build]\n");
-    sandbox.write("engines/future/Cargo.toml", "[package]\nname = \"future\"\nrust-version = \"1.999\"\n");
-    let ran = sandbox.run_without_docker("build -e future").exits(2).says("1.999");
+    sandbox.write(
+        "engines/future/engine.yaml",
+        "description: A test\nlicense: MIT\nbuild: [cargo build]\n",
+    );
+    sandbox.write(
+        "engines/future/Cargo.toml",
+        "[package]\nname = \"future\"\nrust-version = \"1.999\"\n",
+    );
+    let ran = sandbox
+        .run_without_docker("build -e future")
+        .exits(1)
+        .says("1.999");
     assert!(ran.stderr.matches(" 1.").count() >= 2, "{}", ran.stderr);
 }

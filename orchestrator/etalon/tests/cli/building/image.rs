@@ -14,19 +14,35 @@ fn tags(sandbox: &Sandbox) -> String {
 #[test]
 fn lock_pins_each_package_and_an_image_whose_compiler_cannot_start_is_not_kept() {
     let sandbox = Sandbox::new();
-    let recipe = |packages: &str| format!("layers: [{{name: small, debian: {{suites: [trixie], packages: [{packages}]}}}}]\n{ENVIRONMENT}");
+    let recipe = |packages: &str| {
+        format!(
+            "layers: [{{name: small, debian: {{suites: [trixie], packages: [{packages}]}}}}]\n{ENVIRONMENT}"
+        )
+    };
     sandbox.write("images/image.yaml", recipe("base-files, dash"));
-    sandbox.run("image build").exits(2).says("etalon image lock");
+    sandbox
+        .run("image build")
+        .exits(2)
+        .says("etalon image lock");
     let changes = sandbox.run("image lock --format json").exits(0).json();
-    assert_eq!(rows(&changes["changes"], &[("name", "small/libc6")]).len(), 1);
+    assert_eq!(
+        rows(&changes["changes"], &[("name", "small/libc6")]).len(),
+        1
+    );
     for _ in 0..2 {
         let build = sandbox.spawn("image build");
         let trial = format!("-{}", build.id());
-        Ran::wait(build).exits(1).says("smoke test failed").says("no-such-compiler");
+        Ran::wait(build)
+            .exits(1)
+            .says("smoke test failed")
+            .says("no-such-compiler");
         assert!(!tags(&sandbox).lines().any(|tag| tag.ends_with(&trial)));
     }
     sandbox.write("images/image.yaml", recipe("base-files, dash, make"));
-    sandbox.run("image build").exits(2).says("etalon image lock");
+    sandbox
+        .run("image build")
+        .exits(2)
+        .says("etalon image lock");
 }
 
 #[test]
@@ -37,17 +53,32 @@ fn a_package_that_left_the_mirror_comes_from_the_snapshot_of_the_locks_date() {
          dpkg-deb --build gone gone_1_all.deb >/dev/null 2>&1; sha256sum gone_1_all.deb | cut -c-64",
     );
     let request = "{suites: [trixie], packages: [gone]}";
-    sandbox.write("images/image.yaml", format!("layers: [{{name: old, debian: {request}}}]\n{ENVIRONMENT}"));
-    let package = format!("{{name: gone, version: '1', file: pool/gone_1_all.deb, sha256: {hash}}}");
-    let lock = format!("schema: 1\ndate: 20200102T030405Z\nlayers: {{old: {{request: {request}, packages: [{package}]}}}}");
-    sandbox.write(format!("images/linux-{}.lock", sandbox.shell("dpkg --print-architecture")), lock);
+    sandbox.write(
+        "images/image.yaml",
+        format!("layers: [{{name: old, debian: {request}}}]\n{ENVIRONMENT}"),
+    );
+    let package =
+        format!("{{name: gone, version: '1', file: pool/gone_1_all.deb, sha256: {hash}}}");
+    let lock = format!(
+        "schema: 1\ndate: 20200102T030405Z\nlayers: {{old: {{request: {request}, packages: [{package}]}}}}"
+    );
+    sandbox.write(
+        format!(
+            "images/linux-{}.lock",
+            sandbox.shell("dpkg --print-architecture")
+        ),
+        lock,
+    );
     let site = Site::serve(&sandbox.path("www"));
     let build = || {
         let mut command = sandbox.command("image build");
         command.env("ETALON_DEBIAN_MIRROR", format!("{}/mirror", site.url()));
         Ran::of(command.env("ETALON_DEBIAN_SNAPSHOT", format!("{}/archive", site.url())))
     };
-    build().exits(3).says("gone_1_all.deb").says("etalon image lock");
+    build()
+        .exits(3)
+        .says("gone_1_all.deb")
+        .says("etalon image lock");
     sandbox.shell("mkdir -p www/archive/20200102T030405Z/pool; mv *.deb www/archive/*/pool");
     // One empty package is no toolchain, so it gets as far as the smoke test.
     build().exits(1).says("smoke test");
@@ -71,19 +102,44 @@ fn a_pinned_archive_can_stand_in_for_the_compiler_and_the_change_ends_in_a_table
     sandbox.run("build --update-checksums").exits(0);
 
     // It has the layout of upstream's release, and a compiler that differs from the image's.
-    sandbox.write("wasi-sdk-34.0/bin/clang", "#!/bin/sh\nexec wasm32-wasip1-clang \"$@\" -O0\n");
+    sandbox.write(
+        "wasi-sdk-34.0/bin/clang",
+        "#!/bin/sh\nexec wasm32-wasip1-clang \"$@\" -O0\n",
+    );
     let hash = sandbox.shell("chmod +x wasi-sdk-34.0/bin/*; mkdir www; tar -czf www/sdk.tar.gz wasi-sdk-34.0; sha256sum www/* | cut -c-64");
     let site = Site::serve(&sandbox.path("www"));
-    let layer = format!("layers:\n  - {{name: sdk, into: opt/wasi-sdk, archive: {{url: {}/sdk.tar.gz, sha256: {hash}}}}}\n", site.url());
+    let layer = format!(
+        "layers:\n  - {{name: sdk, into: opt/wasi-sdk, archive: {{url: {}/sdk.tar.gz, sha256: {hash}}}}}\n",
+        site.url()
+    );
     let recipe = fs::read_to_string(sandbox.path("images/image.yaml")).unwrap();
-    sandbox.write("images/image.yaml", recipe.replace("layers:\n", &layer).replace("CC: wasm32-wasip1-clang\n", "CC: /opt/wasi-sdk/bin/clang\n"));
+    sandbox.write(
+        "images/image.yaml",
+        recipe
+            .replace("layers:\n", &layer)
+            .replace("CC: wasm32-wasip1-clang\n", "CC: /opt/wasi-sdk/bin/clang\n"),
+    );
 
     let verified = sandbox.run("verify hello");
     let updated = sandbox.run("build --update-checksums");
     let tag = sandbox.run("image build --format json").json()["tag"].clone();
     sandbox.shell(&format!("docker rmi {tag}"));
-    verified.exits(1).says("drifted").says("image package sdk was added");
-    let table = updated.exits(0).stdout.split_once("CHANGED").unwrap().1.to_owned();
+    verified
+        .exits(1)
+        .says("drifted")
+        .says("image package sdk was added");
+    let table = updated
+        .exits(0)
+        .stdout
+        .split_once("CHANGED")
+        .unwrap()
+        .1
+        .to_owned();
     let changed = |name: &str| table.lines().find(|line| line.starts_with(name));
-    assert!(changed("hello").unwrap().contains(" +") && changed("untouched").is_none() && table.contains("sdk.tar"), "{table}");
+    assert!(
+        changed("hello").unwrap().contains(" +")
+            && changed("untouched").is_none()
+            && table.contains("sdk.tar"),
+        "{table}"
+    );
 }

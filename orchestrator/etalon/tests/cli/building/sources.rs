@@ -18,26 +18,59 @@ fn a_file_is_downloaded_once_and_checked_on_every_use() {
     let sandbox = Sandbox::with_image();
     let (site, hash) = serving(&sandbox, "lib.tar.gz");
     for name in ["a", "b", "c"] {
-        sandbox.recipe(name, COPY, &format!("sources: [{{url: {}/lib.tar.gz, sha256: {hash}, into: up}}]\n# {name}", site.url()));
+        sandbox.recipe(
+            name,
+            COPY,
+            &format!(
+                "sources: [{{url: {}/lib.tar.gz, sha256: {hash}, into: up}}]\n# {name}",
+                site.url()
+            ),
+        );
     }
     site.misbehave("lib", Reply::Flipped);
-    sandbox.run("build a").exits(1).says(&format!("but is pinned to {hash}"));
+    sandbox
+        .run("build a")
+        .exits(1)
+        .says(&format!("but is pinned to {hash}"));
     assert!(sandbox.shelf("downloads").is_empty());
 
     site.script(|_| Reply::File);
-    assert_eq!(sandbox.run("build a b --format json").exits(0).output_text("text"), "upstream\n");
+    assert_eq!(
+        sandbox
+            .run("build a b --format json")
+            .exits(0)
+            .output_text("text"),
+        "upstream\n"
+    );
     assert_eq!(site.count("lib"), 1);
     flip_a_byte(&sandbox.shelf("downloads")[0]);
-    assert_eq!(sandbox.run("build c --format json").exits(0).says("damaged").output_text("text"), "upstream\n");
+    assert_eq!(
+        sandbox
+            .run("build c --format json")
+            .exits(0)
+            .says("damaged")
+            .output_text("text"),
+        "upstream\n"
+    );
     assert_eq!(site.count("lib"), 2);
 }
 
 #[test]
 fn an_archive_that_leaves_its_folder_is_refused() {
     let sandbox = Sandbox::with_image();
-    for make in ["echo >file; tar -cPf bad.tar --transform 's,^,../,' file", "ln -sf ../../etc link; tar -cf bad.tar link"] {
+    for make in [
+        "echo >file; tar -cPf bad.tar --transform 's,^,../,' file",
+        "ln -sf ../../etc link; tar -cf bad.tar link",
+    ] {
         let hash = sandbox.shell(&format!("{make}; sha256sum bad.tar | cut -c-64"));
-        sandbox.recipe("a", COPY, &format!("sources: [{{url: 'file://{}', sha256: {hash}}}]", sandbox.path("bad.tar").display()));
+        sandbox.recipe(
+            "a",
+            COPY,
+            &format!(
+                "sources: [{{url: 'file://{}', sha256: {hash}}}]",
+                sandbox.path("bad.tar").display()
+            ),
+        );
         sandbox.run("build").exits(2).says("bad.tar is refused");
     }
 }
@@ -48,8 +81,21 @@ fn a_git_source_is_the_pinned_commit_whatever_came_later() {
     let commit = sandbox.shell(
         "git init -q lib; cd lib; echo first >text; git add .; git commit -qm 1; git rev-parse HEAD; echo second >text; git commit -qam 2",
     );
-    sandbox.recipe("a", COPY, &format!("sources: [{{git: {}, commit: '{commit}', into: up}}]", sandbox.path("lib").display()));
-    assert_eq!(sandbox.run("build --format json").exits(0).output_text("text"), "first\n");
+    sandbox.recipe(
+        "a",
+        COPY,
+        &format!(
+            "sources: [{{git: {}, commit: '{commit}', into: up}}]",
+            sandbox.path("lib").display()
+        ),
+    );
+    assert_eq!(
+        sandbox
+            .run("build --format json")
+            .exits(0)
+            .output_text("text"),
+        "first\n"
+    );
 }
 
 #[test]
@@ -71,10 +117,19 @@ fn a_host_without_the_clients_gets_the_same_files_through_a_container() {
     );
     let build = |downloads: &str| {
         let mut command = sandbox.command("build --format json");
-        command.env("PATH", sandbox.path("nothing")).env("ETALON_DEBIAN_MIRROR", site.url());
-        Ran::of(command.env("ETALON_DOWNLOADS", downloads).env("ETALON_DOWNLOAD_IMAGE", "etalon-test-debian"))
+        command
+            .env("PATH", sandbox.path("nothing"))
+            .env("ETALON_DEBIAN_MIRROR", site.url());
+        Ran::of(
+            command
+                .env("ETALON_DOWNLOADS", downloads)
+                .env("ETALON_DOWNLOAD_IMAGE", "etalon-test-debian"),
+        )
     };
     build("host").exits(3).says("curl is not installed");
-    assert_eq!(build("auto").exits(0).output_text("text"), "upstream\nplain\n");
+    assert_eq!(
+        build("auto").exits(0).output_text("text"),
+        "upstream\nplain\n"
+    );
     assert!(sandbox.containers().is_empty());
 }

@@ -23,47 +23,120 @@ fn guest(sandbox: &Sandbox, name: &str, body: &str) {
 }
 
 fn both_engines() -> String {
-    format!("-e {} -n wasmtime -e {} -n wasmi", real_engine("wasmtime"), real_engine("wasmi"))
+    format!(
+        "-e {} -n wasmtime -e {} -n wasmi",
+        real_engine("wasmtime"),
+        real_engine("wasmi")
+    )
 }
 
 #[test]
 fn each_misbehaving_guest_is_named_and_gives_no_sample_while_the_others_run() {
     let sandbox = Sandbox::new();
     let cases = [
-        ("silent", String::new(), "markers", "never called `bench.start`"),
-        ("unended", START.into(), "markers", "never called `bench.end`"),
-        ("repeats", [START, END, START, END].concat(), "markers", "more than once"),
-        ("reorders", [END, START].concat(), "markers", "`bench.end` before `bench.start`"),
-        ("traps", format!("{START} (call $print (i32.const 2)) unreachable"), "error", "standard error:\n    hello"),
-        ("exits", format!("{START} {END} (call $exit (i32.const 7))"), "error", "status 7"),
-        ("wrong", format!("{START} (call $print (i32.const 1)) {END}"), "wrong-output", "- goodbye\n    + hello"),
+        (
+            "silent",
+            String::new(),
+            "markers",
+            "never called `bench.start`",
+        ),
+        (
+            "unended",
+            START.into(),
+            "markers",
+            "never called `bench.end`",
+        ),
+        (
+            "repeats",
+            [START, END, START, END].concat(),
+            "markers",
+            "more than once",
+        ),
+        (
+            "reorders",
+            [END, START].concat(),
+            "markers",
+            "`bench.end` before `bench.start`",
+        ),
+        (
+            "traps",
+            format!("{START} (call $print (i32.const 2)) unreachable"),
+            "error",
+            "standard error:\n    hello",
+        ),
+        (
+            "exits",
+            format!("{START} {END} (call $exit (i32.const 7))"),
+            "error",
+            "status 7",
+        ),
+        (
+            "wrong",
+            format!("{START} (call $print (i32.const 1)) {END}"),
+            "wrong-output",
+            "- goodbye\n    + hello",
+        ),
     ];
-    cases.iter().for_each(|(name, body, ..)| guest(&sandbox, name, body));
-    guest(&sandbox, "good", &format!("{START} {END} (call $exit (i32.const 0))"));
+    cases
+        .iter()
+        .for_each(|(name, body, ..)| guest(&sandbox, name, body));
+    guest(
+        &sandbox,
+        "good",
+        &format!("{START} {END} (call $exit (i32.const 0))"),
+    );
     sandbox.write("wrong.stdout.expected", "goodbye\n");
-    sandbox.write("all.suite", cases.iter().map(|case| format!("{}.wasm\n", case.0)).collect::<String>());
+    sandbox.write(
+        "all.suite",
+        cases
+            .iter()
+            .map(|case| format!("{}.wasm\n", case.0))
+            .collect::<String>(),
+    );
 
-    let words = format!("run all.suite good.wasm {} --processes 2 --format json", both_engines());
+    let words = format!(
+        "run all.suite good.wasm {} --processes 2 --format json",
+        both_engines()
+    );
     let report = sandbox.run_without_docker(&words).exits(1).json();
     for (name, _, kind, text) in cases {
         for engine in ["wasmtime", "wasmi"] {
-            let failures = rows(&report["failures"], &[("benchmark", name), ("engine", engine), ("kind", kind)]);
+            let failures = rows(
+                &report["failures"],
+                &[("benchmark", name), ("engine", engine), ("kind", kind)],
+            );
             assert_eq!(failures.len(), 1, "{name}: {}", report["failures"]);
             let message = failures[0]["message"].as_str().unwrap();
-            assert!(message.starts_with("execution: ") && message.contains(text), "{message}");
+            assert!(
+                message.starts_with("execution: ") && message.contains(text),
+                "{message}"
+            );
         }
         assert!(rows(&report["summaries"], &[("benchmark", name)]).is_empty());
     }
-    assert_eq!(executions(&report["comparisons"], "nanoseconds")[0]["observations"], 2);
+    assert_eq!(
+        executions(&report["comparisons"], "nanoseconds")[0]["observations"],
+        2
+    );
 }
 
 #[test]
 fn a_guest_that_never_ends_or_never_stops_printing_is_stopped() {
     let sandbox = Sandbox::new();
     guest(&sandbox, "spins", &format!("{START} (loop (br 0))"));
-    sandbox.run(&format!("run spins.wasm {} --timeout 3", both_engines())).exits(1).says("spins on wasmi: execution: it did not end within 3 s");
-    guest(&sandbox, "floods", "(i32.store (i32.const 4) (i32.const 1000000)) (loop (call $print (i32.const 1)) (br 0))");
-    sandbox.run(&format!("run floods.wasm -e {}", real_engine("wasmi"))).exits(1).says("over the limit of 256 MiB");
+    sandbox
+        .run(&format!("run spins.wasm {} --timeout 3", both_engines()))
+        .exits(1)
+        .says("spins on wasmi: execution: it did not end within 3 s");
+    guest(
+        &sandbox,
+        "floods",
+        "(i32.store (i32.const 4) (i32.const 1000000)) (loop (call $print (i32.const 1)) (br 0))",
+    );
+    sandbox
+        .run(&format!("run floods.wasm -e {}", real_engine("wasmi")))
+        .exits(1)
+        .says("over the limit of 256 MiB");
 }
 
 #[test]
@@ -71,19 +144,43 @@ fn an_empty_region_gets_a_warning_and_a_file_that_is_no_module_a_failure() {
     let sandbox = Sandbox::new();
     guest(&sandbox, "empty", &[START, END].concat());
     sandbox.write("text.wasm", "not a module");
-    let words = format!("run empty.wasm text.wasm -e {} --processes 5 --format json", real_engine("wasmtime"));
-    let report = sandbox.run(&words).exits(1).says("compilation: ").says("not a WebAssembly binary").json();
-    assert_eq!(rows(&report["warnings"], &[("kind", "too-short")]).len(), 1, "{}", report["warnings"]);
+    let words = format!(
+        "run empty.wasm text.wasm -e {} --processes 5 --format json",
+        real_engine("wasmtime")
+    );
+    let report = sandbox
+        .run(&words)
+        .exits(1)
+        .says("compilation: ")
+        .says("not a WebAssembly binary")
+        .json();
+    assert_eq!(
+        rows(&report["warnings"], &[("kind", "too-short")]).len(),
+        1,
+        "{}",
+        report["warnings"]
+    );
 }
 
 #[test]
 fn wasmtime_takes_its_own_flags_and_a_bad_one_is_an_error_before_measuring() {
     let sandbox = Sandbox::new();
     guest(&sandbox, "good", &[START, END].concat());
-    let run = |flags: &str| sandbox.run(&format!("run good.wasm -e {} --processes 2 --format json {flags}", real_engine("wasmtime")));
-    run("--engine-flags '-O opt-level=7'").exits(2).says("cannot start").says("opt-level=7");
+    let run = |flags: &str| {
+        sandbox.run(&format!(
+            "run good.wasm -e {} --processes 2 --format json {flags}",
+            real_engine("wasmtime")
+        ))
+    };
+    run("--engine-flags '-O opt-level=7'")
+        .exits(2)
+        .says("cannot start")
+        .says("opt-level=7");
     assert!(!sandbox.data().join("runs").exists());
-    let report = run("--engine-flags '' --engine-flags '-W fuel=100000' --engine-flags '-C compiler=winch'").exits(0).json();
+    let report =
+        run("--engine-flags '' --engine-flags '-W fuel=100000' --engine-flags '-C compiler=winch'")
+            .exits(0)
+            .json();
     let sizes = rows(&report["comparisons"], &[("event", "code-bytes")]);
     assert_eq!((sizes.len(), &sizes[0]["verdict"]), (2, &"slower".into()));
 }
@@ -93,8 +190,17 @@ fn output_is_checked_against_a_hash_in_the_recipe() {
     let sandbox = Sandbox::with_image();
     sandbox.hello("hello", "hi");
     let hash = sandbox.shell("echo hi | sha256sum | cut -c-64");
-    sandbox.shell(&format!("echo 'stdout_sha256: {{default: {hash}, small: a{}b}}' >>benchmarks/hello/benchmark.yaml", "0".repeat(62)));
+    sandbox.shell(&format!(
+        "echo 'stdout_sha256: {{default: {hash}, small: a{}b}}' >>benchmarks/hello/benchmark.yaml",
+        "0".repeat(62)
+    ));
     let words = format!("run hello -e {} --processes 1", real_engine("wasmi"));
-    sandbox.run(&words).exits(0).never_says("no expected output");
-    sandbox.run(&format!("{words} --small-workload")).exits(1).says(&format!("has SHA-256 {hash}"));
+    sandbox
+        .run(&words)
+        .exits(0)
+        .never_says("no expected output");
+    sandbox
+        .run(&format!("{words} --small-workload"))
+        .exits(1)
+        .says(&format!("has SHA-256 {hash}"));
 }

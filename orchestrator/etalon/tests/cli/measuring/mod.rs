@@ -31,12 +31,20 @@ fn executions<'a>(array: &'a Value, event: &str) -> Vec<&'a Value> {
 /// The records of a run file that have this type.
 fn records(path: &Path, kind: &str) -> Vec<Value> {
     let text = fs::read_to_string(path).unwrap_or_default();
-    let all = text.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+    let all = text
+        .lines()
+        .filter_map(|line| serde_json::from_str::<Value>(line).ok());
     all.filter(|record| record["type"] == kind).collect()
 }
 
 /// The scripted engine's log: the process id, CPU count and CPU of each execution.
 fn logged(sandbox: &Sandbox) -> Vec<Vec<usize>> {
     let text = fs::read_to_string(sandbox.path("log")).unwrap_or_default();
-    text.lines().map(|line| line.split(' ').map(|field| field.parse().unwrap()).collect()).collect()
+    text.lines()
+        .map(|line| {
+            line.split(' ')
+                .map(|field| field.parse().unwrap())
+                .collect()
+        })
+        .collect()
 }

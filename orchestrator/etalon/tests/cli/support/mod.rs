@@ -81,9 +81,7 @@ impl Sandbox {
 
     pub(crate) fn spawn(&self, words: &str) -> Child {
         let mut command = self.command(words);
-        command
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
+        command.stdout(Stdio::piped()).stderr(Stdio::piped());
         command.spawn().unwrap()
     }
 }
@@ -168,12 +166,17 @@ pub(crate) fn in_repository(words: &str) -> Ran {
 
 /// The folder that holds the build of a catalogued benchmark, or with `-e` of an engine.
 pub(crate) fn built(words: &str) -> PathBuf {
-    let built = in_repository(&format!("build {words} --format json")).exits(0).json();
+    let built = in_repository(&format!("build {words} --format json"))
+        .exits(0)
+        .json();
     built["targets"][0]["folder"].as_str().unwrap().into()
 }
 
 pub(crate) fn real_engine(name: &str) -> String {
-    built(&format!("-e {name}")).join("libengine.so").display().to_string()
+    built(&format!("-e {name}"))
+        .join("libengine.so")
+        .display()
+        .to_string()
 }
 
 /// Runs a shell line that must succeed, and gives what it printed.
@@ -182,7 +185,9 @@ pub(crate) fn shell(folder: &Path, line: &str) -> String {
     let mut command = Command::new("sh");
     command.args(["-ec", line]).current_dir(folder);
     for role in ["AUTHOR", "COMMITTER"] {
-        command.env(format!("GIT_{role}_NAME"), "Test").env(format!("GIT_{role}_EMAIL"), "test@example.org");
+        command
+            .env(format!("GIT_{role}_NAME"), "Test")
+            .env(format!("GIT_{role}_EMAIL"), "test@example.org");
     }
     Ran::of(&mut command).exits(0).stdout.trim().to_owned()
 }
@@ -201,7 +206,8 @@ pub(crate) fn flip_a_byte(path: &Path) {
 /// The items of a JSON array that have all these fields.
 pub(crate) fn rows<'a>(array: &'a Value, fields: &[(&str, &str)]) -> Vec<&'a Value> {
     let all = array.as_array().unwrap().iter();
-    all.filter(|row| fields.iter().all(|(name, value)| row[name] == *value)).collect()
+    all.filter(|row| fields.iter().all(|(name, value)| row[name] == *value))
+        .collect()
 }
 
 /// Polls until the condition holds, and fails after two minutes.

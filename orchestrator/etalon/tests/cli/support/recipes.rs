@@ -18,7 +18,10 @@ impl Sandbox {
 
     /// `more` is YAML for the recipe's other keys.
     pub(crate) fn recipe(&self, name: &str, build: &[&str], more: &str) {
-        let text = format!("description: A test\nlicense: MIT\nbuild: {}\n{more}\n", json!(build));
+        let text = format!(
+            "description: A test\nlicense: MIT\nbuild: {}\n{more}\n",
+            json!(build)
+        );
         self.write(format!("benchmarks/{name}/benchmark.yaml"), text);
     }
 
@@ -36,23 +39,32 @@ impl Sandbox {
     pub(crate) fn containers(&self) -> Vec<String> {
         let all = self.shell(r#"docker ps --all --format '{{.ID}} {{.Label "etalon.lease"}}'"#);
         let own = all.lines().filter_map(|line| line.split_once(' '));
-        own.filter(|(_, lease)| Path::new(lease).starts_with(self.cache())).map(|(id, _)| id.to_owned()).collect()
+        own.filter(|(_, lease)| Path::new(lease).starts_with(self.cache()))
+            .map(|(id, _)| id.to_owned())
+            .collect()
     }
 
     /// The entries of a shelf of the cache.
     pub(crate) fn shelf(&self, name: &str) -> Vec<PathBuf> {
-        let entries = fs::read_dir(self.cache().join("v1").join(name)).into_iter().flatten();
+        let entries = fs::read_dir(self.cache().join("v1").join(name))
+            .into_iter()
+            .flatten();
         entries.map(|entry| entry.unwrap().path()).collect()
     }
 
     /// The cached builds.
     pub(crate) fn artifacts(&self) -> Vec<PathBuf> {
-        self.shelf("artifacts").into_iter().filter(|entry| entry.is_dir()).collect()
+        self.shelf("artifacts")
+            .into_iter()
+            .filter(|entry| entry.is_dir())
+            .collect()
     }
 
     /// Whether a build has reached a line of its recipe that holds this text.
     pub(crate) fn has_logged(&self, text: &str) -> bool {
-        self.shelf("logs").iter().any(|log| fs::read_to_string(log).is_ok_and(|log| log.contains(text)))
+        self.shelf("logs")
+            .iter()
+            .any(|log| fs::read_to_string(log).is_ok_and(|log| log.contains(text)))
     }
 }
 

@@ -20,7 +20,11 @@ fn each_target_gets_its_status_in_every_format_and_no_checksum_changes() {
     for name in ["reproduced", "drifted", "failed"] {
         sandbox.recipe(name, &["echo 1 >$OUT/benchmark.wasm"], "");
     }
-    sandbox.recipe("nondeterministic", &["head -c 16 /dev/urandom >$OUT/workload"], "");
+    sandbox.recipe(
+        "nondeterministic",
+        &["head -c 16 /dev/urandom >$OUT/workload"],
+        "",
+    );
     sandbox.run("build --update-checksums").exits(0);
     sandbox.recipe("drifted", &["echo 2 >$OUT/benchmark.wasm"], "");
     sandbox.recipe("failed", &[r"printf '<b>]]>\033[2J ``` &'; exit 1"], "");
@@ -30,13 +34,34 @@ fn each_target_gets_its_status_in_every_format_and_no_checksum_changes() {
 
     let report = sandbox.run("verify --format json").exits(1).json();
     let all = rows(&report["targets"], &[]);
-    assert!(all.len() == 5 && all.iter().all(|row| row["name"] == row["status"]), "{report}");
-    sandbox.run("verify reproduced").exits(0).says("1 reproduced");
-    let markdown = sandbox.run("verify failed reproduced --format markdown").exits(1).says("| `failed` | **failed** |").stdout;
-    assert!(markdown.lines().filter(|line| line.contains("<b>")).all(|line| line.starts_with("    ")) && !markdown.contains('\x1b'));
-    sandbox.run("verify failed drifted reproduced --format junit -o junit.xml").exits(1);
+    assert!(
+        all.len() == 5 && all.iter().all(|row| row["name"] == row["status"]),
+        "{report}"
+    );
+    sandbox
+        .run("verify reproduced")
+        .exits(0)
+        .says("1 reproduced");
+    let markdown = sandbox
+        .run("verify failed reproduced --format markdown")
+        .exits(1)
+        .says("| `failed` | **failed** |")
+        .stdout;
+    assert!(
+        markdown
+            .lines()
+            .filter(|line| line.contains("<b>"))
+            .all(|line| line.starts_with("    "))
+            && !markdown.contains('\x1b')
+    );
+    sandbox
+        .run("verify failed drifted reproduced --format junit -o junit.xml")
+        .exits(1);
     let counts = "concat(count(//testcase), count(//failure[@type=\"drifted\"]), count(//error[contains(., \"<b>]]>\")]))";
-    assert_eq!(sandbox.shell(&format!("xmllint --xpath '{counts}' junit.xml")), "311");
+    assert_eq!(
+        sandbox.shell(&format!("xmllint --xpath '{counts}' junit.xml")),
+        "311"
+    );
     assert_eq!(checksums(), before);
 }
 
@@ -50,24 +75,39 @@ fn drift_names_the_input_keeps_both_sides_and_shows_the_difference() {
         let kept = fs::read(hello["mismatches"][0][side]["kept"].as_str().unwrap()).unwrap();
         assert!(String::from_utf8_lossy(&kept).contains(greeting));
     }
-    sandbox.run("verify").exits(1).says("Data differs").says("A: first greeting");
+    sandbox
+        .run("verify")
+        .exits(1)
+        .says("Data differs")
+        .says("A: first greeting");
 
     fs::remove_dir_all(sandbox.cache()).unwrap();
-    sandbox.run("verify").exits(1).says("file main.c changed").says("old bytes are in no cache or store");
+    sandbox
+        .run("verify")
+        .exits(1)
+        .says("file main.c changed")
+        .says("old bytes are in no cache or store");
 }
 
 #[test]
 fn drift_with_no_changed_input_is_said_plainly() {
     let sandbox = pinned_hello();
     sandbox.shell("sed -i 's/^......../00000000/' checksums/*/benchmarks/hello.sha256");
-    sandbox.run("verify").exits(1).says("drifted").says("no input changed");
+    sandbox
+        .run("verify")
+        .exits(1)
+        .says("drifted")
+        .says("no input changed");
 }
 
 #[test]
 fn a_platform_with_no_checksums_is_unpinned() {
     let sandbox = pinned_hello();
     sandbox.shell("mv checksums/* checksums/linux-riscv64");
-    assert_eq!(target(&sandbox.run("verify --format json").exits(1), "hello")["status"], "unpinned");
+    assert_eq!(
+        target(&sandbox.run("verify --format json").exits(1), "hello")["status"],
+        "unpinned"
+    );
 }
 
 #[test]
@@ -76,7 +116,10 @@ fn a_successful_verify_fills_the_cache_and_never_reads_it() {
     fs::remove_dir_all(sandbox.cache()).unwrap();
     sandbox.run("verify").exits(0);
     sandbox.run_without_docker("build").exits(0).says("cached");
-    sandbox.run_without_docker("verify").exits(3).says("needs Docker");
+    sandbox
+        .run_without_docker("verify")
+        .exits(3)
+        .says("needs Docker");
 }
 
 #[test]
@@ -88,11 +131,24 @@ fn the_image_is_verified_like_any_other_target() {
         let hash = sandbox.shell(&format!(
             "mkdir -p root/bin; cc -static sh.c -o root/bin/sh; echo {text} >root/text; tar -cf root.tar root; sha256sum root.tar | cut -c-64"
         ));
-        let layer = format!("{{name: only, archive: {{url: 'file://{}', sha256: {hash}}}}}", sandbox.path("root.tar").display());
-        sandbox.write("images/image.yaml", format!("layers: [{layer}]\nenvironment: {{benchmarks: {{}}, engines: {{}}}}"));
+        let layer = format!(
+            "{{name: only, archive: {{url: 'file://{}', sha256: {hash}}}}}",
+            sandbox.path("root.tar").display()
+        );
+        sandbox.write(
+            "images/image.yaml",
+            format!("layers: [{layer}]\nenvironment: {{benchmarks: {{}}, engines: {{}}}}"),
+        );
     };
     let verify = || target(&sandbox.run("verify --image --format json"), "base");
-    let forget = || sandbox.shell(&format!("docker rmi {}", sandbox.run("image build --update-checksums --format json").json()["tag"]));
+    let forget = || {
+        sandbox.shell(&format!(
+            "docker rmi {}",
+            sandbox
+                .run("image build --update-checksums --format json")
+                .json()["tag"]
+        ))
+    };
     pin("first");
     assert_eq!(verify()["status"], "unpinned");
     forget();
@@ -101,7 +157,10 @@ fn the_image_is_verified_like_any_other_target() {
     pin("second");
     let drifted = verify();
     forget();
-    assert_eq!((&drifted["status"], &drifted["causes"]), (&json!("drifted"), &json!(["image package only changed"])));
+    assert_eq!(
+        (&drifted["status"], &drifted["causes"]),
+        (&json!("drifted"), &json!(["image package only changed"]))
+    );
     assert!(fs::exists(drifted["mismatches"][0]["new"]["kept"].as_str().unwrap()).unwrap());
 }
 
@@ -110,16 +169,37 @@ fn provenance_is_an_in_toto_statement_that_lists_every_input_by_digest() {
     let sandbox = pinned_hello();
     let built: Ran = sandbox.run("build --format json").exits(0);
     let row = &built.json()["targets"][0];
-    let statement: Value = serde_json::from_slice(&fs::read(row["provenance"].as_str().unwrap()).unwrap()).unwrap();
+    let statement: Value =
+        serde_json::from_slice(&fs::read(row["provenance"].as_str().unwrap()).unwrap()).unwrap();
     assert_eq!(statement["_type"], "https://in-toto.io/Statement/v1");
     assert_eq!(statement["predicateType"], "https://slsa.dev/provenance/v1");
-    assert_eq!(statement["subject"], json!([{"name": "benchmark.wasm", "digest": {"sha256": row["files"][0]["sha256"]}}]));
+    assert_eq!(
+        statement["subject"],
+        json!([{"name": "benchmark.wasm", "digest": {"sha256": row["files"][0]["sha256"]}}])
+    );
     let definition = &statement["predicate"]["buildDefinition"];
-    assert!(definition["externalParameters"]["recipe"].as_str().unwrap().contains("$CC $CFLAGS main.c"));
+    assert!(
+        definition["externalParameters"]["recipe"]
+            .as_str()
+            .unwrap()
+            .contains("$CC $CFLAGS main.c")
+    );
     let inputs = &definition["resolvedDependencies"];
-    assert!(rows(inputs, &[]).iter().all(|input| input["digest"]["sha256"].as_str().unwrap().len() == 64));
+    assert!(
+        rows(inputs, &[])
+            .iter()
+            .all(|input| input["digest"]["sha256"].as_str().unwrap().len() == 64)
+    );
     let source = sandbox.shell("sha256sum benchmarks/hello/main.c | cut -c-64");
-    assert_eq!(rows(inputs, &[("name", "main.c")])[0]["digest"]["sha256"], *source);
-    assert!(rows(inputs, &[("name", "toolchain/rustc")])[0]["uri"].as_str().unwrap().starts_with("pkg:deb/debian/rustc@"));
+    assert_eq!(
+        rows(inputs, &[("name", "main.c")])[0]["digest"]["sha256"],
+        *source
+    );
+    assert!(
+        rows(inputs, &[("name", "toolchain/rustc")])[0]["uri"]
+            .as_str()
+            .unwrap()
+            .starts_with("pkg:deb/debian/rustc@")
+    );
     assert_eq!(rows(inputs, &[("name", "../include/bench.h")]).len(), 1);
 }

@@ -9,9 +9,15 @@ fn causes_of(line: &str) -> serde_json::Value {
     let sandbox = Sandbox::with_image();
     sandbox.recipe("planted", &[&format!("({line}) >$OUT/benchmark.wasm")], "");
     sandbox.shell("cd benchmarks/planted; touch a b c");
-    let planted = target(&sandbox.run("verify --vary --format json").exits(1), "planted");
+    let planted = target(
+        &sandbox.run("verify --vary --format json").exits(1),
+        "planted",
+    );
     assert_eq!(planted["status"], "nondeterministic", "{planted}");
-    assert!(planted["mismatches"][0]["difference"].is_object(), "{planted}");
+    assert!(
+        planted["mismatches"][0]["difference"].is_object(),
+        "{planted}"
+    );
     planted["causes"].clone()
 }
 
@@ -40,15 +46,31 @@ planted! {
 
 #[test]
 fn random_bytes_are_blamed_on_no_variation() {
-    assert_eq!(causes_of("head -c 16 /dev/urandom"), json!(["the output is random: builds disagree when nothing is varied"]));
+    assert_eq!(
+        causes_of("head -c 16 /dev/urandom"),
+        json!(["the output is random: builds disagree when nothing is varied"])
+    );
 }
 
 #[test]
 fn a_sound_recipe_passes_and_one_that_breaks_says_under_what() {
     let sandbox = Sandbox::with_image();
     sandbox.hello("hello", "hi");
-    sandbox.recipe("brittle", &["test $(hostname) = etalon", "echo >$OUT/benchmark.wasm"], "");
+    sandbox.recipe(
+        "brittle",
+        &["test $(hostname) = etalon", "echo >$OUT/benchmark.wasm"],
+        "",
+    );
     sandbox.run("build --update-checksums").exits(0);
-    let ran = sandbox.run("verify --vary --format json").exits(1).says("with another hostname: the build exited");
-    assert_eq!([&target(&ran, "hello")["status"], &target(&ran, "brittle")["status"]], ["reproduced", "failed"]);
+    let ran = sandbox
+        .run("verify --vary --format json")
+        .exits(1)
+        .says("with another hostname: the build exited");
+    assert_eq!(
+        [
+            &target(&ran, "hello")["status"],
+            &target(&ran, "brittle")["status"]
+        ],
+        ["reproduced", "failed"]
+    );
 }
