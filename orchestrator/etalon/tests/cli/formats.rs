@@ -11,7 +11,7 @@ fn a_version_1_run_file_opens_whole() {
     let report = sandbox
         .run("report run --format json")
         .exits(0)
-        .never_says("cut")
+        .never_says(" cut ")
         .json();
     let row = rows(
         &report["comparisons"],

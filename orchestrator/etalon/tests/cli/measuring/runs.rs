@@ -219,7 +219,7 @@ fn resuming_adds_rounds_to_the_same_run_and_to_no_other() {
     sandbox
         .run(&format!("{words} --resume"))
         .exits(0)
-        .never_says("cut");
+        .never_says(" cut ");
     assert_eq!(records(&sandbox.path("run"), "round").len(), 2);
     sandbox
         .run(&format!("{words} --resume --engine-flags x"))

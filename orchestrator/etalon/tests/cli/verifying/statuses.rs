@@ -139,6 +139,7 @@ fn the_image_is_verified_like_any_other_target() {
             "images/image.yaml",
             format!("layers: [{layer}]\nenvironment: {{benchmarks: {{}}, engines: {{}}}}"),
         );
+        sandbox.run("image lock").exits(0);
     };
     let verify = || target(&sandbox.run("verify --image --format json"), "base");
     let forget = || {
