@@ -6,8 +6,9 @@ collect() {
     missing=
     while read -r sha256 file; do
         for found in "${CARGO_HOME:-$HOME/.cargo}"/registry/cache/*/"$file"; do
-            [ ! -e "$OUT/$sha256" ] && [ -e "$found" ] || continue
-            if echo "$sha256  $found" | sha256sum --check --status; then
+            if [ -e "$OUT/$sha256" ] || [ ! -e "$found" ]; then
+                continue
+            elif echo "$sha256  $found" | sha256sum --check --status; then
                 cp "$found" "$OUT/$sha256"
             elif [ "$1" = last ]; then
                 echo "$found has SHA-256 $(sha256sum <"$found" | cut -d ' ' -f 1), not its pin" >&2
