@@ -34,5 +34,19 @@ fi
 
 umask "$ETALON_UMASK"
 cd "$ETALON_SRC"
+
+# An earlier commit's target folder. Tomorrow is later than it, whatever clock dated it.
+if [ -e /kept/target.tar ]; then
+    tar -xpf /kept/target.tar -C /build
+    rm -f /kept/target.tar
+    xargs -0 -r touch -c -d tomorrow -- </input/stale
+fi
+[ ! -d /kept ] || : >/kept/began
+
 env -i "JOBS=$(nproc)" "$@" /bin/sh -e /input/recipe.sh
 cp -RP "$ETALON_OUT/." /output
+
+# A build script that wrote beside its source would not run again, and its files would be missing.
+if [ -d /kept ] && [ -d /build/target ] && [ -z "$(find . -cnewer /kept/began -print -quit)" ]; then
+    tar --format=posix -cf /kept/target.tar -C /build target || rm -f /kept/target.tar
+fi

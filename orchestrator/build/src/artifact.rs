@@ -1,17 +1,19 @@
 //! A build's files: fresh from the container, and in the cache under their input key.
 
+use std::fmt::Display;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use etalon_model::{Digest, SCHEMA};
-use etalon_workspace::{Failure, FileDigest, IoContext, Result, Shelf};
+use etalon_model::{Digest, Lineage, SCHEMA};
+use etalon_workspace::{Failure, FileDigest, IoContext, Result, Shelf, write_atomically};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
 use crate::image::BaseImage;
 use crate::inputs::Inputs;
-use crate::{Session, drift, provenance};
+use crate::provenance::Statement;
+use crate::{Session, drift, goal, provenance};
 
 const MANIFEST: &str = "manifest.json";
 const PROVENANCE: &str = "provenance.json";
@@ -29,11 +31,15 @@ pub(crate) struct Output {
     pub(crate) files: Vec<FileDigest>,
 }
 
-/// A cached build whose files have just been hashed.
+/// A build whose files have just been hashed.
 #[derive(Debug)]
 pub struct Artifact {
     entry: PathBuf,
     pub files: Vec<FileDigest>,
+    /// An engine's.
+    pub lineage: Option<Lineage>,
+    /// Holds the files of a build that is not cached.
+    passing: Option<TempDir>,
 }
 
 impl Output {
@@ -50,41 +56,80 @@ impl Output {
         Ok(Self { scratch, files })
     }
 
+    /// Of files that were hashed as they were written.
+    pub(crate) fn checked(scratch: TempDir, files: Vec<FileDigest>) -> Self {
+        Self { scratch, files }
+    }
+
     pub(crate) fn folder(&self) -> PathBuf {
         Self::files_folder(&self.scratch)
     }
 
-    /// Puts it in the cache, whole or not at all. The caller holds the key's lock.
+    /// Adds a file to its entry, beside the artifact's own.
+    pub(crate) fn attach(&self, name: &str, text: &str) -> Result<()> {
+        let path = self.scratch.path().join("entry").join(name);
+        fs::write(&path, text).writing(&path)
+    }
+
+    /// Puts a recipe's build in the cache. The caller holds the key's lock.
     pub(crate) fn store(
         self,
         session: &Session,
         base: &BaseImage,
         inputs: &Inputs,
     ) -> Result<Artifact> {
-        let (cache, name) = (session.cache()?, inputs.key.to_string());
+        let identity = goal::identity_of(base, inputs.target);
+        let statement =
+            provenance::of_target(session, base, inputs, identity.as_ref(), &self.files);
         // A run may be reading the entry that is there.
         if let Some(same) = Artifact::find(session, inputs)?
             .filter(|old| drift::same_files(&old.files, &self.files))
         {
+            write_atomically(&same.entry.join(PROVENANCE), statement)?;
             return Ok(same);
         }
-        let entry = self.scratch.path().join("entry");
-        let statement = provenance::of_target(session, base, inputs, &self.files);
-        let manifest = Manifest {
+        self.shelve(
+            session,
+            Shelf::Artifacts,
+            &inputs.key.to_string(),
+            &statement,
+        )
+    }
+
+    /// Makes it an entry of the cache, whole or not at all.
+    pub(crate) fn shelve(
+        self,
+        session: &Session,
+        shelf: Shelf,
+        name: &str,
+        statement: &str,
+    ) -> Result<Artifact> {
+        let (cache, files) = (session.cache()?, self.files.clone());
+        let manifest = serde_json::json!(Manifest {
             schema: SCHEMA,
-            files: self.files,
-        };
-        for (file, document) in [
-            (PROVENANCE, statement),
-            (MANIFEST, serde_json::json!(manifest)),
-        ] {
-            fs::write(entry.join(file), format!("{document:#}\n")).writing(&entry.join(file))?;
-        }
-        cache.discard(&cache.claim(Shelf::Artifacts, &name)?)?;
+            files
+        });
+        self.attach(PROVENANCE, statement)?;
+        self.attach(MANIFEST, &format!("{manifest:#}\n"))?;
+        cache.discard(&cache.claim(shelf, name)?)?;
         Ok(Artifact {
-            entry: cache.shelve(&entry, Shelf::Artifacts, &name)?,
-            files: manifest.files,
+            entry: cache.shelve(&self.scratch.path().join("entry"), shelf, name)?,
+            files: self.files,
+            lineage: Statement::parse(statement)?
+                .engine
+                .map(|engine| engine.lineage),
+            passing: None,
         })
+    }
+
+    /// An artifact that is gone once it is dropped.
+    pub(crate) fn into_passing(self, lineage: Lineage) -> Artifact {
+        Artifact {
+            entry: self.scratch.path().join("entry"),
+            files: self.files,
+            lineage: Some(lineage),
+            passing: Some(self.scratch),
+        }
     }
 }
 
@@ -94,26 +139,63 @@ impl Artifact {
         self.entry.join(FILES)
     }
 
-    /// Its in-toto statement.
-    pub fn provenance(&self) -> PathBuf {
-        self.entry.join(PROVENANCE)
+    /// Whether its folder outlasts this command.
+    pub fn is_cached(&self) -> bool {
+        self.passing.is_none()
     }
 
-    /// A damaged entry is thrown away, with a warning.
+    /// Its in-toto statement, which a working tree's build lacks.
+    pub fn provenance(&self) -> Option<PathBuf> {
+        self.is_cached().then(|| self.entry.join(PROVENANCE))
+    }
+
+    pub(crate) fn statement(&self) -> Result<String> {
+        let path = self.entry.join(PROVENANCE);
+        fs::read_to_string(&path).reading(&path)
+    }
+
+    /// An engine's library, and its digest.
+    pub fn library(&self) -> Result<(PathBuf, Digest)> {
+        let library = only_library(&self.files)?;
+        Ok((self.folder().join(library.path.as_path()), library.sha256))
+    }
+
     pub(crate) fn find(session: &Session, inputs: &Inputs) -> Result<Option<Self>> {
-        let entry = session
-            .cache()?
-            .claim(Shelf::Artifacts, &inputs.key.to_string())?;
+        Self::open(
+            session,
+            Shelf::Artifacts,
+            &inputs.key.to_string(),
+            inputs.target,
+        )
+    }
+
+    /// A damaged entry is thrown away, with a warning about `label`.
+    pub(crate) fn open(
+        session: &Session,
+        shelf: Shelf,
+        name: &str,
+        label: &dyn Display,
+    ) -> Result<Option<Self>> {
+        let entry = session.cache()?.claim(shelf, name)?;
         if !entry.exists() {
             return Ok(None);
         }
-        let listed = listed_files(&entry);
-        if let Some(files) = listed.filter(|files| is_intact(&entry, files)) {
-            return Ok(Some(Self { entry, files }));
+        let statement = fs::read_to_string(entry.join(PROVENANCE)).ok();
+        if let Some(statement) = statement.and_then(|text| Statement::parse(&text).ok())
+            && let Some(files) = listed_files(&entry)
+            && drift::same_files(&statement.files, &files)
+            && is_intact(&entry, &files)
+        {
+            let lineage = statement.engine.map(|engine| engine.lineage);
+            return Ok(Some(Self {
+                entry,
+                files,
+                lineage,
+                passing: None,
+            }));
         }
         session.warn(&format!(
-            "the cached build of {} is damaged, and was thrown away",
-            inputs.target
+            "the cached build of {label} is damaged, and was thrown away"
         ));
         session.cache()?.discard(&entry)?;
         Ok(None)
@@ -121,7 +203,8 @@ impl Artifact {
 
     /// A cached file with this digest, from any build.
     pub(crate) fn find_file(session: &Session, sha256: Digest) -> Result<Option<PathBuf>> {
-        let entries = session.cache()?.entries(Shelf::Artifacts)?;
+        let mut entries = session.cache()?.entries(Shelf::Artifacts)?;
+        entries.extend(session.cache()?.entries(Shelf::Engines)?);
         Ok(entries.into_iter().find_map(|entry| {
             let file = listed_files(&entry.path)?
                 .into_iter()
@@ -129,6 +212,16 @@ impl Artifact {
             let path = entry.path.join(FILES).join(file.path.as_path());
             (Digest::of_file(&path).ok()? == sha256).then_some(path)
         }))
+    }
+}
+
+pub(crate) fn only_library(files: &[FileDigest]) -> Result<&FileDigest> {
+    let is_library = |file: &&FileDigest| file.path.as_str().ends_with(".so");
+    match Vec::from_iter(files.iter().filter(is_library))[..] {
+        [library] => Ok(library),
+        _ => Err(Failure::check(
+            "an engine's build must leave exactly one .so file in $OUT",
+        )),
     }
 }
 
@@ -147,9 +240,7 @@ fn is_intact(entry: &Path, listed: &[FileDigest]) -> bool {
     let is_whole = |file: &FileDigest| {
         describe(&folder, file.path.as_path()).is_ok_and(|found| found == *file)
     };
-    present.count() == listed.len()
-        && listed.iter().all(is_whole)
-        && provenance::covers(&entry.join(PROVENANCE), listed)
+    present.count() == listed.len() && listed.iter().all(is_whole)
 }
 
 fn describe(folder: &Path, relative: &Path) -> Result<FileDigest> {

@@ -2,14 +2,11 @@
 
 use std::path::PathBuf;
 
-use etalon_workspace::{
-    Failure, FileDigest, Input, Pinned, Result, Shelf, Target, write_atomically,
-};
+use etalon_workspace::{Failure, FileDigest, Input, Pinned, Result, Shelf, write_atomically};
 
-use crate::conditions::Conditions;
 use crate::image::{self, BaseImage};
-use crate::inputs::Inputs;
-use crate::{Artifact, FileChange, Session, drift, pool, provenance, sandbox};
+use crate::obtain::{Obtained, Plan};
+use crate::{Artifact, FileChange, Goal, Session, drift, pool, provenance};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Checksums {
@@ -17,9 +14,17 @@ pub enum Checksums {
     Update,
 }
 
+/// Where an artifact came from this time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Via {
+    Cache,
+    Store,
+    Build,
+}
+
 #[derive(Debug)]
 pub struct Built<T> {
-    pub cached: bool,
+    pub via: Via,
     pub artifact: T,
     /// How it differs from the checksums that it replaced.
     pub changes: Vec<FileChange>,
@@ -41,37 +46,50 @@ pub struct Builds {
 }
 
 /// Fails as a whole only when no target could be built, as without Docker or the image.
-pub fn build(session: &Session, targets: &[Target], checksums: Checksums) -> Result<Builds> {
-    let base = BaseImage::of(session)?;
-    let look_up = |target| {
-        let inputs = Inputs::gather(session, &base, target)?;
-        Ok((Artifact::find(session, &inputs)?, inputs))
-    };
-    let found: Vec<Result<_>> = targets.iter().map(look_up).collect();
-    let mut needs_image = found.iter().any(|found| matches!(found, Ok((None, _))));
-    if checksums == Checksums::Update {
+pub fn build(session: &Session, goals: &[Goal], checksums: Checksums) -> Result<Builds> {
+    // A working tree needs no image, not even a lock for this platform.
+    let base = BaseImage::of(session);
+    let base = || base.as_ref().map_err(Clone::clone);
+    let is_hermetic = goals.iter().any(|goal| goal.pinned().is_some());
+    is_hermetic.then(base).transpose()?;
+    let mut needs_image = false;
+    if checksums == Checksums::Update && is_hermetic {
         session.workspace.writable_root()?;
-        let recorded = session.workspace.record(&base.pinned()).ok().flatten();
-        needs_image |= recorded.and_then(|record| record.inputs).as_ref() != Some(&base.inputs);
+        let recorded = session.workspace.record(&base()?.pinned()).ok().flatten();
+        needs_image = recorded.and_then(|record| record.inputs).as_ref() != Some(&base()?.inputs);
     }
+    let plans = pool::map(
+        session.jobs,
+        goals.iter().collect(),
+        |_| 0,
+        |goal| Plan::of(session, base(), goal, checksums == Checksums::Check),
+    );
+    session.workspace.interrupt.check()?;
+    needs_image |= plans.iter().flatten().any(Plan::needs_image);
     let image = needs_image
-        .then(|| checked_image(session, &base, checksums))
+        .then(|| checked_image(session, base()?, checksums))
         .transpose()?;
 
-    let work = targets.iter().zip(found).collect();
-    let weight = |(target, _): &(&Target, _)| expected_size(session, target);
-    let targets = pool::map(session.jobs, work, weight, |(target, found)| {
-        let (cached, artifact, inputs) = match found? {
-            (Some(artifact), inputs) => (true, artifact, inputs.list),
-            (None, _) => {
-                let built = build_one(session, &base, target);
-                session.finish(&target.to_string(), &built, "built");
-                built?
-            }
+    let work = goals.iter().zip(plans).collect();
+    let weight = |(goal, _): &(&Goal, _)| expected_size(session, goal);
+    let targets = pool::map(session.jobs, work, weight, |(goal, plan)| {
+        let Obtained {
+            via,
+            artifact,
+            inputs,
+        } = plan?.carry_out(session, base(), goal)?;
+        // Nobody expects checksums of every commit, so their absence is no news.
+        let is_settled = |pinned: &Pinned| {
+            matches!(goal, Goal::Recipe(_))
+                || checksums == Checksums::Update
+                || !matches!(session.workspace.record(pinned), Ok(None))
         };
-        let changes = settle(session, &target.into(), &artifact.files, &inputs, checksums)?;
+        let changes = match goal.pinned().filter(is_settled) {
+            Some(pinned) => settle(session, &pinned, &artifact.files, &inputs, checksums)?,
+            None => Vec::new(),
+        };
         Ok(Built {
-            cached,
+            via,
             artifact,
             changes,
         })
@@ -89,7 +107,7 @@ fn checked_image(
     base: &BaseImage,
     checksums: Checksums,
 ) -> Result<Built<LoadedImage>> {
-    let (cached, layers) = base.ensure(session)?;
+    let (via, layers) = base.ensure(session)?;
     // The catalogue's image is the catalogue's to pin, unless this platform is new to it.
     let pinned = base.pinned();
     let keeps_pin = pinned.embedded && session.workspace.record(&pinned)?.is_some();
@@ -103,25 +121,24 @@ fn checked_image(
     let provenance = session
         .cache()?
         .claim(Shelf::Artifacts, &format!("image-{}.json", base.key))?;
-    write_atomically(
-        &provenance,
-        format!("{:#}\n", provenance::of_image(session, base, &layers)),
-    )?;
+    write_atomically(&provenance, provenance::of_image(session, base, &layers))?;
     let artifact = LoadedImage {
         tag: base.tag(),
         layers,
         provenance,
     };
     Ok(Built {
-        cached,
+        via,
         artifact,
         changes,
     })
 }
 
 /// A guess at which builds take longest: those that gave the most code last time.
-pub(crate) fn expected_size(session: &Session, target: &Target) -> u64 {
-    let record = session.workspace.record(&target.into()).ok().flatten();
+pub(crate) fn expected_size(session: &Session, goal: &Goal) -> u64 {
+    let record = goal
+        .pinned()
+        .and_then(|pinned| session.workspace.record(&pinned).ok()?);
     let is_code = |file: &FileDigest| {
         [".wasm", ".so"]
             .iter()
@@ -135,23 +152,6 @@ pub(crate) fn expected_size(session: &Session, target: &Target) -> u64 {
             .filter_map(|file| file.bytes)
             .sum()
     })
-}
-
-fn build_one(
-    session: &Session,
-    base: &BaseImage,
-    target: &Target,
-) -> Result<(bool, Artifact, Vec<Input>)> {
-    session.workspace.interrupt.check()?;
-    // Files may have been edited while the image and earlier targets were built.
-    let inputs = Inputs::gather(session, base, target)?;
-    let on_wait = || session.step(&target.to_string(), "waiting for another build of it");
-    let _alone = session.cache()?.lock(&inputs.key.to_string(), on_wait)?;
-    if let Some(artifact) = Artifact::find(session, &inputs)? {
-        return Ok((true, artifact, inputs.list));
-    }
-    let output = sandbox::run(session, base, &inputs, &Conditions::fixed(), "building")?;
-    Ok((false, output.store(session, base, &inputs)?, inputs.list))
 }
 
 /// Checks files against their record, or rewrites it.

@@ -15,5 +15,7 @@ pub enum Event<'a> {
         name: &'a str,
         outcome: &'a str,
     },
+    /// Something decided that the user should know of.
+    Note(&'a str),
     Warning(&'a str),
 }

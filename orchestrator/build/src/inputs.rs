@@ -5,7 +5,9 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use etalon_model::Digest;
-use etalon_workspace::{Failure, Input, InputKind, IoContext, Kind, Origin, Result, Target};
+use etalon_workspace::{
+    Failure, Input, InputKind, IoContext, Kind, Origin, Releases, Result, Target,
+};
 use serde_json::json;
 use walkdir::WalkDir;
 
@@ -15,7 +17,7 @@ use crate::{Session, archive};
 
 mod cargo;
 
-pub(crate) use cargo::DEFAULT_REGISTRY;
+pub(crate) use cargo::{DEFAULT_REGISTRY, GitSource, check_rust, crates_of_lock, rust_version};
 
 /// Raise this when the same inputs would be laid out or run differently in the container.
 const SANDBOX_VERSION: u32 = 1;
@@ -59,6 +61,25 @@ impl<'a> Inputs<'a> {
         }
         let recipe_file = target.kind.recipe_file();
         files.retain(|file| file.folder.is_some() || file.relative != Path::new(recipe_file));
+        if target.kind == Kind::Engine {
+            files.retain(|file| {
+                file.folder.is_some() || !file.relative.starts_with(Releases::FOLDER)
+            });
+        }
+        if let Some(path) = &target.lock {
+            let relative = PathBuf::from("Cargo.lock");
+            files.retain(|file| file.folder.is_some() || file.relative != relative);
+            let sha256 = Digest::of_file(path).reading(path)?;
+            files.push(LocalFile {
+                folder: None,
+                relative,
+                path: path.clone(),
+                content: Content::File {
+                    sha256,
+                    executable: false,
+                },
+            });
+        }
         let crates = cargo::locked_crates(&files)?;
         cargo::check_rust_version(&files, base)?;
 
@@ -127,11 +148,12 @@ pub(crate) fn folders(
     Ok(folders)
 }
 
+/// Cargo marks its target folder with a CACHEDIR.TAG.
+pub(crate) fn is_source(entry: &walkdir::DirEntry) -> bool {
+    entry.file_name() != ".git" && !entry.path().join("CACHEDIR.TAG").exists()
+}
+
 fn list_files(folder: Option<String>, root: &Path, files: &mut Vec<LocalFile>) -> Result<()> {
-    // Cargo marks its target folder with a CACHEDIR.TAG.
-    let is_source = |entry: &walkdir::DirEntry| {
-        entry.file_name() != ".git" && !entry.path().join("CACHEDIR.TAG").exists()
-    };
     for entry in WalkDir::new(root)
         .min_depth(1)
         .sort_by_file_name()
@@ -205,11 +227,15 @@ fn pin(kind: InputKind, origin: &Origin) -> Input {
         Origin::Debian { file, sha256, .. } => Input::new(kind, file, sha256),
         Origin::Url { url, sha256 } => Input::new(kind, without_credentials(url), sha256),
         Origin::Git { url, commit } => Input::new(kind, without_credentials(url), commit).at("git"),
+        Origin::GitCrates { source, .. } => {
+            let GitSource { url, commit, .. } = GitSource::of(source);
+            Input::new(kind, without_credentials(url), commit).at("git")
+        }
     }
 }
 
 /// Inputs are committed and published, so a password or a token in an address stays out.
-fn without_credentials(url: &str) -> String {
+pub(crate) fn without_credentials(url: &str) -> String {
     let url = url.split(['?', '#']).next().unwrap_or(url);
     let Some((scheme, rest)) = url.split_once("://") else {
         return url.to_owned();

@@ -8,8 +8,9 @@ use etalon_model::{Digest, Fault, HashingWriter};
 use etalon_workspace::{Origin, Result, Source};
 
 use crate::conditions::{Conditions, Variation};
+use crate::engine::reuse::Reuse;
 use crate::image::BaseImage;
-use crate::inputs::{Content, Inputs, LocalFile};
+use crate::inputs::{Content, GitSource, Inputs, LocalFile};
 use crate::tree::{Tree, refusal};
 use crate::{Session, archive, download};
 
@@ -27,7 +28,7 @@ pub(crate) fn pack(
     session: &Session,
     base: &BaseImage,
     inputs: &Inputs,
-    conditions: &Conditions,
+    (conditions, reuse): (&Conditions, Option<&Reuse>),
     tar: &Path,
 ) -> Result<()> {
     let (name, recipe) = (inputs.target.to_string(), &inputs.target.recipe);
@@ -45,6 +46,14 @@ pub(crate) fn pack(
         }
         outer.text("input/sandbox.sh", include_str!("../scripts/sandbox.sh"))?;
         outer.text("input/recipe.sh", &script(&recipe.build)?)?;
+        if let Some(reuse) = reuse {
+            outer.folder(Path::new("kept"), 0o777)?;
+            let stale = reuse.earlier.iter().flat_map(|(_, stale)| stale);
+            outer.text(
+                "input/stale",
+                &String::from_iter(stale.map(|path| format!("{path}\0"))),
+            )?;
+        }
         // One file travels far faster than thousands, and only the container can fill its tmpfs.
         outer.open_file(Path::new("input/files.tar"), |writer| {
             let mut tree = Tree::new(writer);
@@ -88,7 +97,7 @@ fn add_files(
     for folder in [src, Path::new(out), Path::new("vendor")] {
         tree.folder(folder, 0o755)?;
     }
-    tree.text(".cargo/config.toml", CARGO_CONFIG)?;
+    tree.text(".cargo/config.toml", &cargo_config(&inputs.crates))?;
     for (source, file) in inputs.target.recipe.sources.iter().zip(sources) {
         add_source(tree, src, source, file).map_err(|error| match error.raw_os_error() {
             Some(_) => error,
@@ -167,7 +176,29 @@ fn add_local(
     }
 }
 
+/// Below `/build`. Two commits may hold one version of a package, so each has its own folder.
+fn git_crates_folder(source: &str) -> String {
+    format!(".cargo/vendor-git/{}", Digest::of(source).short())
+}
+
+fn cargo_config(crates: &[Origin]) -> String {
+    let mut config = String::from(CARGO_CONFIG);
+    for (index, origin) in crates.iter().enumerate() {
+        if let Origin::GitCrates { source, .. } = origin {
+            let (original, folder) = (GitSource::of(source).table(), git_crates_folder(source));
+            config += &format!(
+                "[source.git-{index}]\n{original}replace-with = \"vendored-{index}\"\n\
+                 [source.vendored-{index}]\ndirectory = \"/build/{folder}\"\n"
+            );
+        }
+    }
+    config
+}
+
 fn vendor(tree: &mut Tree<impl Write>, origin: &Origin, file: &Path) -> io::Result<()> {
+    if let Origin::GitCrates { source, .. } = origin {
+        return archive::repack(file, 1, Path::new(&git_crates_folder(source)), tree);
+    }
     let Origin::Crate {
         name,
         version,

@@ -1,33 +1,43 @@
 //! In-toto statements with a SLSA v1 predicate. They hold no time and no host name, so that equal
 //! builds have equal statements.
 
-use std::fs;
-use std::path::Path;
-
-use etalon_workspace::{FileDigest, Input, InputKind, Kind};
+use etalon_model::Digest;
+use etalon_workspace::{Failure, FileDigest, Input, InputKind, Kind, Result};
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::Session;
 use crate::conditions::Conditions;
+use crate::engine::Identity;
 use crate::image::{self, BaseImage};
 use crate::inputs::Inputs;
+
+const BUILD_TYPE: &str = "urn:etalon:build:v1";
 
 pub(crate) fn of_target(
     session: &Session,
     base: &BaseImage,
     inputs: &Inputs,
+    engine: Option<&Identity>,
     files: &[FileDigest],
-) -> Value {
+) -> String {
     let (target, fixed) = (inputs.target, Conditions::fixed());
     let mut environment = fixed.variables();
     environment.extend(base.environment(target.kind, &format!("/build/{}", fixed.folders().0)));
-    let external =
-        json!({"kind": target.kind, "name": target.to_string(), "recipe": target.recipe_text});
+    let mut external = json!({
+        "kind": target.kind,
+        "name": target.to_string(),
+        "recipe": target.recipe_text,
+        "build": target.recipe.build,
+    });
+    if let Some(engine) = engine {
+        external["engine"] = json!(engine);
+    }
     let internal = json!({"inputKey": inputs.key, "environment": environment});
     statement(session, base, [external, internal], &inputs.list, files)
 }
 
-pub(crate) fn of_image(session: &Session, base: &BaseImage, layers: &[FileDigest]) -> Value {
+pub(crate) fn of_image(session: &Session, base: &BaseImage, layers: &[FileDigest]) -> String {
     let external = json!({"kind": Kind::Image, "name": image::NAME});
     statement(
         session,
@@ -44,18 +54,18 @@ fn statement(
     parameters: [Value; 2],
     inputs: &[Input],
     files: &[FileDigest],
-) -> Value {
+) -> String {
     let [mut external, internal] = parameters;
     external["platform"] = json!(session.workspace.settings.platform);
     external["image"] =
         json!({"layers": base.image.recipe.layers, "debianDate": base.image.lock.date});
-    json!({
+    let statement = json!({
         "_type": "https://in-toto.io/Statement/v1",
         "subject": subjects(files),
         "predicateType": "https://slsa.dev/provenance/v1",
         "predicate": {
             "buildDefinition": {
-                "buildType": "urn:etalon:build:v1",
+                "buildType": BUILD_TYPE,
                 "externalParameters": external,
                 "internalParameters": internal,
                 "resolvedDependencies": Vec::from_iter(inputs.iter().map(|input| dependency(base, input))),
@@ -64,7 +74,8 @@ fn statement(
                 "builder": {"id": "urn:etalon:builder", "version": {"etalon": env!("CARGO_PKG_VERSION")}},
             },
         },
-    })
+    });
+    format!("{statement:#}\n")
 }
 
 fn subjects(files: &[FileDigest]) -> Value {
@@ -77,7 +88,8 @@ fn subjects(files: &[FileDigest]) -> Value {
 /// A resource descriptor. Packages and crates get a package URL, which names no mirror.
 fn dependency(base: &BaseImage, input: &Input) -> Value {
     let version = input.version.as_deref();
-    let is_git = input.kind == InputKind::Source && version == Some("git");
+    let is_git =
+        matches!(input.kind, InputKind::Source | InputKind::Crate) && version == Some("git");
     let mut descriptor = json!({
         "name": input.name,
         "digest": {(if is_git { "gitCommit" } else { "sha256" }): input.digest},
@@ -91,9 +103,7 @@ fn dependency(base: &BaseImage, input: &Input) -> Value {
         .values()
         .flat_map(|layer| &layer.packages);
     match (input.kind, escaped) {
-        (InputKind::Source, _) if is_git => {
-            descriptor["uri"] = json!(format!("git+{}", input.name))
-        }
+        _ if is_git => descriptor["uri"] = json!(format!("git+{}", input.name)),
         (InputKind::Source, None) if input.name.contains("://") => {
             descriptor["uri"] = json!(input.name)
         }
@@ -116,10 +126,68 @@ fn dependency(base: &BaseImage, input: &Input) -> Value {
     descriptor
 }
 
-/// Whether the statement in this file is about exactly these files.
-pub(crate) fn covers(statement: &Path, files: &[FileDigest]) -> bool {
-    let statement = fs::read(statement)
-        .ok()
-        .and_then(|bytes| serde_json::from_slice::<Value>(&bytes).ok());
-    statement.is_some_and(|statement| statement["subject"] == subjects(files))
+/// What is read back from a statement.
+pub(crate) struct Statement {
+    pub(crate) name: String,
+    pub(crate) platform: String,
+    pub(crate) input_key: Digest,
+    pub(crate) engine: Option<Identity>,
+    pub(crate) files: Vec<FileDigest>,
+    pub(crate) inputs: Vec<Input>,
+}
+
+impl Statement {
+    pub(crate) fn parse(text: &str) -> Result<Self> {
+        let parsed = serde_json::from_str(text)
+            .ok()
+            .and_then(|value| Self::read(&value));
+        parsed.ok_or_else(|| {
+            Failure::check(
+                "its provenance is malformed, or from a later Etalon; push it again, or upgrade",
+            )
+        })
+    }
+
+    fn read(statement: &Value) -> Option<Self> {
+        fn get<T: DeserializeOwned>(value: &Value) -> Option<T> {
+            T::deserialize(value).ok()
+        }
+        let definition = &statement["predicate"]["buildDefinition"];
+        let external = &definition["externalParameters"];
+        let file = |subject: &Value| {
+            Some(FileDigest {
+                path: get(&subject["name"])?,
+                sha256: get(&subject["digest"]["sha256"])?,
+                bytes: None,
+            })
+        };
+        let input = |dependency: &Value| {
+            Some(Input {
+                kind: get(&dependency["annotations"]["kind"])?,
+                name: get(&dependency["name"])?,
+                version: get(&dependency["annotations"]["version"])?,
+                digest: get(dependency["digest"].as_object()?.values().next()?)?,
+            })
+        };
+        let files: Vec<_> = statement["subject"]
+            .as_array()?
+            .iter()
+            .map(file)
+            .collect::<Option<_>>()?;
+        // A second file of one name would be written over the first, which is the one that is checked.
+        let names = std::collections::BTreeSet::from_iter(files.iter().map(|file| &file.path));
+        (definition["buildType"] == BUILD_TYPE && names.len() == files.len()).then_some(())?;
+        Some(Self {
+            name: get(&external["name"])?,
+            platform: get(&external["platform"])?,
+            input_key: get(&definition["internalParameters"]["inputKey"])?,
+            engine: get(&external["engine"])?,
+            files,
+            inputs: definition["resolvedDependencies"]
+                .as_array()?
+                .iter()
+                .map(input)
+                .collect::<Option<_>>()?,
+        })
+    }
 }

@@ -11,6 +11,7 @@ use etalon_workspace::{Failure, Kind, Result, Shelf};
 use crate::artifact::Output;
 use crate::conditions::{Conditions, Variation};
 use crate::docker::{Exit, log_tail};
+use crate::engine::reuse::Reuse;
 use crate::image::BaseImage;
 use crate::inputs::Inputs;
 use crate::{Session, archive, pack};
@@ -61,14 +62,14 @@ pub(crate) fn run(
     session: &Session,
     base: &BaseImage,
     inputs: &Inputs,
-    conditions: &Conditions,
+    (conditions, reuse): (&Conditions, Option<&Reuse>),
     attempt: &str,
 ) -> Result<Output> {
     let (target, limits) = (inputs.target, inputs.target.recipe.limits);
     let name = target.to_string();
     let scratch = session.cache()?.scratch()?;
     let transfer = scratch.path().join("transfer.tar");
-    pack::pack(session, base, inputs, conditions, &transfer)?;
+    pack::pack(session, base, inputs, (conditions, reuse), &transfer)?;
 
     session.step(&name, attempt);
     let mut variables = conditions.variables();
@@ -88,6 +89,9 @@ pub(crate) fn run(
     );
     let container = session.daemon()?.create_container(config)?;
     container.upload(&transfer)?;
+    if let Some((compiled, _)) = reuse.and_then(|reuse| reuse.earlier.as_ref()) {
+        container.upload(compiled)?;
+    }
 
     let log = log_path(session, inputs, attempt)?;
     let time_limit = Duration::from_secs(limits.seconds.into());
@@ -110,7 +114,15 @@ pub(crate) fn run(
             log.display()
         )));
     }
-    container.download(&transfer)?;
+    container.download("/output", &transfer)?;
+    if let Some(Err(failure)) =
+        reuse.map(|reuse| reuse.keep(session, |tar| container.download("/kept", tar)))
+    {
+        session.workspace.interrupt.check()?;
+        session.warn(&format!(
+            "{name}: what it compiled is not kept for the next commit: {failure}"
+        ));
+    }
     drop(container);
 
     let folder = Output::files_folder(&scratch);

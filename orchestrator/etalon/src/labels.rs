@@ -25,8 +25,8 @@ pub(crate) fn tell_engines_apart(engines: &mut [Engine], names: &[String]) {
                 return vec![name.clone()];
             }
             let mut choices = vec![identity.label.clone()];
-            match &identity.rev {
-                Some(rev) => choices.push(format!("{}@{rev}", identity.name)),
+            match &identity.lineage {
+                Some(lineage) => choices.push(lineage.label(&identity.name)),
                 None => choices.extend(path_endings(library)),
             }
             let flagged = identity.flags.iter().flat_map(|flags| {

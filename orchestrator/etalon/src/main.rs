@@ -12,6 +12,7 @@ pub(crate) use crate::context::Context;
 mod commands;
 mod context;
 mod labels;
+mod options;
 mod output;
 mod prepare;
 mod progress;
@@ -32,6 +33,7 @@ const EXAMPLES: &str = "\
 Examples:
   etalon run                          Measure the default suite on the default engine
   etalon run -e wasmtime -e wasmi     Compare two engines
+  etalon run -e wasmtime@main -e .    Compare a branch with the working tree
   etalon verify --all                 Rebuild everything, and compare with checksums/
 
 Exit codes: 0 success, 1 a check failed, 2 bad input, 3 the machine lacks something, 130 interrupted";
@@ -48,7 +50,9 @@ enum Command {
     Verify(commands::verify::Args),
     /// Explain how two artifacts differ
     Diff(commands::diff::Args),
-    /// Build or lock the base image
+    /// Build, fetch, push and list engines by NAME@REV
+    Engine(Box<commands::engine::Args>),
+    /// Build, lock, push or fetch the base image
     Image(commands::image::Args),
     /// List benchmarks, engines and suites
     List(commands::list::Args),
@@ -78,6 +82,7 @@ fn run(cli: Cli) -> Result<ExitCode, Failure> {
         Command::Verify(args) => commands::verify::run(&tidy()?, args),
         Command::Clean(args) => commands::clean::run(&tidy()?, args),
         Command::Diff(args) => commands::diff::run(&plain()?, args),
+        Command::Engine(args) => commands::engine::run(&tidy()?, *args),
         Command::Image(args) => commands::image::run(&tidy()?, args),
         Command::List(args) => commands::list::run(&plain()?, args),
         Command::Doctor(args) => commands::doctor::run(&plain()?, args),

@@ -11,13 +11,13 @@ use serde::Serialize;
 use crate::Failure;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
-enum Format {
+pub(crate) enum Format {
     #[default]
     Text,
     Json,
 }
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub(crate) struct Destination {
     /// Write the results to this file instead of standard output
     #[arg(short = 'o', long = "output", value_name = "FILE")]
@@ -62,6 +62,14 @@ pub(crate) struct Printing {
 }
 
 impl Printing {
+    pub(crate) fn to_stdout(format: Format) -> Self {
+        let destination = Destination::default();
+        Self {
+            format,
+            destination,
+        }
+    }
+
     pub(crate) fn check(&self) -> Result<(), Failure> {
         self.destination.check()
     }

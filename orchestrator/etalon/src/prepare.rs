@@ -1,34 +1,17 @@
 //! From a run's arguments to files that are ready to measure.
 
 use std::collections::BTreeMap;
-use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use etalon_build::{Artifact, Checksums, Session};
+use etalon_build::{Artifact, Builds, Checksums, Engine, Goal, Session, Sourcing, check_library};
 use etalon_measure::{Benchmark as ReadyBenchmark, Engine as ReadyEngine};
 use etalon_model::{BenchmarkIdentity, Digest, EngineIdentity, Fault};
-use etalon_workspace::{Benchmark, Engine, IoContext, Target};
+use etalon_workspace::{Benchmark, IoContext, Target};
 
 use crate::{Context, Failure};
 
 pub(crate) const DEFAULT_ENGINE: &str = "wasmtime";
 const DEFAULT_SUITE: &str = "default";
-
-#[derive(Default, clap::Args)]
-pub(crate) struct BuildOptions {
-    /// How many targets to build at once [default: the number of CPUs]
-    #[arg(short, long, value_name = "N")]
-    jobs: Option<NonZeroUsize>,
-}
-
-impl BuildOptions {
-    /// Runs `work` with progress shown. Builds stop holding the host when it returns.
-    pub(crate) fn with_session<T>(&self, context: &Context, work: impl FnOnce(&Session) -> T) -> T {
-        let on_event = |event: etalon_build::Event| context.progress.on_build_event(event);
-        let jobs = self.jobs.unwrap_or(context.workspace.settings.jobs);
-        work(&Session::new(&context.workspace, jobs, &on_event))
-    }
-}
 
 pub(crate) struct Prepared {
     pub(crate) benchmarks: Vec<ReadyBenchmark>,
@@ -36,87 +19,79 @@ pub(crate) struct Prepared {
     pub(crate) engines: Vec<ReadyEngine>,
     /// The benchmarks that did not build, or not to their checksums.
     pub(crate) failures: Vec<(String, Failure)>,
+    /// They hold the copies of libraries from working trees.
+    _builds: Builds,
 }
 
 pub(crate) fn prepare(
     context: &Context,
+    session: &Session,
     targets: &[String],
-    engines: &[String],
-    options: &BuildOptions,
+    (engines, sourcing): (&[String], &Sourcing),
 ) -> Result<Prepared, Failure> {
-    let workspace = &context.workspace;
-    let benchmarks = workspace.select_benchmarks(&match targets {
+    let benchmarks = context.workspace.select_benchmarks(&match targets {
         [] => vec![DEFAULT_SUITE.to_owned()],
         _ => targets.to_vec(),
     })?;
-    let engines: Vec<_> = engines
-        .iter()
-        .map(|word| workspace.select_engine(word))
-        .collect::<Result<_, _>>()?;
-
-    let recipes = engines
-        .iter()
-        .filter_map(Engine::recipe)
-        .chain(benchmarks.iter().filter_map(Benchmark::recipe));
-    let artifacts = build(context, recipes, options)?;
-    let artifact = |target: &Target| artifacts[&target.folder].as_ref().map_err(Clone::clone);
+    let engines = etalon_build::resolve_engines(session, engines, sourcing)?;
+    let mut goals: Vec<Goal> = Vec::new();
+    for engine in &engines {
+        match engine {
+            Engine::Library(path) => {
+                check_library(path).map_err(|failure| failure.about(path.display()))?
+            }
+            Engine::Goal(goal) if goals.iter().any(|other| other.is(goal)) => {}
+            Engine::Goal(goal) => goals.push(goal.clone()),
+        }
+    }
+    goals.extend(
+        benchmarks
+            .iter()
+            .filter_map(Benchmark::recipe)
+            .cloned()
+            .map(Goal::from),
+    );
+    let builds = etalon_build::build(session, &goals, Checksums::Check)?;
+    let artifact = |goal: &Goal| {
+        let index = goals
+            .iter()
+            .position(|other| other.is(goal))
+            .unwrap_or_default();
+        builds.targets[index]
+            .as_ref()
+            .map(|built| &built.artifact)
+            .map_err(Clone::clone)
+    };
 
     let ready_engine = |engine: &Engine| match engine {
         Engine::Library(path) => engine_by_path(path),
-        Engine::Recipe(target) => (artifact(target)
-            .and_then(|artifact| built_engine(target, artifact)))
-        .map_err(|failure| failure.about(format!("engine {target}"))),
+        Engine::Goal(goal) => (artifact(goal).and_then(|artifact| built_engine(goal, artifact)))
+            .map_err(|failure| failure.about(format!("engine {goal}"))),
     };
-    let mut prepared = Prepared {
-        engines: engines.iter().map(ready_engine).collect::<Result<_, _>>()?,
-        benchmarks: Vec::new(),
-        failures: Vec::new(),
-    };
-    for benchmark in &benchmarks {
+    let engines = engines.iter().map(ready_engine).collect::<Result<_, _>>()?;
+    let (mut ready, mut failures) = (Vec::new(), Vec::new());
+    for benchmark in benchmarks {
         match benchmark {
-            Benchmark::Module(path) => prepared.benchmarks.push(module_by_path(path)?),
+            Benchmark::Module(path) => ready.push(module_by_path(&path)?),
             Benchmark::Recipe(target) => {
-                match artifact(target).and_then(|artifact| built_modules(target, artifact)) {
-                    Ok(modules) => prepared.benchmarks.extend(modules),
+                let artifact = artifact(&Goal::Recipe(target.clone()));
+                match artifact.and_then(|artifact| built_modules(&target, artifact)) {
+                    Ok(modules) => ready.extend(modules),
                     Err(failure) if failure.fault == Fault::Check => {
-                        prepared.failures.push((target.name.clone(), failure))
+                        failures.push((target.name, failure))
                     }
                     Err(failure) => return Err(failure.about(target)),
                 }
             }
         }
     }
-    crate::labels::tell_benchmarks_apart(&mut prepared.benchmarks);
-    Ok(prepared)
-}
-
-/// Each recipe's artifact, by the recipe's folder.
-fn build<'a>(
-    context: &Context,
-    recipes: impl Iterator<Item = &'a Target>,
-    options: &BuildOptions,
-) -> Result<BTreeMap<PathBuf, Result<Artifact, Failure>>, Failure> {
-    let mut targets: Vec<Target> = Vec::new();
-    for target in recipes {
-        if targets.iter().all(|other| other.folder != target.folder) {
-            targets.push(target.clone());
-        }
-    }
-    if targets.is_empty() {
-        return Ok(BTreeMap::new());
-    }
-    let builds = options.with_session(context, |session| {
-        etalon_build::build(session, &targets, Checksums::Check)
-    })?;
-    let artifacts = builds
-        .targets
-        .into_iter()
-        .map(|built| built.map(|built| built.artifact));
-    Ok(targets
-        .into_iter()
-        .map(|target| target.folder)
-        .zip(artifacts)
-        .collect())
+    crate::labels::tell_benchmarks_apart(&mut ready);
+    Ok(Prepared {
+        benchmarks: ready,
+        engines,
+        failures,
+        _builds: builds,
+    })
 }
 
 fn stem(path: &Path) -> String {
@@ -134,32 +109,29 @@ fn engine_by_path(path: &Path) -> Result<ReadyEngine, Failure> {
             rev: None,
             flags: None,
             sha256: Digest::of_file(path).reading(path)?,
+            lineage: None,
         },
         library: path.to_owned(),
     })
 }
 
-fn built_engine(target: &Target, artifact: &Artifact) -> Result<ReadyEngine, Failure> {
-    let libraries = Vec::from_iter(
-        artifact
-            .files
-            .iter()
-            .filter(|file| file.path.as_str().ends_with(".so")),
-    );
-    let [library] = libraries[..] else {
-        return Err(Failure::check(
-            "its build must leave exactly one .so file in $OUT",
-        ));
-    };
+fn built_engine(goal: &Goal, artifact: &Artifact) -> Result<ReadyEngine, Failure> {
+    let (library, sha256) = artifact.library()?;
+    check_library(&library)?;
+    let lineage = artifact.lineage.clone();
     Ok(ReadyEngine {
         identity: EngineIdentity {
-            label: target.name.clone(),
-            name: target.name.clone(),
-            rev: target.recipe.release.clone(),
+            label: goal.name().to_owned(),
+            name: goal.name().to_owned(),
+            rev: lineage
+                .as_ref()
+                .and_then(|lineage| lineage.rev())
+                .map(String::from),
             flags: None,
-            sha256: library.sha256,
+            sha256,
+            lineage,
         },
-        library: artifact.folder().join(library.path.as_path()),
+        library,
     })
 }
 

@@ -65,6 +65,7 @@ impl Progress {
                     ));
                 }
             }
+            Event::Note(message) => self.say(message),
             Event::Warning(message) => self.say(format_args!("warning: {message}")),
         }
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use etalon_stats::{Risk, Stopping, Threshold};
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, Event, Finding, Host, Phase};
+use crate::{Digest, Event, Finding, Host, Lineage, Phase};
 
 /// The version of the way of measuring. It changes when numbers stop being comparable.
 pub const METHOD: u32 = 1;
@@ -101,16 +101,22 @@ pub struct EngineIdentity {
     pub rev: Option<String>,
     pub flags: Option<String>,
     pub sha256: Digest,
+    /// Unknown for a library that was given by its path.
+    #[serde(default)]
+    pub lineage: Option<Lineage>,
 }
 
 impl EngineIdentity {
-    /// Its name, revision and flags, as a user would write them.
+    /// Its name, revision and flags, as a user would write them, and which library it is.
     pub fn describe(&self) -> String {
         let rev = self.rev.iter().map(|rev| format!("@{rev}"));
         let flags = self.flags.iter().map(|flags| format!(" {flags}"));
+        let details = self.lineage.iter().map(Lineage::details);
+        let details = details.filter(|details| !details.is_empty());
         [self.name.clone()]
             .into_iter()
             .chain(rev)
+            .chain(details.map(|details| format!(" ({})", details.join(", "))))
             .chain(flags)
             .collect()
     }

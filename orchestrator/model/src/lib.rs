@@ -5,6 +5,7 @@ mod event;
 mod fault;
 mod header;
 mod host;
+mod lineage;
 mod phase;
 pub mod protocol;
 mod record;
@@ -14,6 +15,7 @@ pub use event::Event;
 pub use fault::Fault;
 pub use header::{BenchmarkIdentity, EngineIdentity, METHOD, RunHeader, RunSettings, Workload};
 pub use host::{Finding, Host, Status};
+pub use lineage::{Builder, Features, Lineage, is_commit, short_rev};
 pub use phase::{Phase, UnknownPhase};
 pub use record::{BenchmarkFailure, FailureKind, Record, Round, Trial, Warning};
 

@@ -8,6 +8,7 @@ use etalon_stats::{Estimate, Threshold, median};
 use etalon_workspace::Result;
 
 use crate::document::{Comparison, Geomean, Judgement, Report, Summary};
+use crate::lineage;
 use crate::observations::{Cell, Observations, Series};
 use crate::units::readable;
 
@@ -60,6 +61,8 @@ impl Report {
         let labels = [0, candidate].map(|engine| all.engines[engine].label.as_str());
         let mut estimates: BTreeMap<Key, HashMap<usize, Estimate>> = BTreeMap::new();
         let mut is_unpaired = false;
+        let unlike = lineage::doubts(&all.engines[0], &all.engines[candidate]);
+        self.warnings.extend(unlike.clone());
         for (row, benchmark) in all.benchmarks.iter().enumerate() {
             let cells = match pair(all, row, candidate) {
                 Ok(cells) => cells,
@@ -94,7 +97,7 @@ impl Report {
                     baseline_median: medians[0],
                     candidate_median: medians[1],
                     observations,
-                    warnings: short.chain(doubt.clone()).collect(),
+                    warnings: short.chain(doubt.clone()).chain(unlike.clone()).collect(),
                 });
                 if estimate.ratio.is_some_and(|ratio| ratio > 0.0) {
                     estimates

@@ -2,6 +2,7 @@
 
 mod analysis;
 mod document;
+mod lineage;
 mod observations;
 mod table;
 mod text;

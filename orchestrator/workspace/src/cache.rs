@@ -21,6 +21,9 @@ const LEASE_FILE: &str = "lease";
 #[serde(rename_all = "lowercase")]
 pub enum Shelf {
     Artifacts,
+    Engines,
+    Compiled,
+    Mirrors,
     Downloads,
     Logs,
     Mismatches,
@@ -29,8 +32,11 @@ pub enum Shelf {
 }
 
 impl Shelf {
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 9] = [
         Self::Artifacts,
+        Self::Engines,
+        Self::Compiled,
+        Self::Mirrors,
         Self::Downloads,
         Self::Logs,
         Self::Mismatches,
@@ -41,6 +47,9 @@ impl Shelf {
     pub fn name(self) -> &'static str {
         match self {
             Self::Artifacts => "artifacts",
+            Self::Engines => "engines",
+            Self::Compiled => "compiled",
+            Self::Mirrors => "mirrors",
             Self::Downloads => "downloads",
             Self::Logs => "logs",
             Self::Mismatches => "mismatches",

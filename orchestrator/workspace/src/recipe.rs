@@ -7,7 +7,7 @@ use etalon_model::Digest;
 use serde::{Deserialize, Serialize};
 
 use crate::yaml::{self, Schema};
-use crate::{Failure, Result, text};
+use crate::{Failure, Releases, Result, text};
 
 mod source;
 
@@ -117,7 +117,7 @@ impl TryFrom<String> for Sibling {
 }
 
 /// Safe as a file name, and never mistaken for a flag or a glob.
-pub(crate) fn is_name(text: &str) -> bool {
+pub fn is_name(text: &str) -> bool {
     text.starts_with(|c: char| c.is_alphanumeric() || c == '_')
         && text
             .chars()
@@ -135,12 +135,29 @@ pub struct Target {
     pub recipe_text: String,
     /// Whether it comes from the binary's catalogue rather than the workspace.
     pub embedded: bool,
+    /// A `Cargo.lock` that takes the place of the folder's own.
+    pub lock: Option<PathBuf>,
+    pub releases: Releases,
 }
 
 impl Target {
     pub(crate) fn load(kind: Kind, name: &str, folder: &Path, embedded: bool) -> Result<Self> {
+        let recipe_text = text::read(&folder.join(kind.recipe_file()))?;
+        let mut target = Self::parse(kind, name, folder, recipe_text)?;
+        target.embedded = embedded;
+        if kind == Kind::Engine {
+            target.releases = target.read_releases()?;
+        }
+        Ok(target)
+    }
+
+    /// An engine whose recipe is in no file.
+    pub fn generated(name: &str, folder: &Path, recipe_text: String) -> Result<Self> {
+        Self::parse(Kind::Engine, name, folder, recipe_text)
+    }
+
+    fn parse(kind: Kind, name: &str, folder: &Path, recipe_text: String) -> Result<Self> {
         let path = folder.join(kind.recipe_file());
-        let recipe_text = text::read(&path)?;
         let recipe: Recipe = yaml::parse(&path, &recipe_text)?;
         let fault = if !is_name(name) {
             Some("its folder's name may hold only letters, digits and `._+-`; rename it")
@@ -162,7 +179,9 @@ impl Target {
             folder: folder.to_owned(),
             recipe,
             recipe_text,
-            embedded,
+            embedded: false,
+            lock: None,
+            releases: Releases::default(),
         })
     }
 

@@ -1,4 +1,4 @@
-//! From the words on a command line or in a suite to benchmarks and engines.
+//! From the words on a command line or in a suite to benchmarks.
 
 use std::path::{Path, PathBuf};
 
@@ -10,22 +10,6 @@ pub enum Benchmark {
     Recipe(Box<Target>),
     /// A module that someone else built, by its absolute path.
     Module(PathBuf),
-}
-
-#[derive(Clone, Debug)]
-pub enum Engine {
-    Recipe(Box<Target>),
-    /// A shared library, by its absolute path.
-    Library(PathBuf),
-}
-
-impl Engine {
-    pub fn recipe(&self) -> Option<&Target> {
-        match self {
-            Self::Recipe(target) => Some(target),
-            Self::Library(_) => None,
-        }
-    }
 }
 
 impl Benchmark {
@@ -58,36 +42,10 @@ impl Workspace {
         }
         Ok(selection.chosen)
     }
-
-    /// Resolves `name`, `name@release` or the path of a library.
-    pub fn select_engine(&self, word: &str) -> Result<Engine> {
-        let (name, rev) = word
-            .split_once('@')
-            .map_or((word, None), |(n, r)| (n, Some(r)));
-        if let Some(target) = self.target(Kind::Engine, name)? {
-            let release = target.recipe.release.as_deref();
-            return match rev {
-                Some(rev) if Some(rev.trim_start_matches('v')) != release => {
-                    Err(Failure::input(format!(
-                        "engine `{word}` is not catalogued; use `{target}`, or build the library \
-                         yourself and give its path"
-                    )))
-                }
-                _ => Ok(Engine::Recipe(Box::new(target))),
-            };
-        }
-        let path = Path::new(word);
-        if path.exists() || word.contains('/') || word.ends_with(".so") {
-            return existing_file(path).map(Engine::Library);
-        }
-        let names = self.names(Kind::Engine)?;
-        let next = did_you_mean(name, &names)
-            .unwrap_or_else(|| format!("give a library's path, or one of {}", names.join(", ")));
-        Err(Failure::input(format!("no engine named `{name}`; {next}")))
-    }
 }
 
-fn existing_file(path: &Path) -> Result<PathBuf> {
+/// The absolute path of a regular file.
+pub fn existing_file(path: &Path) -> Result<PathBuf> {
     if !path.metadata().reading(path)?.is_file() {
         return Err(Failure::input(format!(
             "{} is not a regular file",

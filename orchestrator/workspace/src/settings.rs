@@ -1,5 +1,6 @@
 //! `ETALON_*` variables over `etalon.yaml` over defaults. Flags, which beat both, are the binary's.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -23,6 +24,8 @@ pub enum Downloads {
 
 #[derive(Clone, Debug)]
 pub struct Settings {
+    /// Where `etalon.yaml` is, or would be.
+    pub folder: PathBuf,
     pub cache_dir: PathBuf,
     pub data_dir: PathBuf,
     pub host_lock: PathBuf,
@@ -33,6 +36,10 @@ pub struct Settings {
     /// Absent means whatever apt is set to use.
     pub debian_mirror: Option<String>,
     pub debian_snapshot: Option<String>,
+    pub stores: Vec<String>,
+    pub trusted_keys: Vec<String>,
+    /// By engine.
+    pub repositories: BTreeMap<String, String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -49,12 +56,34 @@ struct Written {
     download_image: Option<String>,
     debian_mirror: Option<String>,
     debian_snapshot: Option<String>,
+    stores: Option<List>,
+    trusted_keys: Option<List>,
+    repositories: Option<BTreeMap<String, String>>,
+}
+
+/// Its errors quote no value, since one may hold a password.
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a text, or a list of texts")]
+enum List {
+    One(String),
+    Many(Vec<String>),
+}
+
+impl List {
+    fn into_vec(self) -> Vec<String> {
+        match self {
+            Self::One(only) => vec![only],
+            Self::Many(all) => all,
+        }
+    }
 }
 
 impl Settings {
+    pub(crate) const FILE: &str = "etalon.yaml";
+
     /// Reads `etalon.yaml` in `folder`, if it is there. Its paths are relative to that folder.
     pub fn load(folder: &Path, variables: &dyn Fn(&str) -> Option<OsString>) -> Result<Self> {
-        let path = folder.join("etalon.yaml");
+        let path = folder.join(Self::FILE);
         let file = match path.exists() {
             true => yaml::parse::<Option<Written>>(&path, &text::read(&path)?)?,
             false => None,
@@ -67,7 +96,18 @@ impl Settings {
         let jobs = env.parsed("ETALON_JOBS", |text| {
             text.parse().map_err(|_| "not a count".into())
         });
+        let listed = |list: Option<List>| list.into_iter().flat_map(List::into_vec);
+        let store = |address: String| match address.contains(':') {
+            true => address,
+            false => folder.join(address).to_string_lossy().into_owned(),
+        };
         Ok(Self {
+            folder: folder.to_owned(),
+            stores: (env.list("ETALON_STORES"))
+                .unwrap_or_else(|| listed(file.stores).map(store).collect()),
+            trusted_keys: (env.list("ETALON_TRUSTED_KEYS"))
+                .unwrap_or_else(|| listed(file.trusted_keys).collect()),
+            repositories: file.repositories.unwrap_or_default(),
             cache_dir: place("ETALON_CACHE_DIR", file.cache_dir)
                 .map_or_else(|| env.xdg("CACHE", ".cache"), Ok)?,
             data_dir: place("ETALON_DATA_DIR", file.data_dir)
@@ -102,6 +142,20 @@ impl Variables<'_> {
 
     fn path(&self, name: &str) -> Option<PathBuf> {
         std::path::absolute(self.get(name)?).ok()
+    }
+
+    /// Items between commas. One that names a file or a folder is made absolute.
+    fn list(&self, name: &str) -> Option<Vec<String>> {
+        let text = self.get(name)?.to_string_lossy().into_owned();
+        let items = text
+            .split(',')
+            .map(str::trim)
+            .filter(|item| !item.is_empty());
+        let absolute = |item: &str| match Path::new(item).canonicalize() {
+            Ok(path) => path.to_string_lossy().into_owned(),
+            Err(_) => item.to_owned(),
+        };
+        Some(items.map(absolute).collect())
     }
 
     fn parsed<T>(&self, name: &str, parse: fn(&str) -> Result<T, String>) -> Result<Option<T>> {

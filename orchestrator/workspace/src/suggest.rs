@@ -1,5 +1,5 @@
 /// "did you mean `x`?" for the candidate nearest to a misspelt word, if one is near.
-pub(crate) fn did_you_mean<S: AsRef<str>>(
+pub fn did_you_mean<S: AsRef<str>>(
     word: &str,
     candidates: impl IntoIterator<Item = S>,
 ) -> Option<String> {

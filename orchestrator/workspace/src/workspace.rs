@@ -114,6 +114,13 @@ impl Workspace {
         })
     }
 
+    /// The target of each of those names.
+    pub fn reachable(&self, kind: Kind) -> Result<Vec<Target>> {
+        let names = self.names(kind)?;
+        let target = |name: &String| self.target(kind, name).transpose();
+        names.iter().filter_map(target).collect()
+    }
+
     pub fn suite_names(&self) -> Result<Vec<String>> {
         self.names_in("suites", |path| {
             Some(
@@ -130,13 +137,8 @@ impl Workspace {
         let has_own = self
             .root()
             .is_some_and(|root| root.join(kind.folder()).is_dir());
-        let mut targets = Vec::new();
-        for name in self.names(kind)? {
-            targets.extend(
-                self.target(kind, &name)?
-                    .filter(|target| target.embedded != has_own),
-            );
-        }
+        let mut targets = self.reachable(kind)?;
+        targets.retain(|target| target.embedded != has_own);
         Ok(targets)
     }
 

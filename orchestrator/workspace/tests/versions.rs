@@ -13,6 +13,17 @@ fn a_version_1_workspace_opens_whole() {
         _ => None,
     };
     let settings = Settings::load(&root, &variables).unwrap();
+    assert_eq!(
+        settings.stores,
+        [
+            root.join("shared").to_str().unwrap(),
+            "https://example.org/store"
+        ]
+    );
+    assert_eq!(
+        (&*settings.trusted_keys[0], &*settings.repositories["plain"]),
+        ("ci.pub", "../plain")
+    );
     let workspace = Workspace::new(Some(root), settings, Catalogue(&[]), Interrupt::default());
 
     let chosen = workspace.select_benchmarks(&["mine".into()]).unwrap();
@@ -29,9 +40,18 @@ fn a_version_1_workspace_opens_whole() {
         (512, 1)
     );
     assert!(full.recipe.stdout_sha256.small.is_some());
+    let releases = workspace.every(Kind::Engine).unwrap()[0].every_release();
+    let releases = Vec::from_iter(
+        releases
+            .iter()
+            .map(|own| (own.to_string(), own.commit().map(str::len))),
+    );
     assert_eq!(
-        workspace.every(Kind::Engine).unwrap()[0].to_string(),
-        "plain@1.0.0"
+        releases,
+        [
+            ("plain@1.0.0".into(), Some(40)),
+            ("plain@0.9.0".into(), None)
+        ]
     );
 
     let record = workspace.record(&full.into()).unwrap().unwrap();

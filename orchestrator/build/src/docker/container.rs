@@ -187,11 +187,11 @@ impl Container<'_> {
         }
     }
 
-    /// Saves `/output` as a tar.
-    pub(crate) fn download(&self, tar: &Path) -> Result<()> {
+    /// Saves one of its folders as a tar.
+    pub(crate) fn download(&self, folder: &str, tar: &Path) -> Result<()> {
         let mut file = File::create(tar).writing(tar)?;
         let options = DownloadFromContainerOptionsBuilder::new()
-            .path("/output")
+            .path(folder)
             .build();
         let download = async {
             let mut stream = self

@@ -1,5 +1,6 @@
 use std::collections::HashMap;
 use std::fs::File;
+use std::io::Write;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
@@ -51,6 +52,21 @@ impl Daemon {
             .import_image(options, body, None)
             .try_collect::<Vec<_>>();
         self.call("load the image", TRANSFER, load).map(drop)
+    }
+
+    /// Writes the tar that `docker save` would.
+    pub(crate) fn save_image(&self, tag: &str, tar: &Path) -> Result<()> {
+        let mut file = File::create(tar).writing(tar)?;
+        let save = async {
+            let mut stream = std::pin::pin!(self.docker.export_image(tag));
+            while let Some(bytes) = stream.try_next().await? {
+                if let Err(error) = file.write_all(&bytes) {
+                    return Ok(Err(error));
+                }
+            }
+            Ok(Ok(()))
+        };
+        self.call("export the image", TRANSFER, save)?.writing(tar)
     }
 
     pub(crate) fn pull_image_if_absent(&self, name: &str) -> Result<()> {

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use bollard::models::{ContainerCreateBody, HostConfig};
 use etalon_model::Fault;
-use etalon_workspace::{Downloads, Failure, Interrupt, IoContext, Result};
+use etalon_workspace::{Downloads, Failure, Interrupt, IoContext, Result, write_atomically};
 use tempfile::TempDir;
 
 use crate::docker::{Exit, log_tail};
@@ -22,7 +22,7 @@ const CONTAINER_LIMIT: Duration = Duration::from_secs(4 * 3600);
 const PROXIES: [&str; 4] = ["http_proxy", "https_proxy", "all_proxy", "no_proxy"];
 
 pub(crate) struct Request {
-    files: Vec<(&'static str, String)>,
+    files: Vec<(PathBuf, String)>,
     variables: Vec<(&'static str, String)>,
 }
 
@@ -42,13 +42,13 @@ impl Answer {
 impl Request {
     pub(crate) fn new(script: &str) -> Self {
         Self {
-            files: vec![("download.sh", format!("{PRELUDE}\n{script}"))],
+            files: vec![("download.sh".into(), format!("{PRELUDE}\n{script}"))],
             variables: Vec::new(),
         }
     }
 
-    pub(crate) fn file(mut self, name: &'static str, text: String) -> Self {
-        self.files.push((name, text));
+    pub(crate) fn file(mut self, name: impl Into<PathBuf>, text: String) -> Self {
+        self.files.push((name.into(), text));
         self
     }
 
@@ -93,7 +93,7 @@ impl Request {
 
     fn on_host(&self, folder: &Path, log: &Path, interrupt: &Interrupt) -> Result<i64> {
         for (name, text) in &self.files {
-            fs::write(folder.join(name), text).writing(folder)?;
+            write_atomically(&folder.join(name), text)?;
         }
         fs::create_dir(folder.join("out")).writing(folder)?;
         let mut command = Command::new("/bin/sh");
@@ -156,7 +156,7 @@ impl Request {
         let Exit::Code(status) = container.run(CONTAINER_LIMIT, log, &|_| {})? else {
             return Err(Failure::environment("it ran out of time or memory"));
         };
-        container.download(&transfer)?;
+        container.download("/output", &transfer)?;
         archive::extract_output(&transfer, &folder.join("out")).writing(folder)?;
         Ok(status)
     }

@@ -1,12 +1,13 @@
 //! Gets pinned files into the cache, once, and checks each against its pin on every use.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use etalon_model::Digest;
 use etalon_workspace::{Failure, IoContext, Origin, Result, Shelf, write_atomically};
 
 use crate::Session;
+use crate::inputs::{GitSource, without_credentials};
 
 mod client;
 mod requests;
@@ -59,29 +60,68 @@ pub(crate) fn fetch(
     origins.iter().zip(found).map(present).collect()
 }
 
+/// The cached tar of a commit. If there is none, `make` writes it at the path that it is given.
+pub(crate) fn make_once(
+    session: &Session,
+    origin: &Origin,
+    make: impl FnOnce(&Path) -> Result<()>,
+) -> Result<PathBuf> {
+    if let Some(path) = cached(session, origin)? {
+        return Ok(path);
+    }
+    let scratch = session.cache()?.scratch()?;
+    let file = scratch.path().join("tree");
+    make(&file)?;
+    shelve(
+        session,
+        origin,
+        &file,
+        Digest::of_file(&file).reading(&file)?,
+    )
+}
+
 pub(crate) fn describe(origin: &Origin) -> String {
     match origin {
         Origin::Crate { name, version, .. } => format!("crate {name} {version}"),
         Origin::Debian { .. } => format!("Debian's {}", origin.file_name()),
         Origin::Url { url, .. } => url.clone(),
         Origin::Git { url, commit } => format!("commit {commit} of {url}"),
+        Origin::GitCrates { source, .. } => {
+            let GitSource { url, commit, .. } = GitSource::of(source);
+            format!(
+                "the git dependency {} at {commit}",
+                without_credentials(url)
+            )
+        }
     }
 }
 
-/// Git checks a commit's tree as it arrives. This file then holds the digest of its tar.
-fn commit_note(session: &Session, commit: &str) -> Result<PathBuf> {
-    session
-        .cache()?
-        .claim(Shelf::Downloads, &format!("git-{commit}"))
+enum Pin {
+    Digest(Digest),
+    /// Git checks a commit's tree as it arrives. A file of this name then holds the digest of its tar.
+    Note(String),
+}
+
+impl Pin {
+    fn of(origin: &Origin) -> Self {
+        match origin {
+            Origin::Crate { sha256, .. }
+            | Origin::Debian { sha256, .. }
+            | Origin::Url { sha256, .. } => Self::Digest(*sha256),
+            Origin::Git { commit, .. } => Self::Note(format!("git-{commit}")),
+            Origin::GitCrates { source, packages } => {
+                let listed = serde_json::json!([source, packages]).to_string();
+                Self::Note(format!("crates-{}", Digest::of(listed)))
+            }
+        }
+    }
 }
 
 fn cached(session: &Session, origin: &Origin) -> Result<Option<PathBuf>> {
     session.workspace.interrupt.check()?;
-    let pin = match origin {
-        Origin::Crate { sha256, .. }
-        | Origin::Debian { sha256, .. }
-        | Origin::Url { sha256, .. } => Some(*sha256),
-        Origin::Git { commit, .. } => fs::read_to_string(commit_note(session, commit)?)
+    let pin = match Pin::of(origin) {
+        Pin::Digest(sha256) => Some(sha256),
+        Pin::Note(name) => fs::read_to_string(session.cache()?.claim(Shelf::Downloads, &name)?)
             .ok()
             .and_then(|note| note.parse().ok()),
     };
@@ -102,11 +142,9 @@ fn cached(session: &Session, origin: &Origin) -> Result<Option<PathBuf>> {
 }
 
 fn keep(session: &Session, origin: &Origin, answer: &client::Answer) -> Result<()> {
-    let (file, pin) = match origin {
-        Origin::Crate { sha256, .. }
-        | Origin::Debian { sha256, .. }
-        | Origin::Url { sha256, .. } => (answer.file(&sha256.to_string()), Some(*sha256)),
-        Origin::Git { .. } => (answer.file("tree.tar").filter(|_| answer.status == 0), None),
+    let (file, pin) = match Pin::of(origin) {
+        Pin::Digest(sha256) => (answer.file(&sha256.to_string()), Some(sha256)),
+        Pin::Note(_) => (answer.file("tree.tar").filter(|_| answer.status == 0), None),
     };
     let Some(file) = file else {
         return Err(unavailable(origin, &answer.complaint));
@@ -118,15 +156,16 @@ fn keep(session: &Session, origin: &Origin, answer: &client::Answer) -> Result<(
             describe(origin)
         )));
     }
-    session
-        .cache()?
-        .shelve(&file, Shelf::Downloads, &digest.to_string())?;
-    match origin {
-        Origin::Git { commit, .. } => {
-            write_atomically(&commit_note(session, commit)?, digest.to_string())
-        }
-        _ => Ok(()),
+    shelve(session, origin, &file, digest).map(drop)
+}
+
+fn shelve(session: &Session, origin: &Origin, file: &Path, digest: Digest) -> Result<PathBuf> {
+    let (cache, digest) = (session.cache()?, digest.to_string());
+    let path = cache.shelve(file, Shelf::Downloads, &digest)?;
+    if let Pin::Note(name) = Pin::of(origin) {
+        write_atomically(&cache.claim(Shelf::Downloads, &name)?, digest)?;
     }
+    Ok(path)
 }
 
 fn unavailable(origin: &Origin, complaint: &str) -> Failure {

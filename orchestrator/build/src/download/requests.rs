@@ -5,6 +5,10 @@ use std::fmt::Write;
 use etalon_workspace::Origin;
 
 use super::Request;
+use crate::inputs::GitSource;
+
+const MANIFEST: &str = "[package]\nname = \"etalon-download\"\nedition = \"2021\"\n\
+                        [lib]\npath = \"request\"\n[workspace]\n[dependencies]\n";
 
 /// Groups the missing files into as few requests as their clients allow.
 pub(super) fn plan<'a>(missing: &[&'a Origin], lock_date: &str) -> Vec<(Request, Vec<&'a Origin>)> {
@@ -34,6 +38,9 @@ pub(super) fn plan<'a>(missing: &[&'a Origin], lock_date: &str) -> Vec<(Request,
             Origin::Git { url, commit } => {
                 let request = Request::new(include_str!("../../scripts/git.sh"));
                 requests.push((request.set("URL", url).set("COMMIT", commit), vec![origin]));
+            }
+            Origin::GitCrates { source, packages } => {
+                requests.push((git_crates(source, packages), vec![origin]));
             }
         }
     }
@@ -67,10 +74,7 @@ fn fits(batch: &[&Origin], candidate: &Origin) -> bool {
 /// A package that depends on exactly these crates, so that cargo never reads a recipe's own
 /// manifest or settings on the host. Its lock file lets cargo fetch a yanked version too.
 fn crates(batch: &[&Origin]) -> Request {
-    let mut manifest = String::from(
-        "[package]\nname = \"etalon-download\"\nedition = \"2021\"\n\
-         [lib]\npath = \"request\"\n[workspace]\n[dependencies]\n",
-    );
+    let mut manifest = String::from(MANIFEST);
     let (mut lock, mut lines) = (String::from("version = 3\n"), String::new());
     for (index, origin) in batch.iter().enumerate() {
         let Origin::Crate {
@@ -95,6 +99,32 @@ fn crates(batch: &[&Origin]) -> Request {
         let _ = writeln!(lines, "{sha256} {name}-{version}.crate");
     }
     Request::new(include_str!("../../scripts/crates.sh"))
+        .file("Cargo.toml", manifest)
+        .file("Cargo.lock", lock)
+        .file("request", lines)
+}
+
+/// Likewise for one git dependency, which the lock file holds to its commit.
+fn git_crates(source: &str, packages: &[(String, String)]) -> Request {
+    let (mut manifest, mut lock, mut lines) = (
+        String::from(MANIFEST),
+        String::from("version = 4\n"),
+        String::new(),
+    );
+    let quoted = toml::Value::from(source);
+    for (index, (name, version)) in packages.iter().enumerate() {
+        let mut dependency = GitSource::of(source).table();
+        dependency.insert("package".into(), name.as_str().into());
+        dependency.insert("default-features".into(), false.into());
+        let _ = writeln!(manifest, "crate{index} = {}", toml::Value::from(dependency));
+        let _ = writeln!(
+            lock,
+            "[[package]]\nname = {name:?}\nversion = {version:?}\nsource = {quoted}"
+        );
+        let _ = writeln!(lines, "vendor/{name}-{version}");
+    }
+    Request::new(include_str!("../../scripts/vendor.sh"))
+        .set("COMMIT", GitSource::of(source).commit)
         .file("Cargo.toml", manifest)
         .file("Cargo.lock", lock)
         .file("request", lines)

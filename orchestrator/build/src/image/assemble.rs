@@ -29,6 +29,18 @@ pub(super) fn assemble(session: &Session, base: &BaseImage) -> Result<Assembled>
         let files = download::fetch(session, LABEL, &origins, &base.image.lock.date)?;
         parts.push((layer, origins.into_iter().zip(files).collect::<Vec<_>>()));
     }
+    write(session, base, |index, writer| {
+        let (layer, parts) = &parts[index];
+        layer::write(session, layer, parts, index == 0, writer)
+    })
+}
+
+/// `fill` writes the layer with the index that it is given.
+pub(super) fn write(
+    session: &Session,
+    base: &BaseImage,
+    fill: impl Fn(usize, &mut dyn io::Write) -> io::Result<()>,
+) -> Result<Assembled> {
     let folder = session.cache()?.scratch()?;
     let tar = folder.path().join("image.tar");
     let trial_tag = format!(
@@ -39,10 +51,10 @@ pub(super) fn assemble(session: &Session, base: &BaseImage) -> Result<Assembled>
     let write = || -> io::Result<Vec<FileDigest>> {
         let mut tree = Tree::new(BufWriter::with_capacity(1 << 18, File::create(&tar)?));
         let mut layers = Vec::new();
-        for (layer, parts) in &parts {
+        for (index, layer) in base.image.recipe.layers.iter().enumerate() {
             tree.open_file(Path::new(&format!("{}.tar", layer.name)), |entry| {
                 let mut counted = Counted(HashingWriter::new(entry), 0);
-                layer::write(session, layer, parts, layers.is_empty(), &mut counted)?;
+                fill(index, &mut counted)?;
                 layers.push(
                     layer_file(layer, counted.0.finish().0, Some(counted.1))
                         .map_err(io::Error::other)?,

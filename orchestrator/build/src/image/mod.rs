@@ -11,11 +11,12 @@ use serde_json::json;
 
 use crate::conditions::Conditions;
 use crate::docker::{Exit, log_tail};
-use crate::{Session, drift, inputs, sandbox};
+use crate::{Session, Via, drift, inputs, sandbox};
 
 mod assemble;
 mod layer;
 mod lock;
+mod transfer;
 
 pub(crate) use assemble::Assembled;
 pub use lock::{PackageChange, lock_image};
@@ -117,8 +118,8 @@ impl BaseImage {
             .next()
     }
 
-    /// Makes sure that Docker has the image, and gives whether it had it already, and its layers.
-    pub(crate) fn ensure(&self, session: &Session) -> Result<(bool, Vec<FileDigest>)> {
+    /// Makes sure that Docker has the image, and gives how it got there, and its layers.
+    pub(crate) fn ensure(&self, session: &Session) -> Result<(Via, Vec<FileDigest>)> {
         let _alone = self.lock(session)?;
         if let Some(layers) = self.loaded_layers(session)? {
             // Other layers from the same inputs mean that the tag was moved, or the image damaged.
@@ -131,14 +132,22 @@ impl BaseImage {
                 .record(&self.pinned())?
                 .is_some_and(contradicts)
             {
-                return Ok((true, layers));
+                return Ok((Via::Cache, layers));
             }
         }
-        let built = assemble::assemble(session, self).and_then(|assembled| {
+        let obtain = || {
+            let (via, assembled) = match self.fetch(session)? {
+                Some(fetched) => (Via::Store, fetched),
+                None => {
+                    session.check_may_build()?;
+                    (Via::Build, assemble::assemble(session, self)?)
+                }
+            };
             self.install(session, &assembled)?;
-            Ok((false, assembled.layers))
-        });
-        session.finish(LABEL, &built, "built");
+            Ok((via, assembled.layers))
+        };
+        let built = obtain();
+        session.finish(LABEL, &built, "ready");
         built.map_err(|failure| failure.about(LABEL))
     }
 

@@ -1,9 +1,9 @@
 //! What a recipe's Cargo files ask for.
 
+use std::collections::BTreeMap;
 use std::fs;
-use std::path::Path;
 
-use etalon_model::Digest;
+use etalon_model::{Digest, is_commit};
 use etalon_workspace::{Failure, IoContext, Origin, Result};
 use serde::Deserialize;
 
@@ -37,41 +37,8 @@ pub(super) fn locked_crates(files: &[LocalFile]) -> Result<Vec<Origin>> {
     let mut crates = Vec::new();
     // Cargo ignores the lock file of a dependency, which is what a shared folder is.
     for LocalFile { path, .. } in named(files, "Cargo.lock").filter(|file| file.folder.is_none()) {
-        let refuse = |why: String| Failure::input(why).about(path.display());
-        let lock: Lock =
-            toml::from_str(&fs::read_to_string(path).reading(path)?).map_err(|error| {
-                refuse(format!(
-                    "{}; write it again with `cargo generate-lockfile`",
-                    error.message()
-                ))
-            })?;
-        for Locked {
-            name,
-            version,
-            source,
-            checksum,
-        } in lock.package
-        {
-            let is_plain = |text: &str| {
-                text.bytes()
-                    .all(|b| b.is_ascii_alphanumeric() || b"._+-".contains(&b))
-            };
-            let origin = match (source.as_deref(), checksum) {
-                (None, _) => continue,
-                (Some(DEFAULT_REGISTRY), Some(sha256)) if is_plain(&name) && is_plain(&version) => {
-                    Origin::Crate {
-                        name,
-                        version,
-                        sha256,
-                    }
-                }
-                _ => {
-                    return Err(refuse(format!(
-                        "`{name}` is not pinned in the default registry; add it under `sources` \
-                         and depend on it by path"
-                    )));
-                }
-            };
+        let own = crates_of_lock(&fs::read_to_string(path).reading(path)?);
+        for origin in own.map_err(|failure| failure.about(path.display()))? {
             if !crates.contains(&origin) {
                 crates.push(origin);
             }
@@ -80,8 +47,95 @@ pub(super) fn locked_crates(files: &[LocalFile]) -> Result<Vec<Origin>> {
     Ok(crates)
 }
 
+pub(crate) fn crates_of_lock(text: &str) -> Result<Vec<Origin>> {
+    let lock: Lock = toml::from_str(text).map_err(|error| {
+        let cause = error.message();
+        Failure::input(format!(
+            "{cause}; write it again with `cargo generate-lockfile`"
+        ))
+    })?;
+    let is_plain = |text: &str| {
+        text.bytes()
+            .all(|b| b.is_ascii_alphanumeric() || b"._+-".contains(&b))
+    };
+    let (mut crates, mut from_git) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
+    for Locked {
+        name,
+        version,
+        source,
+        checksum,
+    } in lock.package
+    {
+        let Some(source) = source else { continue };
+        let is_named = is_plain(&name) && is_plain(&version);
+        match checksum {
+            Some(sha256) if is_named && source == DEFAULT_REGISTRY => {
+                crates.push(Origin::Crate {
+                    name,
+                    version,
+                    sha256,
+                });
+            }
+            _ if is_named
+                && source.starts_with("git+")
+                && is_commit(GitSource::of(&source).commit) =>
+            {
+                from_git.entry(source).or_default().push((name, version));
+            }
+            _ => {
+                return Err(Failure::input(format!(
+                    "`{name}` is pinned neither in the default registry nor to a git commit; add it \
+                     under `sources` and depend on it by path"
+                )));
+            }
+        }
+    }
+    crates.extend(
+        from_git
+            .into_iter()
+            .map(|(source, packages)| Origin::GitCrates { source, packages }),
+    );
+    Ok(crates)
+}
+
+/// A lock file's `git+URL?branch=NAME#COMMIT`, in its parts.
+pub(crate) struct GitSource<'a> {
+    pub(crate) url: &'a str,
+    query: &'a str,
+    pub(crate) commit: &'a str,
+}
+
+impl<'a> GitSource<'a> {
+    pub(crate) fn of(source: &'a str) -> Self {
+        let source = source.strip_prefix("git+").unwrap_or(source);
+        let (address, commit) = source.rsplit_once('#').unwrap_or((source, ""));
+        let (url, query) = address.split_once('?').unwrap_or((address, ""));
+        Self { url, query, commit }
+    }
+
+    /// The keys that name it in a manifest, or in cargo's settings.
+    pub(crate) fn table(&self) -> toml::Table {
+        let pairs = url::form_urlencoded::parse(self.query.as_bytes());
+        let pairs = pairs.filter(|(key, _)| ["branch", "tag", "rev"].contains(&&**key));
+        let pairs = pairs.map(|(key, value)| (key.into_owned(), value.as_ref().into()));
+        pairs.chain([("git".to_owned(), self.url.into())]).collect()
+    }
+}
+
 /// Says so before anything is downloaded. Cargo checks the dependencies before it compiles any.
 pub(super) fn check_rust_version(files: &[LocalFile], base: &BaseImage) -> Result<()> {
+    for LocalFile { path, .. } in named(files, "Cargo.toml") {
+        if let Some(needed) = fs::read_to_string(path)
+            .ok()
+            .and_then(|text| rust_version(&text))
+        {
+            check_rust(&path.display().to_string(), &needed, base)?;
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn check_rust(what: &str, needed: &str, base: &BaseImage) -> Result<()> {
     let numbers = |version: &str| {
         Vec::from_iter(
             version
@@ -89,25 +143,21 @@ pub(super) fn check_rust_version(files: &[LocalFile], base: &BaseImage) -> Resul
                 .map_while(|part| part.parse::<u64>().ok()),
         )
     };
-    let Some(present) = base.rust_version() else {
-        return Ok(());
-    };
-    for LocalFile { path, .. } in named(files, "Cargo.toml") {
-        if let Some(needed) = rust_version(path).filter(|needed| numbers(needed) > numbers(present))
-        {
-            return Err(Failure::check(format!(
-                "{} needs Rust {needed}, and the image has Rust {present}; choose an older \
-                 release, or update the image with `etalon image lock`",
-                path.display()
-            )));
-        }
+    match base
+        .rust_version()
+        .filter(|present| numbers(needed) > numbers(present))
+    {
+        Some(present) => Err(Failure::check(format!(
+            "{what} needs Rust {needed}, and the image has Rust {present}; choose an older \
+             release, or update the image with `etalon image lock`"
+        ))),
+        None => Ok(()),
     }
-    Ok(())
 }
 
 /// A manifest that cannot be read is left for cargo to explain.
-fn rust_version(manifest: &Path) -> Option<String> {
-    let manifest: toml::Table = fs::read_to_string(manifest).ok()?.parse().ok()?;
+pub(crate) fn rust_version(manifest: &str) -> Option<String> {
+    let manifest: toml::Table = manifest.parse().ok()?;
     let inherited = manifest
         .get("workspace")
         .and_then(|workspace| workspace.get("package"));

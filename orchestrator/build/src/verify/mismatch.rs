@@ -11,6 +11,7 @@ use serde::Serialize;
 use crate::artifact::Output;
 use crate::image::{Assembled, BaseImage};
 use crate::inputs::Inputs;
+use crate::stores::fetch::fetch_file;
 use crate::{Artifact, FileChange, Session, drift};
 
 /// Later files of a target are kept and listed, but not explained.
@@ -51,7 +52,14 @@ pub(super) fn with_record(
     record: &Record,
     built: &Output,
 ) -> Result<Vec<Mismatch>> {
-    let anywhere = |file: &FileDigest| Artifact::find_file(session, file.sha256);
+    let scratch = session.cache()?.scratch()?;
+    let anywhere = |file: &FileDigest| {
+        if let Some(cached) = Artifact::find_file(session, file.sha256)? {
+            return Ok(Some(cached));
+        }
+        let fetched = scratch.path().join(file.sha256.to_string());
+        Ok(fetch_file(session, file, &fetched)?.then_some(fetched))
+    };
     against(session, inputs, (&record.files, &anywhere), built)
 }
 

@@ -3,14 +3,17 @@
 use std::time::Instant;
 
 use etalon_model::Fault;
-use etalon_workspace::{FileDigest, Input, Kind, Record, Result, Target};
+use etalon_workspace::{Failure, FileDigest, Input, Kind, Record, Result};
 use serde::Serialize;
 
+use crate::artifact::Output;
 use crate::builder::expected_size;
 use crate::conditions::Conditions;
+use crate::engine::stage::stage;
+use crate::engine::{Point, Revision, held};
 use crate::image::{self, BaseImage};
 use crate::inputs::Inputs;
-use crate::{Artifact, Session, drift, pool, sandbox};
+use crate::{Artifact, Goal, Session, drift, obtain, pool, sandbox};
 
 mod mismatch;
 mod scope;
@@ -88,6 +91,9 @@ impl Outcome {
 
 /// Fails as a whole only when nothing can be built, as without Docker.
 pub fn verify(session: &Session, scope: &Scope, vary: bool) -> Result<Vec<Verified>> {
+    if let Some(checkout) = scope.targets.iter().find(|goal| goal.pinned().is_none()) {
+        return Err(not_hermetic(checkout));
+    }
     let base = BaseImage::of(session)?;
     session.daemon()?;
     let image = scope
@@ -106,9 +112,7 @@ pub fn verify(session: &Session, scope: &Scope, vary: bool) -> Result<Vec<Verifi
             .as_ref()
             .filter(|image| image.outcome.status == Status::Failed)
         {
-            Some(_) => Err(etalon_workspace::Failure::check(
-                "the base image did not build",
-            )),
+            Some(_) => Err(Failure::check("the base image did not build")),
             None => base.ensure(session).map(drop),
         };
         match &ready {
@@ -119,7 +123,7 @@ pub fn verify(session: &Session, scope: &Scope, vary: bool) -> Result<Vec<Verifi
             _ => {}
         }
     }
-    let weight = |target: &&Target| expected_size(session, target);
+    let weight = |target: &&Goal| expected_size(session, target);
     let mut all = pool::map(
         session.jobs,
         scope.targets.iter().collect(),
@@ -132,9 +136,9 @@ pub fn verify(session: &Session, scope: &Scope, vary: bool) -> Result<Vec<Verifi
             };
             let (seconds, outcome) = timed(session, &target.to_string(), work);
             Verified {
-                name: target.name.clone(),
-                kind: target.kind,
-                rev: target.recipe.release.clone(),
+                name: target.name().to_owned(),
+                kind: target.kind(),
+                rev: target.rev().map(String::from),
                 seconds,
                 outcome,
             }
@@ -173,17 +177,84 @@ impl Status {
     }
 }
 
-fn verify_target(
-    session: &Session,
-    base: &BaseImage,
-    target: &Target,
-    vary: bool,
-) -> Result<Outcome> {
+fn not_hermetic(goal: &Goal) -> Failure {
+    Failure::input(format!(
+        "{goal} is a working tree, which cannot be rebuilt from nothing; commit it, and verify `NAME@COMMIT --repo PATH`"
+    ))
+}
+
+fn verify_target(session: &Session, base: &BaseImage, goal: &Goal, vary: bool) -> Result<Outcome> {
     session.workspace.interrupt.check()?;
+    let target = match goal {
+        Goal::Recipe(target) => &**target,
+        Goal::Revision(revision) => return verify_revision(session, base, revision, vary),
+        Goal::Checkout(_) => return Err(not_hermetic(goal)),
+    };
     let inputs = Inputs::gather(session, base, target)?;
     let record = session.workspace.record(&target.into())?;
+    let (outcome, stable) = rebuild(session, base, &inputs, record, vary)?;
+    let on_wait = || session.step(&target.to_string(), "waiting for another build of it");
+    let _alone = session.cache()?.lock(&inputs.key.to_string(), on_wait)?;
+    // A cached build under this key may be the last copy of the recorded bytes.
+    if let Some(output) = stable
+        && (outcome.status == Status::Reproduced || Artifact::find(session, &inputs)?.is_none())
+    {
+        output.store(session, base, &inputs)?;
+    }
+    Ok(outcome)
+}
+
+/// Without checksums, the engine that is in the cache or a store stands as the record.
+fn verify_revision(
+    session: &Session,
+    base: &BaseImage,
+    asked: &Revision,
+    vary: bool,
+) -> Result<Outcome> {
+    let earlier = obtain::find_revision(session, base, asked, true)?;
+    let artifact = earlier.as_ref().map(|earlier| &earlier.artifact);
+    let mut revision = asked.clone();
+    if let Some(release) = artifact.and_then(|artifact| artifact.lineage.as_ref()?.release.clone())
+    {
+        revision.point = Point::Release(release);
+    }
+    let staged = stage(session, base, &revision, artifact)?;
+    let inputs = Inputs::gather(session, base, &staged.target)?;
+    let record = session.workspace.record(&asked.pinned())?.or_else(|| {
+        let earlier = earlier.as_ref()?;
+        Some(Record {
+            files: earlier.artifact.files.clone(),
+            inputs: Some(earlier.inputs.clone()),
+        })
+    });
+    let (outcome, stable) = rebuild(session, base, &inputs, record, vary)?;
+    if let Some(output) = stable.filter(|_| earlier.is_none()) {
+        crate::engine::check_files(
+            &output.folder(),
+            &output.files,
+            &session.workspace.settings.platform,
+        )?;
+        held::keep_built(
+            session,
+            base,
+            (&revision, &staged.identity),
+            &inputs,
+            output,
+        )?;
+    }
+    Ok(outcome)
+}
+
+/// Gives the build too, unless another disagreed with it.
+fn rebuild(
+    session: &Session,
+    base: &BaseImage,
+    inputs: &Inputs,
+    record: Option<Record>,
+    vary: bool,
+) -> Result<(Outcome, Option<Output>)> {
     let build = |conditions: &Conditions, attempt: &str| {
-        sandbox::run(session, base, &inputs, conditions, attempt)
+        sandbox::run(session, base, inputs, (conditions, None), attempt)
     };
     let first = build(&Conditions::fixed(), "rebuilding")?;
     let mut outcome = Outcome::of_stable(session, record.as_ref(), &first.files, &inputs.list);
@@ -201,22 +272,20 @@ fn verify_target(
         (!drift::same_files(&first.files, &second.files)).then_some((causes, second))
     };
     if let Some((causes, second)) = disagreement {
-        let mismatches = mismatch::between_builds(session, &inputs, &first, &second)?;
-        return Ok(Outcome {
-            mismatches,
-            ..Outcome::new(Status::Nondeterministic, causes, &first.files)
-        });
+        let mismatches = mismatch::between_builds(session, inputs, &first, &second)?;
+        let outcome = Outcome::new(Status::Nondeterministic, causes, &first.files);
+        return Ok((
+            Outcome {
+                mismatches,
+                ..outcome
+            },
+            None,
+        ));
     }
     if let Some(record) = record.filter(|_| outcome.status == Status::Drifted) {
-        outcome.mismatches = mismatch::with_record(session, &inputs, &record, &first)?;
+        outcome.mismatches = mismatch::with_record(session, inputs, &record, &first)?;
     }
-    let on_wait = || session.step(&target.to_string(), "waiting for another build of it");
-    let _alone = session.cache()?.lock(&inputs.key.to_string(), on_wait)?;
-    // A cached build under this key may be the last copy of the recorded bytes.
-    if outcome.status == Status::Reproduced || Artifact::find(session, &inputs)?.is_none() {
-        first.store(session, base, &inputs)?;
-    }
-    Ok(outcome)
+    Ok((outcome, Some(first)))
 }
 
 fn verify_image(session: &Session, base: &BaseImage) -> Result<Outcome> {

@@ -6,16 +6,16 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use etalon_workspace::{Failure, Input, Pinned, Result, Target};
+use etalon_workspace::{Failure, Input, Pinned, Result};
 
-use crate::Session;
 use crate::builder::expected_size;
 use crate::git::Git;
 use crate::image::BaseImage;
 use crate::inputs::{self, Inputs};
+use crate::{Goal, Session};
 
 pub struct Scope {
-    pub targets: Vec<Target>,
+    pub targets: Vec<Goal>,
     pub image: bool,
 }
 
@@ -89,7 +89,10 @@ impl Scope {
             .iter()
             .any(|path| path.parent() == Some(&root.join("images")));
         self.image &= is_image_edited || needs_check(&base.pinned(), &base.inputs);
-        self.targets.retain(|target| {
+        self.targets.retain(|goal| {
+            let Goal::Recipe(target) = goal else {
+                return true;
+            };
             let (Ok(inputs), Ok(folders)) = (
                 Inputs::gather(session, &base, target),
                 inputs::folders(session, target),
@@ -98,7 +101,7 @@ impl Scope {
             };
             is_image_edited
                 || folders.iter().any(|(_, folder)| touches(folder))
-                || needs_check(&target.into(), &inputs.list)
+                || needs_check(&(&**target).into(), &inputs.list)
         });
         Ok(())
     }

@@ -4,16 +4,19 @@
 
 use std::env;
 
+mod engines;
 mod rebuild;
 mod support;
 
 use support::{Usage, etalon, median_seconds, report};
 
-const BENCHMARKS: [(&str, fn()); 4] = [
+const BENCHMARKS: [(&str, fn()); 6] = [
     ("idle", idle_build),
     ("supervisor", supervisor_memory),
     ("image", image_memory),
     ("rebuild", rebuild::measure),
+    ("fetch", engines::fetch),
+    ("neighbour", engines::neighbour),
 ];
 
 fn main() {

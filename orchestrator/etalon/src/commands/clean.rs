@@ -2,13 +2,13 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use etalon_build::{Cleaning, Clutter, Fate, Item};
+use etalon_build::{Cleaning, Clutter, Fate, Item, Reach};
 use etalon_model::{Fault, SCHEMA};
 use etalon_report::readable_bytes;
 use serde_json::json;
 
+use crate::options::BuildOptions;
 use crate::output::{Printing, columns};
-use crate::prepare::BuildOptions;
 use crate::{Context, Failure};
 
 #[derive(clap::Args)]
@@ -63,7 +63,7 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
         dry_run: args.dry_run,
     };
     let mut cleaned = Vec::new();
-    BuildOptions::default().with_session(context, |session| {
+    BuildOptions::default().with_session(context, Reach::Cache, |session| {
         for kind in Clutter::all().filter(|kind| args.kinds.is_empty() || args.kinds.contains(kind))
         {
             let needs_docker = !matches!(kind, Clutter::Cached(_));

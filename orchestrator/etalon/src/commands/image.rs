@@ -1,12 +1,13 @@
 use std::process::ExitCode;
 
-use etalon_build::{Checksums, Session};
+use etalon_build::{Checksums, Publisher, Reach, Session, Via};
 use etalon_model::SCHEMA;
 use serde_json::{Value, json};
 
-use super::build::{ChecksumOptions, changes_table};
+use super::build::ChecksumOptions;
+use super::obtained::{changes_table, pushed_line};
+use crate::options::{BuildOptions, PushOptions};
 use crate::output::{Printing, columns};
-use crate::prepare::BuildOptions;
 use crate::{Context, Failure};
 
 #[derive(clap::Args)]
@@ -22,6 +23,24 @@ enum Action {
         #[command(flatten)]
         checksums: ChecksumOptions,
         #[command(flatten)]
+        options: BuildOptions,
+        #[command(flatten)]
+        printing: Printing,
+    },
+    /// Put the image's layers in a store, building it first if need be
+    Push {
+        #[command(flatten)]
+        options: BuildOptions,
+        #[command(flatten)]
+        pushing: PushOptions,
+        #[command(flatten)]
+        printing: Printing,
+    },
+    /// Load the image into Docker from a store
+    Fetch {
+        #[command(flatten)]
+        options: BuildOptions,
+        #[command(flatten)]
         printing: Printing,
     },
     /// Pin today's versions of the packages that images/image.yaml names
@@ -32,18 +51,36 @@ enum Action {
 }
 
 pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
-    let (Action::Build { printing, .. } | Action::Lock { printing }) = &args.action;
+    let (Action::Build { printing, .. }
+    | Action::Push { printing, .. }
+    | Action::Fetch { printing, .. }
+    | Action::Lock { printing }) = &args.action;
     printing.check()?;
-    let (text, document) =
-        BuildOptions::default().with_session(context, |session| match &args.action {
-            Action::Build { checksums, .. } => build(session, checksums.policy()),
-            Action::Lock { .. } => lock(session),
-        })?;
+    let (text, document) = match &args.action {
+        Action::Build {
+            checksums, options, ..
+        } => options.with_session(context, Reach::Build, |session| {
+            build(session, checksums.policy(), None)
+        }),
+        Action::Push {
+            options, pushing, ..
+        } => options.with_session(context, Reach::Build, |session| {
+            build(session, Checksums::Check, Some(pushing.publisher(session)?))
+        }),
+        Action::Fetch { options, .. } => options.with_session(context, Reach::Stores, |session| {
+            build(session, Checksums::Check, None)
+        }),
+        Action::Lock { .. } => BuildOptions::default().with_session(context, Reach::Build, lock),
+    }?;
     printing.print(&text, &document)?;
     Ok(ExitCode::SUCCESS)
 }
 
-fn build(session: &Session, policy: Checksums) -> Result<(String, Value), Failure> {
+fn build(
+    session: &Session,
+    policy: Checksums,
+    publisher: Option<Publisher>,
+) -> Result<(String, Value), Failure> {
     let built = etalon_build::build_image(session, policy)?;
     let image = &built.artifact;
     let mut text = format!("{}\n", image.tag);
@@ -56,10 +93,17 @@ fn build(session: &Session, policy: Checksums) -> Result<(String, Value), Failur
     if policy == Checksums::Update {
         text += &changes_table(&[("base image".into(), &built.changes)]);
     }
+    let pushed = publisher
+        .map(|publisher| publisher.push_image(image))
+        .transpose()?
+        .unwrap_or_default();
+    text.extend(pushed.iter().map(pushed_line));
     let document = json!({
         "schema": SCHEMA,
         "tag": image.tag,
-        "cached": built.cached,
+        "cached": built.via == Via::Cache,
+        "fetched": built.via == Via::Store,
+        "pushed": pushed,
         "layers": image.layers,
         "provenance": image.provenance.display().to_string(),
         "changes": built.changes,

@@ -1,7 +1,7 @@
 use std::process::ExitCode;
 
 use etalon_model::SCHEMA;
-use etalon_workspace::{Kind, Language, Target, Workspace};
+use etalon_workspace::{Kind, Language, Target};
 use serde_json::json;
 
 use crate::output::{Printing, columns};
@@ -16,8 +16,13 @@ pub(crate) struct Args {
 pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
     let workspace = &context.workspace;
     let (benchmarks, engines) = (
-        reachable(workspace, Kind::Benchmark)?,
-        reachable(workspace, Kind::Engine)?,
+        workspace.reachable(Kind::Benchmark)?,
+        Vec::from_iter(
+            workspace
+                .reachable(Kind::Engine)?
+                .iter()
+                .flat_map(Target::every_release),
+        ),
     );
     let suites = workspace.suite_names()?;
     let describe = |Target { name, recipe, .. }: &Target| {
@@ -51,12 +56,4 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
     let text = format!("{benchmarks}\n{engines}\nSUITE\n{}\n", suites.join("\n"));
     args.printing.print(&text, &document)?;
     Ok(ExitCode::SUCCESS)
-}
-
-fn reachable(workspace: &Workspace, kind: Kind) -> Result<Vec<Target>, Failure> {
-    let names = workspace.names(kind)?;
-    names
-        .iter()
-        .filter_map(|name| workspace.target(kind, name).transpose())
-        .collect()
 }

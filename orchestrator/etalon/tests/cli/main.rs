@@ -3,6 +3,7 @@
 mod building;
 mod cleaning;
 mod diffing;
+mod engines;
 mod formats;
 mod measuring;
 mod support;

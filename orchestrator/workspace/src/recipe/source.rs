@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::{Component, Path};
 
-use etalon_model::Digest;
+use etalon_model::{Digest, is_commit};
 use serde::{Deserialize, Serialize};
 
 use super::is_name;
@@ -75,6 +75,11 @@ pub enum Origin {
         url: String,
         commit: String,
     },
+    /// The packages, by name and version, that a `Cargo.lock` takes from one git `source`.
+    GitCrates {
+        source: String,
+        packages: Vec<(String, String)>,
+    },
 }
 
 #[derive(Deserialize)]
@@ -134,10 +139,6 @@ impl TryFrom<Written> for Source {
     }
 }
 
-fn is_commit(text: &str) -> bool {
-    matches!(text.len(), 40 | 64) && text.bytes().all(|b| matches!(b, b'0'..=b'9' | b'a'..=b'f'))
-}
-
 impl Origin {
     /// The last part of its address.
     pub fn file_name(&self) -> &str {
@@ -145,6 +146,7 @@ impl Origin {
             Self::Crate { name, .. } => name,
             Self::Debian { file, .. } => file.as_str(),
             Self::Url { url, .. } | Self::Git { url, .. } => url,
+            Self::GitCrates { source, .. } => source,
         };
         let path = address.split(['?', '#']).next().unwrap_or(address);
         path.trim_end_matches('/')

@@ -8,7 +8,8 @@ use etalon_model::{Phase, RunSettings, Workload};
 
 use crate::commands::doctor::HostOptions;
 use crate::commands::report::ReportOptions;
-use crate::prepare::{BuildOptions, DEFAULT_ENGINE};
+use crate::options::{BuildOptions, ReachOptions, SourceOptions};
+use crate::prepare::DEFAULT_ENGINE;
 use crate::{Failure, labels};
 
 const DEFAULT_TIME_LIMIT: f64 = 12.0;
@@ -19,7 +20,7 @@ pub(crate) struct Args {
     #[arg(value_name = "TARGET")]
     pub(super) targets: Vec<String>,
 
-    /// An engine, by name or by the path of a library; repeat to compare with the first [default: wasmtime]
+    /// An engine: NAME, NAME@REV, or the path of a working tree or a library; repeat to compare with the first [default: wasmtime]
     #[arg(short, long = "engine", value_name = "ENGINE")]
     engines: Vec<String>,
 
@@ -41,6 +42,12 @@ pub(crate) struct Args {
 
     #[command(flatten)]
     pub(super) build: BuildOptions,
+
+    #[command(flatten)]
+    pub(super) reach: ReachOptions,
+
+    #[command(flatten)]
+    pub(super) source: SourceOptions,
 
     #[command(flatten)]
     sampling: Sampling,

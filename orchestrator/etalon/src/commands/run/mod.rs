@@ -22,7 +22,12 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
     args.report.printing.check()?;
     let path = saving::locate(context, args.save.as_deref(), args.resume)?;
     let settings = args.settings(args.host.cpus(&machine)?);
-    let mut prepared = prepare(context, &args.targets, &args.engine_words()?, &args.build)?;
+    let (words, sourcing) = (args.engine_words()?, args.source.sourcing());
+    let mut prepared = args
+        .build
+        .with_session(context, args.reach.reach(), |session| {
+            prepare(context, session, &args.targets, (&words, &sourcing))
+        })?;
     args.dress(&mut prepared.engines);
 
     let alone = (context.host_lock())

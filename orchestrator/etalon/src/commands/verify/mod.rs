@@ -1,21 +1,18 @@
 use std::process::ExitCode;
 
-use etalon_build::{Scope, Shard, Status};
+use etalon_build::{Reach, Scope, Shard, Status};
 use etalon_model::{Fault, SCHEMA};
 use serde_json::json;
 
 use super::selection::Selection;
+use crate::options::BuildOptions;
 use crate::output::Destination;
-use crate::prepare::BuildOptions;
 use crate::{Context, Failure};
 
 mod formats;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    #[command(flatten)]
-    selection: Selection,
-
     /// Assemble the base image again too; --all includes it
     #[arg(long)]
     image: bool,
@@ -36,15 +33,18 @@ pub(crate) struct Args {
     #[arg(long)]
     allow_empty: bool,
 
-    #[command(flatten)]
-    options: BuildOptions,
-
     /// How to print the results
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 
     #[command(flatten)]
     destination: Destination,
+
+    #[command(flatten)]
+    selection: Selection,
+
+    #[command(flatten)]
+    options: BuildOptions,
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
@@ -61,27 +61,28 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
     args.destination.check()?;
     let selection = &args.selection;
     let is_image_alone = args.image && selection.is_default() && !selection.all;
-    let mut scope = Scope {
-        targets: if is_image_alone {
-            Vec::new()
-        } else {
-            selection.resolve(&context.workspace)?
-        },
-        image: args.image || selection.all,
-    };
-    let verified = args.options.with_session(context, |session| {
-        if let Some(rev) = &args.changed_since {
-            scope.keep_changed_since(session, rev)?;
-        }
-        if let Some(shard) = args.shard {
-            scope.keep_shard(session, shard);
-        }
-        if scope.is_empty() {
-            Ok(Vec::new())
-        } else {
-            etalon_build::verify(session, &scope, args.vary)
-        }
-    })?;
+    let verified = args
+        .options
+        .with_session(context, Reach::Build, |session| {
+            let mut scope = Scope {
+                targets: match is_image_alone {
+                    true => Vec::new(),
+                    false => selection.resolve(&context.workspace, session)?,
+                },
+                image: args.image || selection.all,
+            };
+            if let Some(rev) = &args.changed_since {
+                scope.keep_changed_since(session, rev)?;
+            }
+            if let Some(shard) = args.shard {
+                scope.keep_shard(session, shard);
+            }
+            if scope.is_empty() {
+                Ok(Vec::new())
+            } else {
+                etalon_build::verify(session, &scope, args.vary)
+            }
+        })?;
     match args.format {
         Format::Text => args.destination.write(&formats::text(&verified))?,
         Format::Markdown => args.destination.write(&formats::markdown(&verified))?,

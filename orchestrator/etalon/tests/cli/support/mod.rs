@@ -6,7 +6,10 @@ use std::{fs, thread};
 use serde_json::Value;
 use tempfile::TempDir;
 
+pub(crate) mod engines;
 mod recipes;
+#[path = "../../../../store/tests/support/registry.rs"]
+pub(crate) mod registry;
 #[path = "../../../../store/tests/support/site.rs"]
 pub(crate) mod site;
 

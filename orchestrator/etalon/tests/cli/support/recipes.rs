@@ -35,6 +35,24 @@ impl Sandbox {
         self.write(format!("benchmarks/{name}/main.c"), source);
     }
 
+    /// Locks an image of one layer, `root.tar`, that holds this text. A real toolchain takes a
+    /// minute to assemble; this one only has to pass the smoke test.
+    pub(crate) fn stub_image(&self, text: &str) {
+        self.write("sh.c", "int main(void) { return 0; }");
+        let hash = self.shell(&format!(
+            "mkdir -p root/bin; cc -static sh.c -o root/bin/sh; echo {text} >root/text; tar -cf root.tar root; sha256sum root.tar | cut -c-64"
+        ));
+        let layer = format!(
+            "{{name: only, archive: {{url: 'file://{}', sha256: {hash}}}}}",
+            self.path("root.tar").display()
+        );
+        self.write(
+            "images/image.yaml",
+            format!("layers: [{layer}]\nenvironment: {{benchmarks: {{}}, engines: {{}}}}"),
+        );
+        self.run("image lock").exits(0);
+    }
+
     /// The ids of this sandbox's containers, running or not.
     pub(crate) fn containers(&self) -> Vec<String> {
         let all = self.shell(r#"docker ps --all --format '{{.ID}} {{.Label "etalon.lease"}}'"#);

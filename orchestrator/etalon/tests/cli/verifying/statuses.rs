@@ -125,22 +125,6 @@ fn a_successful_verify_fills_the_cache_and_never_reads_it() {
 #[test]
 fn the_image_is_verified_like_any_other_target() {
     let sandbox = Sandbox::with_image();
-    // A real toolchain takes a minute to assemble. This one only has to pass the smoke test.
-    sandbox.write("sh.c", "int main(void) { return 0; }");
-    let pin = |text: &str| {
-        let hash = sandbox.shell(&format!(
-            "mkdir -p root/bin; cc -static sh.c -o root/bin/sh; echo {text} >root/text; tar -cf root.tar root; sha256sum root.tar | cut -c-64"
-        ));
-        let layer = format!(
-            "{{name: only, archive: {{url: 'file://{}', sha256: {hash}}}}}",
-            sandbox.path("root.tar").display()
-        );
-        sandbox.write(
-            "images/image.yaml",
-            format!("layers: [{layer}]\nenvironment: {{benchmarks: {{}}, engines: {{}}}}"),
-        );
-        sandbox.run("image lock").exits(0);
-    };
     let verify = || target(&sandbox.run("verify --image --format json"), "base");
     let forget = || {
         sandbox.shell(&format!(
@@ -150,12 +134,12 @@ fn the_image_is_verified_like_any_other_target() {
                 .json()["tag"]
         ))
     };
-    pin("first");
+    sandbox.stub_image("first");
     assert_eq!(verify()["status"], "unpinned");
     forget();
     assert_eq!(verify()["status"], "reproduced");
     forget();
-    pin("second");
+    sandbox.stub_image("second");
     let drifted = verify();
     forget();
     assert_eq!(

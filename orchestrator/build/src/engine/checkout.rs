@@ -1,0 +1,244 @@
+//! An engine from a working tree, built by the user's own cargo and so not hermetic.
+
+use std::fmt;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use etalon_model::{Digest, Lineage};
+use etalon_workspace::{Failure, IoContext, Kind, Result, Shelf, write_atomically};
+use serde_json::Value;
+
+use super::adapter::Adapter;
+use super::packages::{Library, Package, Packages};
+use super::{Choice, check_files};
+use crate::artifact::Output;
+use crate::docker::log_tail;
+use crate::git::Git;
+use crate::{Artifact, Reach, Session, process};
+
+#[derive(Clone, Debug)]
+pub struct Checkout {
+    pub(crate) name: String,
+    /// The top of its Cargo workspace.
+    pub(crate) root: PathBuf,
+    pub(crate) lineage: Lineage,
+    packages: Packages,
+    library: Library,
+}
+
+impl Checkout {
+    pub(super) fn open(session: &Session, path: &Path, choice: &Choice) -> Result<Self> {
+        Self::inspect(session, path, choice)
+            .map_err(|failure| failure.about(format!("working tree {}", path.display())))
+    }
+
+    fn inspect(session: &Session, path: &Path, choice: &Choice) -> Result<Self> {
+        if !path.join("Cargo.toml").is_file() {
+            return Err(Failure::input(
+                "it has no Cargo.toml; give a Cargo workspace, a library, or `NAME@REV --repo` for a commit",
+            ));
+        }
+        let scratch = session.cache()?.scratch()?;
+        let words = ["metadata", "--no-deps", "--format-version=1"].map(String::from);
+        let metadata = cargo(session, path, &words, &scratch.path().join("log"))?
+            .map_err(|complaint| Failure::input(format!("cargo cannot read it{complaint}")))?;
+        let metadata = metadata.first().unwrap_or(&Value::Null);
+        let root = PathBuf::from(metadata["workspace_root"].as_str().unwrap_or_default());
+        let members = metadata["packages"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(|package| {
+                let manifest = Path::new(package["manifest_path"].as_str()?);
+                Package::of_manifest((manifest, &fs::read_to_string(manifest).ok()?))
+            });
+        let (packages, engines) = (
+            Packages::new(members),
+            session.workspace.reachable(Kind::Engine)?,
+        );
+        let (library, _) = packages.choose(choice, &engines)?;
+
+        let settings = &session.workspace.settings;
+        let is_here = |address: &String| {
+            settings
+                .folder
+                .join(address)
+                .canonicalize()
+                .is_ok_and(|known| known == root)
+        };
+        let remembered = settings
+            .repositories
+            .iter()
+            .find(|(_, address)| is_here(address));
+        let name = remembered
+            .map(|(name, _)| name)
+            .or(packages.engine(&engines).map(|engine| &engine.name));
+        let name = name.cloned().unwrap_or_else(|| {
+            root.file_name()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned()
+        });
+
+        let git = Git::new(session, &root);
+        let commit = git.line(&["rev-parse", "--verify", "HEAD"])?.ok();
+        let changes = git.line(&[
+            "status",
+            "--porcelain",
+            "--untracked-files=normal",
+            "--",
+            ":/",
+            ":!target",
+        ])?;
+        let lineage = Lineage {
+            dirty: commit.is_none() || changes.as_deref() != Ok(""),
+            commit,
+            hermetic: false,
+            ..library.lineage(choice)
+        };
+        Ok(Self {
+            name,
+            root,
+            lineage,
+            packages,
+            library,
+        })
+    }
+
+    /// The library is copied, so that the user may go on building while it is measured.
+    pub(crate) fn build(&self, session: &Session) -> Result<Artifact> {
+        if session.reach == Reach::Stores {
+            return Err(Failure::input(
+                "a working tree is in no store, and has to be built; drop --no-build",
+            ));
+        }
+        session.occupy_host()?;
+        let (cache, label) = (session.cache()?, self.to_string());
+        let name = format!(
+            "checkout-{}",
+            Digest::of(self.root.as_os_str().as_encoded_bytes()).short()
+        );
+        let _alone = cache.lock(&name, || {
+            session.step(&label, "waiting for another build of it")
+        })?;
+        session.step(&label, "building with your own cargo");
+        let mut words = [
+            "build",
+            "--release",
+            "--lib",
+            "--message-format=json-render-diagnostics",
+        ]
+        .map(String::from)
+        .to_vec();
+        words.extend((session.reach == Reach::Cache).then(|| "--offline".into()));
+        let manifest = match &self.library {
+            Library::Own(package) => {
+                words.extend(self.lineage.features.arguments());
+                package.folder.join("Cargo.toml")
+            }
+            Library::Adapter(engine) => {
+                let folder = cache.claim(Shelf::Compiled, &name)?;
+                self.write_adapter(Adapter::of(engine)?, &folder)?;
+                words.push(format!("--target-dir={}", folder.join("target").display()));
+                folder.join("src/Cargo.toml")
+            }
+        };
+        words.push(format!("--manifest-path={}", manifest.display()));
+        let log = cache.claim(Shelf::Logs, &format!("{name}.log"))?;
+        let messages = cargo(session, &self.root, &words, &log)?.map_err(|complaint| {
+            Failure::check(format!(
+                "the build failed{complaint}\n  full log: {}",
+                log.display()
+            ))
+        })?;
+        // The package that was asked for is the last to be built.
+        let files = messages
+            .iter()
+            .filter_map(|message| message["filenames"].as_array())
+            .flatten();
+        let built = files
+            .filter_map(Value::as_str)
+            .rfind(|file| file.ends_with(".so"));
+        let built = built.ok_or_else(|| {
+            Failure::check("cargo built no shared library; check the package's `crate-type`")
+        })?;
+
+        let scratch = cache.scratch()?;
+        let copy = Output::files_folder(&scratch).join("libengine.so");
+        fs::create_dir_all(Output::files_folder(&scratch))
+            .and_then(|()| fs::copy(built, &copy))
+            .writing(&copy)?;
+        let output = Output::new(scratch, vec!["libengine.so".into()])?;
+        check_files(
+            &output.folder(),
+            &output.files,
+            &session.workspace.settings.platform,
+        )?;
+        Ok(output.into_passing(self.lineage.clone()))
+    }
+
+    /// Files that are as they should be are left alone, so that cargo need not rebuild them.
+    fn write_adapter(&self, mut adapter: Adapter, folder: &Path) -> Result<()> {
+        let read = |name| fs::read_to_string(self.root.join(name)).unwrap_or_default();
+        adapter.point_at(
+            &self.root,
+            &self.packages,
+            &read("Cargo.toml"),
+            &self.lineage.features,
+        );
+        let seed = adapter.seed(Some(&read("Cargo.lock")))?;
+        let is_reseeded = write_if_changed(&folder.join("seed.lock"), seed.as_bytes())?;
+        for (path, bytes) in adapter.files()? {
+            if path != Path::new("src/Cargo.lock") {
+                write_if_changed(&folder.join(path), &bytes)?;
+            } else if is_reseeded {
+                write_atomically(&folder.join(path), &seed)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn write_if_changed(path: &Path, bytes: &[u8]) -> Result<bool> {
+    let differs = !fs::read(path).is_ok_and(|present| present == bytes);
+    differs.then(|| write_atomically(path, bytes)).transpose()?;
+    Ok(differs)
+}
+
+/// Runs in the checkout, whose toolchain file and settings then apply. Gives the JSON that it
+/// printed, or the end of its complaint.
+fn cargo(
+    session: &Session,
+    folder: &Path,
+    words: &[String],
+    log: &Path,
+) -> Result<Result<Vec<Value>, String>> {
+    let scratch = session.cache()?.scratch()?;
+    let stdout = scratch.path().join("stdout");
+    let mut command = Command::new("cargo");
+    command
+        .args(words)
+        .current_dir(folder)
+        .env("CARGO_TERM_COLOR", "never");
+    if process::run(
+        &mut command,
+        Some(&stdout),
+        log,
+        &session.workspace.interrupt,
+    )? != 0
+    {
+        return Ok(Err(log_tail(log)));
+    }
+    let printed = fs::read(&stdout).reading(&stdout)?;
+    let lines = printed.split(|&byte| byte == b'\n');
+    Ok(Ok(lines
+        .filter_map(|line| serde_json::from_slice(line).ok())
+        .collect()))
+}
+
+impl fmt::Display for Checkout {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.lineage.label(&self.name))
+    }
+}

@@ -1,0 +1,205 @@
+//! From a tag, a branch or a prefix to a full commit, and the repository to ask.
+
+use etalon_model::is_commit;
+use etalon_workspace::{Failure, Kind, Result, did_you_mean};
+
+use super::repository::Repository;
+use super::{Revision, held, release};
+use crate::git::Git;
+use crate::{Reach, Session};
+
+impl Revision {
+    /// The user's choice, else the one that the engine's published crate names.
+    pub(super) fn source(&self, session: &Session) -> Result<Repository> {
+        if let Some(repository) = &self.repository {
+            return Ok(repository.clone());
+        }
+        let lacking = || {
+            Failure::input(format!(
+                "{} has no known repository; give one with --repo",
+                self.name
+            ))
+        };
+        let Some(recipe) = &self.recipe else {
+            return self.check_name(session).and(Err(lacking()));
+        };
+        let address = release::repository_of(session, recipe)?.ok_or_else(lacking)?;
+        Repository::parse(&address, &recipe.folder)
+    }
+
+    /// For when it has to be built: a name that only a store knew is of no more use.
+    pub(crate) fn check_name(&self, session: &Session) -> Result<()> {
+        let is_held = || Ok::<_, Failure>(!held::all(session, Some(&self.name))?.is_empty());
+        let is_stored =
+            || Ok::<_, Failure>(!crate::stores::engine_ids(session, &self.name)?.is_empty());
+        if self.recipe.is_some() || self.repository.is_some() || is_held()? || is_stored()? {
+            return Ok(());
+        }
+        Err(self.unknown_name(session)?)
+    }
+
+    pub(super) fn unknown_name(&self, session: &Session) -> Result<Failure> {
+        let mut names = session.workspace.names(Kind::Engine)?;
+        names.extend(session.workspace.settings.repositories.keys().cloned());
+        let next = did_you_mean(&self.name, &names).unwrap_or_else(|| {
+            format!(
+                "give its repository with --repo, a library's path, or one of {}",
+                names.join(", ")
+            )
+        });
+        Ok(Failure::input(format!(
+            "no engine named `{}`; {next}",
+            self.name
+        )))
+    }
+
+    /// Asks the network only for what can have changed, or is not known here.
+    pub(super) fn commit_of(&self, session: &Session, rev: &str) -> Result<String> {
+        let hex = rev.to_ascii_lowercase();
+        if is_commit(&hex) {
+            return Ok(hex);
+        }
+        let prefix = Some(hex.as_str())
+            .filter(|hex| hex.len() >= 4 && hex.bytes().all(|b| b.is_ascii_hexdigit()));
+        if let Some(repository @ Repository::Local(path)) = &self.repository
+            && path.exists()
+            && let Some(git) = repository.in_place(session)?
+            && let Some(commit) = look_up(&git, rev, prefix)?
+        {
+            return Ok(commit);
+        }
+        // A name that only a store knows has none.
+        let source = (self.recipe.is_some() || self.repository.is_some())
+            .then(|| self.source(session).ok())
+            .flatten();
+        let noted = source
+            .as_ref()
+            .map(|source| source.noted_refs(session))
+            .transpose()?;
+        let spellings = [rev.to_owned(), format!("v{rev}")];
+        if let Some(commit) = noted
+            .as_ref()
+            .and_then(|refs| spellings.iter().find_map(|name| refs.tag(name)))
+        {
+            return Ok(commit);
+        }
+        let last_seen = noted.and_then(|refs| refs.moving(rev));
+        if let Some(prefix) = prefix.filter(|_| last_seen.is_none())
+            && let Some(commit) = self.known_commit(session, source.as_ref(), prefix)?
+        {
+            return Ok(commit);
+        }
+        let source = source.map_or_else(|| self.source(session), Ok)?;
+        if session.reach == Reach::Cache && !source.is_on_this_machine() {
+            let commit = last_seen.ok_or_else(|| {
+                Failure::environment(
+                    "that revision is not known here; drop --offline, or give a full commit",
+                )
+            })?;
+            session.warn(&format!(
+                "`{rev}` is taken as it was last seen, because of --offline"
+            ));
+            return Ok(commit);
+        }
+        let refs = source.refs(session)?;
+        if let Some(commit) = refs
+            .tag(rev)
+            .or_else(|| refs.moving(rev))
+            .or_else(|| refs.tag(&spellings[1]))
+        {
+            return Ok(commit);
+        }
+        if prefix.is_some() || rev.contains(['~', '^']) {
+            let mirror = source.mirror(session)?;
+            session.note(&format!("fetching {source}"));
+            mirror.update()?;
+            if let Some(commit) = look_up(&mirror.git(), rev, prefix)? {
+                return Ok(commit);
+            }
+        }
+        let next = did_you_mean(rev, refs.names())
+            .unwrap_or_else(|| "check it, or give another --repo".into());
+        Err(Failure::input(format!(
+            "{source} has no such commit, tag or branch; {next}"
+        )))
+    }
+
+    /// The one commit with this prefix in the catalogue, the cache and the mirror, or else in the stores.
+    fn known_commit(
+        &self,
+        session: &Session,
+        source: Option<&Repository>,
+        prefix: &str,
+    ) -> Result<Option<String>> {
+        let catalogued = self
+            .recipe
+            .iter()
+            .flat_map(|recipe| recipe.releases.commits.values().cloned());
+        let held = held::all(session, Some(&self.name))?
+            .into_iter()
+            .map(|held| held.identity.lineage.commit);
+        let mut commits = Vec::from_iter(catalogued.chain(held).flatten());
+        if let Some(source) = source
+            && let Some(git) = source.mirror(session)?.existing()
+        {
+            commits.extend(commits_with(&git, prefix)?);
+        }
+        if let Some(commit) = only(commits, prefix)? {
+            return Ok(Some(commit));
+        }
+        let ids = crate::stores::engine_ids(session, &self.name)?;
+        let commits = ids.iter().filter_map(|id| id.split('-').next());
+        only(
+            commits
+                .filter(|id| is_commit(id))
+                .map(String::from)
+                .collect(),
+            prefix,
+        )
+    }
+}
+
+/// Whatever git itself takes for a commit, such as `HEAD~2`; a branch of `origin` serves too.
+fn look_up(git: &Git, rev: &str, prefix: Option<&str>) -> Result<Option<String>> {
+    for spelling in [rev.to_owned(), format!("v{rev}"), format!("origin/{rev}")] {
+        let words = [
+            "rev-parse",
+            "--verify",
+            "--end-of-options",
+            &format!("{spelling}^{{commit}}"),
+        ];
+        if let Some(commit) = git.line(&words)?.ok().filter(|commit| is_commit(commit)) {
+            return Ok(Some(commit));
+        }
+    }
+    prefix.map_or(Ok(None), |prefix| only(commits_with(git, prefix)?, prefix))
+}
+
+fn commits_with(git: &Git, prefix: &str) -> Result<Vec<String>> {
+    let objects = git
+        .line(&["rev-parse", &format!("--disambiguate={prefix}")])?
+        .unwrap_or_default();
+    let mut commits = Vec::new();
+    for id in objects.lines() {
+        if git
+            .line(&["cat-file", "-t", id])?
+            .is_ok_and(|kind| kind == "commit")
+        {
+            commits.push(id.to_owned());
+        }
+    }
+    Ok(commits)
+}
+
+fn only(mut commits: Vec<String>, prefix: &str) -> Result<Option<String>> {
+    commits.retain(|commit| commit.starts_with(prefix));
+    commits.sort();
+    commits.dedup();
+    match commits.len() {
+        0 | 1 => Ok(commits.pop()),
+        _ => Err(Failure::input(format!(
+            "that prefix is ambiguous; give more digits of one of these:\n    {}",
+            commits.join("\n    ")
+        ))),
+    }
+}

@@ -1,0 +1,167 @@
+//! The engines that can be had without building: catalogued, cached or in a store.
+
+use etalon_model::{Digest, Lineage};
+use etalon_workspace::{Failure, FileDigest, Kind, Result};
+use serde::Serialize;
+
+use super::held::{self, Arrival};
+use crate::artifact::only_library;
+use crate::image::BaseImage;
+use crate::inputs::Inputs;
+use crate::provenance::Statement;
+use crate::{Artifact, Session, goal, pool, stores};
+
+#[derive(Debug, PartialEq, Serialize)]
+pub struct Listed {
+    pub name: String,
+    pub rev: Option<String>,
+    #[serde(flatten)]
+    pub lineage: Lineage,
+    pub sha256: Option<Digest>,
+    /// `catalogue`, `cache`, or a store's address.
+    pub place: String,
+    /// The ids of the keys whose signatures it carries, checked or not.
+    pub signers: Vec<String>,
+    /// Whether it would be accepted, for its checksums or a signature.
+    pub trusted: bool,
+}
+
+impl Listed {
+    fn new(name: &str, lineage: Lineage, files: &[FileDigest], place: impl ToString) -> Self {
+        Self {
+            name: name.to_owned(),
+            rev: lineage.rev().map(String::from),
+            lineage,
+            sha256: only_library(files).ok().map(|library| library.sha256),
+            place: place.to_string(),
+            signers: Vec::new(),
+            trusted: true,
+        }
+    }
+
+    fn signed(mut self, session: &Session, statement: &str, signatures: &[String]) -> Result<Self> {
+        self.signers = signatures
+            .iter()
+            .filter_map(|text| etalon_store::signer_id(text))
+            .collect();
+        let parsed = Statement::parse(statement)?;
+        let ids = parsed.engine.iter().flat_map(super::Identity::store_ids);
+        let mut records = ids.filter_map(|id| {
+            let pinned = etalon_workspace::Pinned {
+                kind: Kind::Engine,
+                name: format!("{}@{id}", self.name),
+                embedded: true,
+            };
+            session.workspace.record(&pinned).ok().flatten()
+        });
+        self.trusted = records.any(|record| crate::drift::same_files(&record.files, &parsed.files))
+            || session.stores()?.is_trusted(statement, signatures);
+        Ok(self)
+    }
+}
+
+/// Those of this platform. `filter` is a name, perhaps with `@` and the start of a revision.
+pub fn list_engines(
+    session: &Session,
+    filter: Option<&str>,
+    stores_only: bool,
+) -> Result<Vec<Listed>> {
+    let (name, rev) = filter.map_or((None, ""), |word| {
+        let (name, rev) = word.split_once('@').unwrap_or((word, ""));
+        (Some(name), rev.strip_prefix('v').unwrap_or(rev))
+    });
+    let mut all = if stores_only {
+        Vec::new()
+    } else {
+        local(session, name)?
+    };
+    let shelves = session.stores()?;
+    for store in shelves.reachable(session) {
+        let keys = match stores::engine_keys(session, store, name) {
+            Err(failure) if !stores_only => {
+                session.workspace.interrupt.check()?;
+                session.warn(&failure.message);
+                continue;
+            }
+            keys => keys?,
+        };
+        let read = |key| {
+            let entry = store.entry(key)?.ok_or_else(|| {
+                Failure::check(format!("store {store} lists {key}, but lacks it"))
+            })?;
+            let Statement { engine, files, .. } = Statement::parse(&entry.statement)?;
+            let engine = engine
+                .ok_or_else(|| Failure::check(format!("store {store}: {key} is no engine")))?;
+            Listed::new(&engine.name, engine.lineage, &files, store).signed(
+                session,
+                &entry.statement,
+                &entry.signatures,
+            )
+        };
+        for listed in pool::map(stores::REQUESTS_AT_ONCE, keys.iter().collect(), |_| 0, read) {
+            match listed {
+                // One engine is under several keys.
+                Ok(listed) if all.contains(&listed) => {}
+                Ok(listed) => all.push(listed),
+                Err(failure) if failure.fault == etalon_model::Fault::Check => {
+                    session.warn(&failure.message)
+                }
+                Err(failure) => return Err(failure),
+            }
+        }
+    }
+    let is_at = |own: &Option<String>| own.as_deref().unwrap_or_default().starts_with(rev);
+    all.retain(|listed| {
+        name.is_none_or(|name| listed.name == name)
+            && (is_at(&listed.rev) || is_at(&listed.lineage.commit))
+    });
+    all.sort_by(|a, b| (&a.name, &a.rev).cmp(&(&b.name, &b.rev)));
+    Ok(all)
+}
+
+fn local(session: &Session, name: Option<&str>) -> Result<Vec<Listed>> {
+    let (base, mut all) = (BaseImage::of(session)?, Vec::new());
+    for target in session
+        .workspace
+        .reachable(Kind::Engine)?
+        .iter()
+        .flat_map(|engine| engine.every_release())
+    {
+        let cached = Inputs::gather(session, &base, &target)
+            .ok()
+            .map(|inputs| Artifact::find(session, &inputs));
+        let (files, place) = match cached.transpose()?.flatten() {
+            Some(artifact) => (artifact.files, "cache"),
+            None => (
+                session
+                    .workspace
+                    .record(&(&target).into())?
+                    .map(|record| record.files)
+                    .unwrap_or_default(),
+                "catalogue",
+            ),
+        };
+        all.extend(
+            goal::lineage_of(&target)
+                .map(|lineage| Listed::new(&target.name, lineage, &files, place)),
+        );
+    }
+    for held in held::all(session, name)? {
+        let Some(artifact) = held.open(session)? else {
+            continue;
+        };
+        let listed = Listed::new(
+            &held.identity.name,
+            held.identity.lineage,
+            &artifact.files,
+            "cache",
+        );
+        all.push(match &held.arrival {
+            Arrival::Built { .. } => listed,
+            Arrival::Fetched { signatures } => {
+                listed.signed(session, &artifact.statement()?, signatures)?
+            }
+        });
+    }
+    Ok(all)
+}

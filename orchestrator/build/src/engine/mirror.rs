@@ -1,0 +1,125 @@
+//! Our one bare copy of a repository.
+
+use std::fs::{self, File};
+use std::path::PathBuf;
+
+use etalon_workspace::{Failure, IoContext, Result, Shelf, write_atomically};
+
+use super::repository::Repository;
+use crate::Session;
+use crate::git::Git;
+
+/// Has `git archive` give the files as committed, whatever the repository's attributes say.
+const ATTRIBUTES: &str =
+    "* -export-ignore -export-subst -text -eol -ident -filter -working-tree-encoding\n";
+const NAMED_REFS: [&str; 2] = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"];
+
+pub(crate) struct Mirror<'a> {
+    repository: &'a Repository,
+    session: &'a Session<'a>,
+    folder: PathBuf,
+    _alone: File,
+}
+
+impl Repository {
+    /// Waits until no other build uses the mirror.
+    pub(crate) fn mirror<'a>(&'a self, session: &'a Session) -> Result<Mirror<'a>> {
+        let (cache, name) = (session.cache()?, self.shelf_name());
+        Ok(Mirror {
+            _alone: cache.lock(&format!("mirror-{name}"), || {})?,
+            folder: cache.claim(Shelf::Mirrors, &name)?,
+            repository: self,
+            session,
+        })
+    }
+}
+
+impl Mirror<'_> {
+    /// `None` until something has been fetched.
+    pub(crate) fn existing(&self) -> Option<Git<'_>> {
+        self.folder.exists().then(|| self.git())
+    }
+
+    pub(crate) fn git(&self) -> Git<'_> {
+        Git::new(self.session, &self.folder)
+    }
+
+    /// The address is never stored in it, since that may hold a password.
+    fn create(&self, format: &str) -> Result<()> {
+        let cache = self.session.cache()?;
+        let scratch = cache.scratch()?;
+        let format = format!("--object-format={format}");
+        Git::new(self.session, scratch.path()).checked(&[
+            "init",
+            "--bare",
+            "--template=",
+            &format,
+            "new",
+        ])?;
+        let new = scratch.path().join("new");
+        write_atomically(&new.join("info/attributes"), ATTRIBUTES)?;
+        fs::rename(&new, &self.folder).writing(&self.folder)
+    }
+
+    fn fetch(&self, refspecs: &[&str]) -> Result<Result<(), Failure>> {
+        let address = self.repository.address();
+        // A shallow clone is a sound source too. Upkeep stays in this process, under our lock.
+        let fetch = [
+            "-c",
+            "gc.autoDetach=false",
+            "fetch",
+            "--quiet",
+            "--prune",
+            "--no-tags",
+            "--update-shallow",
+        ];
+        let words = [
+            &fetch[..],
+            &["--no-write-fetch-head", "--", &address],
+            refspecs,
+        ]
+        .concat();
+        let fetched = self.git().run(&words)?;
+        Ok(fetched
+            .map(drop)
+            .map_err(|complaint| self.repository.unreachable(&complaint)))
+    }
+
+    /// Brings its branches and tags up to date.
+    pub(crate) fn update(&self) -> Result<()> {
+        if !self.folder.exists() {
+            let is_long = self.repository.refs(self.session)?.is_sha256();
+            self.create(if is_long { "sha256" } else { "sha1" })?;
+        }
+        self.fetch(&NAMED_REFS)?
+    }
+
+    pub(crate) fn has(&self, commit: &str) -> Result<bool> {
+        let Some(git) = self.existing() else {
+            return Ok(false);
+        };
+        Ok(git
+            .line(&["cat-file", "-t", commit])?
+            .is_ok_and(|kind| kind == "commit"))
+    }
+
+    /// Gives whether the repository has the commit.
+    pub(crate) fn obtain(&self, commit: &str) -> Result<bool> {
+        if !self.folder.exists() {
+            self.create(if commit.len() == 64 { "sha256" } else { "sha1" })?;
+        }
+        // The ref keeps the commit when its branch is rewritten, and tells a whole fetch from a cut one.
+        let kept = format!("refs/kept/{commit}");
+        if self.git().run(&["show-ref", "--verify", &kept])?.is_ok() {
+            return self.has(commit);
+        }
+        // Some servers hand out only what a branch or tag names.
+        if self.fetch(&[&format!("{commit}:{kept}")])?.is_err() {
+            self.fetch(&NAMED_REFS)??;
+            if self.has(commit)? {
+                self.git().checked(&["update-ref", &kept, commit])?;
+            }
+        }
+        self.has(commit)
+    }
+}

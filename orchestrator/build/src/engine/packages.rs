@@ -1,0 +1,147 @@
+//! A source tree's Cargo packages, and which library to build from them.
+
+use std::path::{Path, PathBuf};
+
+use etalon_model::{Builder, Lineage};
+use etalon_workspace::{Failure, Result, Target, did_you_mean};
+use toml::Table;
+
+use super::Choice;
+
+const USUAL_ENDING: &str = "bench-api";
+
+#[derive(Clone, Debug)]
+pub(super) struct Package {
+    pub(super) name: String,
+    pub(super) folder: PathBuf,
+    /// The file that its `cdylib` target builds.
+    pub(super) cdylib: Option<String>,
+}
+
+impl Package {
+    /// `None` for a workspace's own manifest, and for one that cargo could not read either.
+    pub(super) fn of_manifest((path, text): (&Path, &str)) -> Option<Self> {
+        let manifest: Table = text.parse().ok()?;
+        let name = manifest.get("package")?.get("name")?.as_str()?;
+        let cdylib = manifest.get("lib").and_then(|library| {
+            let types = library
+                .get("crate-type")
+                .or(library.get("crate_type"))?
+                .as_array()?;
+            let own = library
+                .get("name")
+                .and_then(|own| own.as_str())
+                .unwrap_or(name);
+            let is_shared = types.iter().any(|kind| kind.as_str() == Some("cdylib"));
+            is_shared.then(|| format!("lib{}.so", own.replace('-', "_")))
+        });
+        Some(Self {
+            name: name.to_owned(),
+            folder: path.parent()?.to_owned(),
+            cdylib,
+        })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Packages(Vec<Package>);
+
+#[derive(Clone, Debug)]
+pub(super) enum Library {
+    Own(Package),
+    /// The adapter in this engine's folder.
+    Adapter(Box<Target>),
+}
+
+impl Library {
+    pub(super) fn lineage(&self, choice: &Choice) -> Lineage {
+        let (builder, package) = match self {
+            Self::Own(package) => (Builder::Repository, Some(package.name.clone())),
+            Self::Adapter(_) => (Builder::Adapter, None),
+        };
+        Lineage {
+            package,
+            features: choice.features.clone(),
+            ..Lineage::new(builder)
+        }
+    }
+}
+
+impl Packages {
+    /// Of two with one name, the one further down is likely a test's.
+    pub(super) fn new(packages: impl IntoIterator<Item = Package>) -> Self {
+        let mut packages = Vec::from_iter(packages);
+        packages.sort_by_key(|package| (package.name.clone(), package.folder.iter().count()));
+        packages.dedup_by(|a, b| a.name == b.name);
+        Self(packages)
+    }
+
+    pub(super) fn named(&self, name: &str) -> Option<&Package> {
+        self.0.iter().find(|package| package.name == name)
+    }
+
+    /// The first of these engines whose crate is here.
+    pub(super) fn engine<'a>(&self, engines: &'a [Target]) -> Option<&'a Target> {
+        let is_here = |name: &String| self.named(name).is_some();
+        engines
+            .iter()
+            .find(|engine| engine.recipe.crate_name.as_ref().is_some_and(is_here))
+    }
+
+    fn libraries(&self) -> impl Iterator<Item = &Package> {
+        self.0.iter().filter(|package| package.cdylib.is_some())
+    }
+
+    /// Gives the library, and whether it is the one that no option at all would give.
+    pub(super) fn choose(&self, choice: &Choice, engines: &[Target]) -> Result<(Library, bool)> {
+        let names = Vec::from_iter(self.libraries().map(|package| package.name.as_str()));
+        let usual = Vec::from_iter(
+            names
+                .iter()
+                .copied()
+                .filter(|name| name.ends_with(USUAL_ENDING)),
+        );
+        let offer = match names.is_empty() {
+            true => {
+                "it has no cdylib package, so give the engine a recipe with its own build lines"
+                    .into()
+            }
+            false => format!("give --package one of {}", names.join(", ")),
+        };
+        let wanted = match (choice.package.as_deref(), &usual[..]) {
+            (Some(name), _) => name,
+            (None, [only]) if !choice.adapter => only,
+            (None, [_, _, ..]) if !choice.adapter => {
+                return Err(Failure::input(format!(
+                    "it has several libraries whose names end in `{USUAL_ENDING}`; {offer}"
+                )));
+            }
+            (None, _) => {
+                let engine = self.engine(engines).ok_or_else(|| {
+                    let lack = match choice.adapter {
+                        true => String::new(),
+                        false => {
+                            format!("no cdylib package whose name ends in `{USUAL_ENDING}`, and ")
+                        }
+                    };
+                    Failure::input(format!(
+                        "it has {lack}no crate that we have an adapter for; {offer}"
+                    ))
+                })?;
+                return Ok((Library::Adapter(Box::new(engine.clone())), usual.is_empty()));
+            }
+        };
+        match self.named(wanted) {
+            Some(package) if package.cdylib.is_some() => {
+                Ok((Library::Own(package.clone()), usual == [wanted]))
+            }
+            Some(_) => Err(Failure::input(format!(
+                "its package `{wanted}` is no cdylib; {offer}"
+            ))),
+            None => Err(Failure::input(format!(
+                "it has no package `{wanted}`; {}",
+                did_you_mean(wanted, &names).unwrap_or(offer)
+            ))),
+        }
+    }
+}

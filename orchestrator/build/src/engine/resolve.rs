@@ -1,0 +1,230 @@
+//! From the words after `-e` to engines, each at a release or a full commit.
+
+use std::collections::BTreeSet;
+use std::env;
+use std::path::{Path, PathBuf};
+
+use etalon_workspace::{Failure, Kind, Result, Target, existing_file, is_name};
+
+use super::repository::Repository;
+use super::{Checkout, Choice, Point, Revision};
+use crate::{Goal, Session};
+
+pub enum Engine {
+    Goal(Goal),
+    /// A shared library, by its absolute path.
+    Library(PathBuf),
+}
+
+/// The options that say where an engine's source is, and what of it to build.
+#[derive(Clone, Debug, Default)]
+pub struct Sourcing {
+    pub repository: Option<String>,
+    pub choice: Choice,
+}
+
+impl Sourcing {
+    /// Whether these options could mean nothing for a published release.
+    fn needs_repository(&self) -> bool {
+        let Choice {
+            package, features, ..
+        } = &self.choice;
+        self.repository.is_some() || package.is_some() || !features.arguments().is_empty()
+    }
+}
+
+enum Word<'a> {
+    Path(&'a Path),
+    Named(Box<Named<'a>>),
+}
+
+struct Named<'a> {
+    name: &'a str,
+    rev: Option<&'a str>,
+    recipe: Option<Target>,
+}
+
+/// One engine for each word, in order.
+///
+/// The options go to the engines that must come from source: working trees, commits and names that
+/// are not catalogued. Where a command has none of those, they go to every named engine.
+pub fn resolve_engines(
+    session: &Session,
+    words: &[String],
+    sourcing: &Sourcing,
+) -> Result<Vec<Engine>> {
+    let words: Vec<_> = words
+        .iter()
+        .map(|word| parse(session, word))
+        .collect::<Result<_>>()?;
+    let is_source = |word: &Word| match word {
+        Word::Path(path) => path.is_dir(),
+        Word::Named(named) => {
+            named.recipe.is_none() || named.rev.is_some_and(|rev| named.version(rev).is_none())
+        }
+    };
+    let any_source = words.iter().any(is_source);
+    let takes_options =
+        |word: &Word| is_source(word) || (!any_source && matches!(word, Word::Named(_)));
+    let names = BTreeSet::from_iter(words.iter().filter(|word| takes_options(word)).filter_map(
+        |word| match word {
+            Word::Named(named) => Some(named.name),
+            Word::Path(_) => None,
+        },
+    ));
+    if sourcing.repository.is_some() && names.len() != 1 {
+        return Err(Failure::input(
+            "--repo is for the engines of one name, as in `-e NAME@REV --repo URL`; with several \
+             names, give it for one at a time, and it is remembered",
+        ));
+    }
+    if sourcing.choice != Choice::default() && !words.iter().any(takes_options) {
+        return Err(Failure::input(
+            "--package, --adapter and features need an engine to build; add `-e NAME@REV` or `-e CHECKOUT`",
+        ));
+    }
+    let plain = Sourcing::default();
+    let resolve = |word: &Word| {
+        let sourcing = if takes_options(word) {
+            sourcing
+        } else {
+            &plain
+        };
+        match word {
+            Word::Path(path) if path.is_dir() => {
+                let checkout = Checkout::open(session, path, &sourcing.choice)?;
+                Ok(Engine::Goal(Goal::Checkout(Box::new(checkout))))
+            }
+            Word::Path(path) => existing_file(path).map(Engine::Library),
+            Word::Named(named) => named.resolve(session, sourcing).map(Engine::Goal),
+        }
+    };
+    let engines = words.iter().map(resolve).collect::<Result<_>>()?;
+    if let Some((name, address)) = names.first().zip(sourcing.repository.as_ref()) {
+        remember(session, name, &given_repository(address)?);
+    }
+    Ok(engines)
+}
+
+fn parse<'a>(session: &Session, word: &'a str) -> Result<Word<'a>> {
+    let (name, rev) = word
+        .split_once('@')
+        .map_or((word, None), |(name, rev)| (name, Some(rev)));
+    let recipe = session.workspace.target(Kind::Engine, name)?;
+    let is_known = recipe.is_some() || session.workspace.settings.repositories.contains_key(name);
+    let is_path =
+        Path::new(word).exists() || name.contains('/') || (rev.is_none() && word.ends_with(".so"));
+    if is_path && !is_known {
+        return Ok(Word::Path(Path::new(word)));
+    }
+    if !is_name(name) || !name.is_ascii() {
+        return Err(Failure::input(format!(
+            "{name:?} is no engine's name, which holds only letters, digits and `._+-`"
+        )));
+    }
+    if rev.is_some_and(|rev| {
+        rev.is_empty() || rev.starts_with(['-', '^']) || rev.contains(char::is_control)
+    }) {
+        return Err(Failure::input(format!(
+            "{word:?} has no usable revision; after the `@` give a release, commit, tag or branch, \
+             which cannot start with a dash"
+        )));
+    }
+    Ok(Word::Named(Box::new(Named { name, rev, recipe })))
+}
+
+fn given_repository(address: &str) -> Result<Repository> {
+    Repository::parse(address, &env::current_dir().unwrap_or_default())
+}
+
+fn remember(session: &Session, name: &str, repository: &Repository) {
+    let (settings, address) = (&session.workspace.settings, repository.rememberable());
+    match settings.remember_repository(name, &address) {
+        Ok(true) => session.note(&format!(
+            "{name}: etalon.yaml now names {repository} as its repository"
+        )),
+        Ok(false) => {}
+        Err(failure) => session.warn(&format!("--repo is not remembered: {failure}")),
+    }
+}
+
+impl Named<'_> {
+    /// The published release that a revision spells, if the engine wraps a crate.
+    fn version<'a>(&self, rev: &'a str) -> Option<&'a str> {
+        let (recipe, version) = (
+            &self.recipe.as_ref()?.recipe,
+            rev.strip_prefix('v').unwrap_or(rev),
+        );
+        let is_published = recipe.crate_name.is_some() && semver::Version::parse(version).is_ok();
+        (is_published || recipe.release.as_deref() == Some(version)).then_some(version)
+    }
+
+    fn resolve(&self, session: &Session, sourcing: &Sourcing) -> Result<Goal> {
+        let settings = &session.workspace.settings;
+        let remembered = settings.repositories.get(self.name);
+        let repository = match &sourcing.repository {
+            Some(address) => Some(given_repository(address)?),
+            None => remembered
+                .map(|address| Repository::parse(address, &settings.folder))
+                .transpose()?,
+        };
+        let may_be_release = !sourcing.needs_repository();
+        let releases = self
+            .recipe
+            .iter()
+            .filter(|_| may_be_release)
+            .flat_map(Target::every_release);
+        let releases = Vec::from_iter(releases);
+        let mut revision = Revision {
+            name: self.name.to_owned(),
+            point: Point::Commit(String::new()),
+            choice: sourcing.choice.clone(),
+            recipe: self.recipe.clone(),
+            repository,
+            takes_release: false,
+        };
+        let rev = match (self.rev, releases.first()) {
+            (Some(rev), _) => rev,
+            // A recipe that only has lines for a repository's files cannot build without them.
+            (None, Some(default))
+                if default.recipe.release.is_some() || revision.repository.is_none() =>
+            {
+                return Ok(default.clone().into());
+            }
+            (None, _) => "HEAD",
+        };
+        // A name that only a store knows may have releases too.
+        let bare = rev.strip_prefix('v').unwrap_or(rev);
+        let is_stray = self.recipe.is_none()
+            && revision.repository.is_none()
+            && semver::Version::parse(bare).is_ok();
+        if let Some(version) = self
+            .version(rev)
+            .or(is_stray.then_some(bare))
+            .filter(|_| may_be_release)
+        {
+            let is_it = |target: &&Target| target.recipe.release.as_deref() == Some(version);
+            if let Some(target) = releases.iter().find(is_it) {
+                return Ok(target.clone().into());
+            }
+            revision.point = Point::Release(version.to_owned());
+            revision.choice = Choice::default();
+            return Ok(Goal::Revision(Box::new(revision)));
+        }
+        let commit = revision
+            .commit_of(session, rev)
+            .map_err(|failure| failure.about(format!("{}@{rev}", self.name)))?;
+        if commit != rev {
+            session.note(&format!("{}@{rev} is commit {commit}", self.name));
+        }
+        if let Some(target) = releases
+            .iter()
+            .find(|target| target.commit() == Some(&commit))
+        {
+            return Ok(target.clone().into());
+        }
+        revision.point = Point::Commit(commit);
+        revision.takes_release = may_be_release;
+        Ok(Goal::Revision(Box::new(revision)))
+    }
+}

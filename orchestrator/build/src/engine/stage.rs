@@ -1,0 +1,273 @@
+//! Writes the recipe and the folder that build an engine at a revision, like any other target.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use etalon_model::{Builder, Lineage};
+use etalon_workspace::{Failure, Kind, Origin, Recipe, Result, Source, Target, write_atomically};
+use serde_json::json;
+use tempfile::TempDir;
+
+use super::adapter::Adapter;
+use super::packages::{Library, Package, Packages};
+use super::snapshot::Snapshot;
+use super::{Choice, Identity, Point, Revision, release};
+use crate::image::BaseImage;
+use crate::{Artifact, Session, inputs};
+
+/// Where an adapter finds the source tree, in its own folder.
+const TREE: &str = "repository";
+const LOCK: &str = "Cargo.lock";
+/// A lock that was made for this build is the only record of its dependencies' versions.
+const KEEP_LOCK: &str = r#"cp Cargo.lock "$OUT/Cargo.lock""#;
+
+pub(crate) struct Staged {
+    pub(crate) target: Target,
+    pub(crate) identity: Identity,
+    /// For a Cargo build of a commit: its files, and their folder in the build.
+    pub(super) tree: Option<(Snapshot, PathBuf)>,
+    _folder: TempDir,
+}
+
+/// `earlier` is a build of the same revision, whose lock is used again.
+pub(crate) fn stage(
+    session: &Session,
+    base: &BaseImage,
+    revision: &Revision,
+    earlier: Option<&Artifact>,
+) -> Result<Staged> {
+    let folder = session.cache()?.scratch()?;
+    let stage = Stage {
+        session,
+        base,
+        revision,
+        label: revision.to_string(),
+        root: folder.path(),
+        lock: earlier.and_then(|earlier| fs::read_to_string(earlier.folder().join(LOCK)).ok()),
+    };
+    let (mut target, mut lineage, usual, tree) = match &revision.point {
+        Point::Release(version) => stage.release(version)?,
+        Point::Commit(commit) => stage.commit(commit)?,
+    };
+    target.name.clone_from(&revision.name);
+    // Progress and logs take their name from it.
+    target.recipe.release = Some(etalon_model::short_rev(revision.point.rev()).to_owned());
+    lineage.image = Some(base.key);
+    Ok(Staged {
+        identity: Identity {
+            name: revision.name.clone(),
+            lineage,
+            usual,
+        },
+        target,
+        tree,
+        _folder: folder,
+    })
+}
+
+type Parts = (Target, Lineage, bool, Option<(Snapshot, PathBuf)>);
+
+struct Stage<'a> {
+    session: &'a Session<'a>,
+    base: &'a BaseImage,
+    revision: &'a Revision,
+    label: String,
+    root: &'a Path,
+    lock: Option<String>,
+}
+
+impl Stage<'_> {
+    fn release(&self, version: &str) -> Result<Parts> {
+        let Some(recipe) = &self.revision.recipe else {
+            return Err(self.revision.unknown_name(self.session)?);
+        };
+        self.session.step(&self.label, "locking its dependencies");
+        let lock = self
+            .lock
+            .clone()
+            .map_or_else(|| release::lock(self.session, recipe, version), Ok)?;
+        let lineage = Lineage {
+            release: Some(version.to_owned()),
+            commit: release::published(self.session, &self.label, recipe, &lock)?.commit,
+            ..Lineage::new(Builder::Adapter)
+        };
+        Ok((
+            self.copy(&Adapter::of(recipe)?, &lock)?,
+            lineage,
+            true,
+            None,
+        ))
+    }
+
+    fn commit(&self, commit: &str) -> Result<Parts> {
+        let Revision {
+            name,
+            choice,
+            recipe,
+            ..
+        } = self.revision;
+        let source = self.revision.source(self.session)?;
+        self.session
+            .step(&self.label, &format!("fetching from {source}"));
+        let snapshot = Snapshot::take(self.session, &source, name, commit)?;
+        let commit = Some(commit.to_owned());
+        if let Some(recipe) = recipe
+            .as_ref()
+            .filter(|target| target.recipe.crate_name.is_none())
+        {
+            let lineage = Lineage {
+                commit,
+                ..Lineage::new(Builder::Recipe)
+            };
+            return Ok((
+                self.own_lines(recipe, choice, &snapshot)?,
+                lineage,
+                true,
+                None,
+            ));
+        }
+        // A fork under a name of its own still suits the adapter of the crate that it holds.
+        let engines = match recipe {
+            Some(recipe) => vec![recipe.clone()],
+            None => self.session.workspace.reachable(Kind::Engine)?,
+        };
+        let packages = Packages::new(snapshot.manifests().filter_map(Package::of_manifest));
+        let (library, usual) = packages.choose(choice, &engines)?;
+        let (mut target, into) = match &library {
+            Library::Own(package) => (self.own_library(package, &snapshot)?, Path::new("")),
+            Library::Adapter(engine) => {
+                (self.adapter(engine, &packages, &snapshot)?, Path::new(TREE))
+            }
+        };
+        add_trees(&mut target.recipe, &snapshot, into)?;
+        let lineage = Lineage {
+            commit,
+            ..library.lineage(choice)
+        };
+        Ok((target, lineage, usual, Some((snapshot, into.to_owned()))))
+    }
+
+    /// The recipe's lines run in the repository's files, with the recipe's own on top.
+    fn own_lines(&self, recipe: &Target, choice: &Choice, snapshot: &Snapshot) -> Result<Target> {
+        if *choice != Choice::default() {
+            return Err(Failure::input(
+                "its recipe has its own build lines, so --package, --adapter and features mean nothing; edit the recipe",
+            ));
+        }
+        let mut target = recipe.clone();
+        add_trees(&mut target.recipe, snapshot, Path::new(""))?;
+        if let Some((_, lock)) = snapshot.lock_above(Path::new("")) {
+            write_atomically(&self.root.join(LOCK), lock)?;
+            target.lock = Some(self.root.join(LOCK));
+        }
+        Ok(target)
+    }
+
+    fn own_library(&self, package: &Package, snapshot: &Snapshot) -> Result<Target> {
+        self.check_rust(package, snapshot)?;
+        let (lock_path, lock) = snapshot.lock_above(&package.folder).ok_or_else(|| {
+            Failure::check("it has no Cargo.lock, so its dependencies are not pinned; commit one")
+        })?;
+        let folder = self.root.join("src");
+        write_atomically(&folder.join(lock_path), lock)?;
+        let manifest = format!(
+            "--manifest-path={}",
+            package.folder.join("Cargo.toml").display()
+        );
+        let library = format!(
+            "/build/target/release/{}",
+            package.cdylib.as_deref().unwrap_or_default()
+        );
+        let quoted = |words: &[String]| {
+            shlex::try_join(words.iter().map(String::as_str)).map_err(Failure::input)
+        };
+        let options =
+            quoted(&[vec![manifest], self.revision.choice.features.arguments()].concat())?;
+        // Generated code may quote the target folder's path, so that has a fixed place.
+        let build = format!(
+            "RUSTFLAGS=\"--remap-path-prefix=/build=.. $RUSTFLAGS\" CARGO_INCREMENTAL=0 \
+             cargo build --release --locked --lib --jobs \"$JOBS\" --target-dir /build/target {options}"
+        );
+        let copy = format!("cp {} \"$OUT/libengine.so\"", quoted(&[library])?);
+        let recipe =
+            json!({"description": package.name, "license": "NOASSERTION", "build": [build, copy]});
+        let mut target = Target::generated(&self.revision.name, &folder, recipe.to_string())?;
+        if let Some(own) = &self.revision.recipe {
+            target.recipe.limits = own.recipe.limits;
+        }
+        Ok(target)
+    }
+
+    fn adapter(&self, engine: &Target, packages: &Packages, snapshot: &Snapshot) -> Result<Target> {
+        let mut adapter = Adapter::of(engine)?;
+        packages
+            .named(adapter.runtime)
+            .map(|runtime| self.check_rust(runtime, snapshot))
+            .transpose()?;
+        let root_manifest = snapshot
+            .cargo_files
+            .get(Path::new("Cargo.toml"))
+            .map_or("", String::as_str);
+        adapter.point_at(
+            Path::new(TREE),
+            packages,
+            root_manifest,
+            &self.revision.choice.features,
+        );
+        let resolve = || {
+            self.session.step(&self.label, "locking the adapter");
+            // To resolve, cargo reads manifests, and looks only at the names of source files.
+            let sources = snapshot.files.keys().chain(snapshot.links.keys());
+            let sources = sources.filter(|path| path.extension().is_some_and(|end| end == "rs"));
+            let outline = snapshot
+                .manifests()
+                .chain(sources.map(|path| (path.as_path(), "")));
+            let outline = outline.map(|(path, text)| (Path::new(TREE).join(path), text.to_owned()));
+            let theirs = snapshot.lock_above(Path::new("")).map(|(_, text)| text);
+            adapter.resolve(self.session, adapter.seed(theirs)?, outline)
+        };
+        self.copy(&adapter, &self.lock.clone().map_or_else(resolve, Ok)?)
+    }
+
+    fn check_rust(&self, package: &Package, snapshot: &Snapshot) -> Result<()> {
+        let manifests = package
+            .folder
+            .ancestors()
+            .map(|folder| folder.join("Cargo.toml"));
+        let mut needs =
+            manifests.filter_map(|path| inputs::rust_version(snapshot.cargo_files.get(&path)?));
+        needs.next().map_or(Ok(()), |needed| {
+            inputs::check_rust(&package.name, &needed, self.base)
+        })
+    }
+
+    /// A copy of the adapter with this lock.
+    fn copy(&self, adapter: &Adapter, lock: &str) -> Result<Target> {
+        let mut target = adapter.target.clone();
+        target.folder = self.root.join("src");
+        for (path, bytes) in adapter.files()? {
+            write_atomically(&self.root.join(path), bytes)?;
+        }
+        write_atomically(&target.folder.join(LOCK), lock)?;
+        target.recipe.build.push(KEEP_LOCK.into());
+        Ok(target)
+    }
+}
+
+fn add_trees(recipe: &mut Recipe, snapshot: &Snapshot, into: &Path) -> Result<()> {
+    let source = |(folder, origin): &(PathBuf, Origin)| {
+        let into = Path::new(".")
+            .join(into)
+            .join(folder)
+            .to_string_lossy()
+            .into_owned();
+        let into = into.try_into().map_err(Failure::check)?;
+        Ok(Source {
+            origin: origin.clone(),
+            into,
+        })
+    };
+    let trees: Vec<_> = snapshot.trees.iter().map(source).collect::<Result<_>>()?;
+    recipe.sources.splice(..0, trees);
+    Ok(())
+}

@@ -1,0 +1,219 @@
+//! Takes an artifact from a store, if it is the one asked for and someone trusted vouches for it.
+
+use std::path::Path;
+
+use etalon_model::{Digest, Fault};
+use etalon_store::{Entry, Store};
+use etalon_workspace::{Failure, FileDigest, Kind, Record, Result};
+
+use super::{input_id, key};
+use crate::artifact::Output;
+use crate::engine::{Revision, check_files};
+use crate::provenance::Statement;
+use crate::{Session, drift};
+
+/// What is looked for.
+pub(crate) enum Wanted<'a> {
+    /// What a recipe builds from the inputs with this key.
+    Recipe {
+        kind: Kind,
+        name: &'a str,
+        input_key: Digest,
+    },
+    Revision(&'a Revision),
+}
+
+pub(crate) struct Fetched {
+    pub(crate) output: Output,
+    pub(crate) entry: Entry,
+    pub(crate) statement: Statement,
+}
+
+/// Tries each store in turn. One that cannot answer is passed over, and so is one whose copy is
+/// rejected; but if no other has a good copy, a rejection is an error.
+pub(crate) fn fetch(
+    session: &Session,
+    label: &str,
+    wanted: &Wanted,
+    record: Option<&Record>,
+) -> Result<Option<Fetched>> {
+    let (mut failures, mut found) = (Vec::new(), None);
+    for store in session.stores()?.reachable(session) {
+        match wanted.fetch_from(session, label, store, record) {
+            Ok(None) => {}
+            Ok(fetched) => {
+                found = fetched;
+                break;
+            }
+            Err(failure) => {
+                session.workspace.interrupt.check()?;
+                failures.push(failure);
+            }
+        }
+    }
+    let is_fatal = |failure: &Failure| failure.fault == Fault::Check || !session.may_build();
+    let fatal = failures
+        .iter()
+        .enumerate()
+        .filter(|(_, failure)| found.is_none() && is_fatal(failure));
+    let fatal = fatal
+        .min_by_key(|(_, failure)| failure.fault)
+        .map(|(index, _)| index);
+    let fatal = fatal.map(|index| failures.remove(index));
+    for failure in failures {
+        session.warn_once(&format!("{label}: {failure}"));
+    }
+    let result = fatal.map_or(Ok(found), Err);
+    session.finish(
+        label,
+        &result,
+        if matches!(result, Ok(None)) {
+            "not fetched"
+        } else {
+            "fetched"
+        },
+    );
+    result
+}
+
+impl Wanted<'_> {
+    fn fetch_from(
+        &self,
+        session: &Session,
+        label: &str,
+        store: &Store,
+        record: Option<&Record>,
+    ) -> Result<Option<Fetched>> {
+        let (kind, name, ids) = match self {
+            Self::Recipe {
+                kind,
+                name,
+                input_key,
+            } => (*kind, *name, vec![input_id(*input_key)]),
+            Self::Revision(revision) => {
+                (Kind::Engine, revision.name.as_str(), revision.store_ids())
+            }
+        };
+        let mut entries = ids
+            .iter()
+            .map(|id| store.entry(&key(session, kind, name, id)));
+        let Some(entry) = entries.find_map(Result::transpose).transpose()? else {
+            return Ok(None);
+        };
+        let rejected = |failure: Failure| {
+            Failure::check(format!("the copy in store {store} is rejected: {failure}"))
+        };
+        let mut statement = Statement::parse(&entry.statement).map_err(rejected)?;
+        self.check_claim(session, &statement).map_err(rejected)?;
+        check_trust(session, &entry, &statement, record).map_err(rejected)?;
+
+        session.step(label, &format!("fetching from {store}"));
+        let scratch = session.cache()?.scratch()?;
+        let folder = Output::files_folder(&scratch);
+        for file in &mut statement.files {
+            let blob = entry.blobs.iter().find(|blob| blob.sha256 == file.sha256);
+            let blob = blob.ok_or_else(|| {
+                rejected(Failure::check(format!(
+                    "it lacks {}; push it again",
+                    file.path
+                )))
+            })?;
+            let fetched = store.fetch_blob(blob, &folder.join(file.path.as_path()));
+            fetched.map_err(|failure| match failure.fault {
+                Fault::Check => failure.about(format!("{} is rejected", file.path)),
+                _ => failure,
+            })?;
+            file.bytes = Some(blob.bytes);
+        }
+        if kind == Kind::Engine {
+            check_files(
+                &folder,
+                &statement.files,
+                &session.workspace.settings.platform,
+            )
+            .map_err(rejected)?;
+        }
+        let output = Output::checked(scratch, statement.files.clone());
+        Ok(Some(Fetched {
+            output,
+            entry,
+            statement,
+        }))
+    }
+
+    /// A signature covers the statement and not its key, so the statement itself must name the thing.
+    fn check_claim(&self, session: &Session, statement: &Statement) -> Result<()> {
+        let platform = session.workspace.settings.platform.to_string();
+        let is_meant = match self {
+            Self::Recipe { input_key, .. } => statement.input_key == *input_key,
+            Self::Revision(revision) => statement
+                .engine
+                .as_ref()
+                .is_some_and(|own| revision.is_met_by(own)),
+        };
+        if is_meant && statement.platform == platform {
+            return Ok(());
+        }
+        let what = statement
+            .engine
+            .as_ref()
+            .map_or_else(|| statement.name.clone(), ToString::to_string);
+        Err(Failure::check(format!(
+            "its provenance is for another build, {what} on {}; remove it from the store",
+            statement.platform
+        )))
+    }
+}
+
+fn check_trust(
+    session: &Session,
+    entry: &Entry,
+    statement: &Statement,
+    record: Option<&Record>,
+) -> Result<()> {
+    match record {
+        Some(record) if drift::same_files(&record.files, &statement.files) => return Ok(()),
+        Some(_) => {
+            return Err(Failure::check(
+                "its digests are not those in checksums/; push a good copy with --replace",
+            ));
+        }
+        None if session
+            .stores()?
+            .is_trusted(&entry.statement, &entry.signatures) =>
+        {
+            return Ok(());
+        }
+        None => {}
+    }
+    let signers = Vec::from_iter(
+        entry
+            .signatures
+            .iter()
+            .filter_map(|text| etalon_store::signer_id(text)),
+    );
+    Err(Failure::check(match signers.is_empty() {
+        true => "it is not in checksums/, and is not signed; have it pushed again with --sign"
+            .to_owned(),
+        false => format!(
+            "it is not in checksums/, and has no good signature by a trusted key, only one that \
+             names key {}; if you trust that key, add it to `trusted_keys` in etalon.yaml",
+            signers.join(", ")
+        ),
+    }))
+}
+
+/// Writes the file with this digest from any store that has it, and gives whether one did.
+pub(crate) fn fetch_file(session: &Session, file: &FileDigest, destination: &Path) -> Result<bool> {
+    for store in session.stores()?.reachable(session) {
+        match store.fetch_by_digest(file.sha256, destination) {
+            Ok(true) => return Ok(true),
+            Ok(false) => {}
+            Err(failure) => {
+                session.workspace.interrupt.check()?;
+                session.warn_once(&failure.message);
+            }
+        }
+    }
+    Ok(false)
+}

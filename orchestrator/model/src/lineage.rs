@@ -1,0 +1,126 @@
+//! Which code an engine's library was built from, and how.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Digest;
+
+/// Whose code stands between the ABI and the runtime. Their timings differ, so they are never one
+/// series.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Builder {
+    /// Our adapter crate.
+    Adapter,
+    /// A package of the runtime's own repository.
+    Repository,
+    /// Whatever a recipe's own lines build.
+    Recipe,
+}
+
+impl fmt::Display for Builder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Adapter => "Etalon's adapter",
+            Self::Repository => "the repository's own library",
+            Self::Recipe => "its recipe's library",
+        })
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Features {
+    pub features: BTreeSet<String>,
+    pub no_default_features: bool,
+}
+
+impl Features {
+    /// As cargo takes them.
+    pub fn arguments(&self) -> Vec<String> {
+        let list = Vec::from_iter(self.features.iter().map(String::as_str)).join(",");
+        let named = (!list.is_empty()).then(|| format!("--features={list}"));
+        let bare = self
+            .no_default_features
+            .then(|| "--no-default-features".into());
+        bare.into_iter().chain(named).collect()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Lineage {
+    /// The version of the published crate, if that is what was built.
+    pub release: Option<String>,
+    pub commit: Option<String>,
+    pub builder: Builder,
+    pub package: Option<String>,
+    #[serde(flatten)]
+    pub features: Features,
+    /// Whether a working tree had changes on top of its commit.
+    pub dirty: bool,
+    /// False for a working tree, which the user's own cargo builds.
+    pub hermetic: bool,
+    /// The input key of the image that built it.
+    pub image: Option<Digest>,
+}
+
+impl Lineage {
+    /// Of a hermetic build of which nothing more is known yet.
+    pub fn new(builder: Builder) -> Self {
+        Self {
+            release: None,
+            commit: None,
+            builder,
+            package: None,
+            features: Features::default(),
+            dirty: false,
+            hermetic: true,
+            image: None,
+        }
+    }
+
+    /// The release, or else the full commit.
+    pub fn rev(&self) -> Option<&str> {
+        self.release.as_deref().or(self.commit.as_deref())
+    }
+
+    /// `name@rev` in short, with a mark for a working tree.
+    pub fn label(&self, name: &str) -> String {
+        let rev = self.rev().map(|rev| format!("@{}", short_rev(rev)));
+        let mark = match (self.dirty, self.hermetic) {
+            (true, _) => "+dirty",
+            (_, false) => "+local",
+            _ => "",
+        };
+        format!("{name}{}{mark}", rev.unwrap_or_default())
+    }
+
+    /// What its name and revision leave unsaid.
+    pub fn details(&self) -> Vec<String> {
+        let commit = self.release.as_ref().and(self.commit.as_deref());
+        let library = match (&self.package, self.builder) {
+            (Some(package), _) => Some(package.as_str()),
+            (None, Builder::Adapter) => Some("adapter"),
+            (None, _) => None,
+        };
+        let marks = [
+            commit.map(short_rev),
+            library,
+            self.dirty.then_some("dirty"),
+            (!self.hermetic).then_some("non-hermetic"),
+        ];
+        let marks = marks.into_iter().flatten().map(String::from);
+        marks.chain(self.features.arguments()).collect()
+    }
+}
+
+/// Whether this is a whole commit id, in SHA-1 or SHA-256.
+pub fn is_commit(text: &str) -> bool {
+    matches!(text.len(), 40 | 64) && text.bytes().all(|b| matches!(b, b'0'..=b'9' | b'a'..=b'f'))
+}
+
+/// A commit cut to twelve digits; any other revision as it is.
+pub fn short_rev(rev: &str) -> &str {
+    if is_commit(rev) { &rev[..12] } else { rev }
+}
