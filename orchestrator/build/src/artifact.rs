@@ -149,6 +149,15 @@ impl Artifact {
         self.is_cached().then(|| self.entry.join(PROVENANCE))
     }
 
+    /// What `Output::attach` added.
+    pub(crate) fn attached(&self, name: &str) -> Option<String> {
+        fs::read_to_string(self.entry.join(name)).ok()
+    }
+
+    pub(crate) fn discard(self, session: &Session) -> Result<()> {
+        session.cache()?.discard(&self.entry)
+    }
+
     pub(crate) fn statement(&self) -> Result<String> {
         let path = self.entry.join(PROVENANCE);
         fs::read_to_string(&path).reading(&path)

@@ -1,6 +1,7 @@
 //! Gets one artifact: from the cache, else from a store, else by building it.
 
-use etalon_workspace::{Input, Result, Target};
+use etalon_store::Entry;
+use etalon_workspace::{Failure, Input, Result, Target};
 
 use crate::conditions::Conditions;
 use crate::engine::held::{self, Arrival};
@@ -12,6 +13,9 @@ use crate::inputs::Inputs;
 use crate::provenance::Statement;
 use crate::stores::fetch::{Fetched, Wanted, fetch};
 use crate::{Artifact, Goal, Session, Via, goal, sandbox};
+
+/// Kept with a recipe's build that only a signature vouches for, so that this can be checked again.
+const SIGNED_ENTRY: &str = "signed.json";
 
 pub(crate) struct Obtained {
     pub(crate) via: Via,
@@ -115,12 +119,26 @@ fn find_recipe(
 ) -> Result<Option<Obtained>> {
     let inputs = Inputs::gather(session, base, target)?;
     if let Some(artifact) = Artifact::find(session, &inputs)? {
-        return Ok(Some(Obtained::of_recipe(
-            Via::Cache,
-            base,
-            artifact,
-            inputs,
-        )));
+        let is_vouched_for = |text: String| {
+            let (entry, stores) = (serde_json::from_str::<Entry>(&text), session.stores()?);
+            Ok::<_, Failure>(
+                may_fetch
+                    && entry
+                        .is_ok_and(|entry| stores.is_trusted(&entry.statement, &entry.signatures)),
+            )
+        };
+        if artifact
+            .attached(SIGNED_ENTRY)
+            .map_or(Ok(true), is_vouched_for)?
+        {
+            return Ok(Some(Obtained::of_recipe(
+                Via::Cache,
+                base,
+                artifact,
+                inputs,
+            )));
+        }
+        artifact.discard(session)?;
     }
     if !may_fetch {
         return Ok(None);
@@ -134,6 +152,11 @@ fn find_recipe(
     let Some(fetched) = fetch(session, &target.to_string(), &wanted, record.as_ref())? else {
         return Ok(None);
     };
+    if record.is_none() {
+        fetched
+            .output
+            .attach(SIGNED_ENTRY, &serde_json::json!(fetched.entry).to_string())?;
+    }
     let _alone = session.cache()?.lock(&inputs.key.to_string(), || {})?;
     let artifact = fetched.output.store(session, base, &inputs)?;
     Ok(Some(Obtained::of_recipe(
@@ -150,11 +173,17 @@ pub(crate) fn find_revision(
     revision: &Revision,
     may_fetch: bool,
 ) -> Result<Option<Obtained>> {
-    if let Some((_, artifact)) = held::find(session, base, revision)? {
-        return Obtained::of_revision(Via::Cache, artifact).map(Some);
+    match held::find_built(session, base, revision)? {
+        Some(artifact) => Obtained::of_revision(Via::Cache, artifact).map(Some),
+        None if may_fetch => fetch_revision(session, revision),
+        None => Ok(None),
     }
-    if !may_fetch {
-        return Ok(None);
+}
+
+/// Someone else's build, from the cache if it was fetched before.
+pub(crate) fn fetch_revision(session: &Session, revision: &Revision) -> Result<Option<Obtained>> {
+    if let Some(artifact) = held::find_fetched(session, revision)? {
+        return Obtained::of_revision(Via::Cache, artifact).map(Some);
     }
     let record = session.workspace.record(&revision.pinned())?;
     let fetched = fetch(
@@ -215,7 +244,7 @@ fn build_revision(
     let inputs = Inputs::gather(session, base, &staged.target)?;
     let on_wait = || session.step(&revision.to_string(), "waiting for another build of it");
     let _alone = session.cache()?.lock(&inputs.key.to_string(), on_wait)?;
-    if let Some((_, artifact)) = held::find(session, base, revision)? {
+    if let Some(artifact) = held::find_built(session, base, revision)? {
         return Obtained::of_revision(Via::Cache, artifact);
     }
     let reuse = Reuse::of(session, staged, &inputs)?;

@@ -2,7 +2,7 @@
 //! builds have equal statements.
 
 use etalon_model::Digest;
-use etalon_workspace::{Failure, FileDigest, Input, InputKind, Kind, Result};
+use etalon_workspace::{Failure, FileDigest, Input, InputKind, Kind, Origin, Result, Source};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
@@ -10,7 +10,7 @@ use crate::Session;
 use crate::conditions::Conditions;
 use crate::engine::Identity;
 use crate::image::{self, BaseImage};
-use crate::inputs::Inputs;
+use crate::inputs::{Inputs, without_credentials};
 
 const BUILD_TYPE: &str = "urn:etalon:build:v1";
 
@@ -24,10 +24,22 @@ pub(crate) fn of_target(
     let (target, fixed) = (inputs.target, Conditions::fixed());
     let mut environment = fixed.variables();
     environment.extend(base.environment(target.kind, &format!("/build/{}", fixed.folders().0)));
+    // Statements are published, so a password or a token in a source's address stays out.
+    let redact = |text: String, source: &Source| match &source.origin {
+        Origin::Url { url, .. } | Origin::Git { url, .. } => {
+            text.replace(url, &without_credentials(url))
+        }
+        _ => text,
+    };
+    let recipe = target
+        .recipe
+        .sources
+        .iter()
+        .fold(target.recipe_text.clone(), redact);
     let mut external = json!({
         "kind": target.kind,
         "name": target.to_string(),
-        "recipe": target.recipe_text,
+        "recipe": recipe,
         "build": target.recipe.build,
     });
     if let Some(engine) = engine {

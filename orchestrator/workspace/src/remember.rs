@@ -9,15 +9,7 @@ use crate::{Failure, IoContext, Result, Settings, text, write_atomically, yaml};
 const KEY: &str = "repositories";
 
 impl Settings {
-    /// Gives whether the file changed.
-    pub fn remember_repository(&self, name: &str, address: &str) -> Result<bool> {
-        if self
-            .repositories
-            .get(name)
-            .is_some_and(|known| known == address)
-        {
-            return Ok(false);
-        }
+    pub fn remember_repository(&self, name: &str, address: &str) -> Result<()> {
         let path = self.folder.join(Self::FILE);
         // Writing through a link keeps it a link.
         let path = path.canonicalize().unwrap_or(path);
@@ -37,10 +29,9 @@ impl Settings {
         };
         // The file may hold a store's password, so who may read it stays the same.
         match path.exists() {
-            true => replace_keeping_mode(&path, &new)?,
-            false => write_atomically(&path, new)?,
+            true => replace_keeping_mode(&path, &new),
+            false => write_atomically(&path, new),
         }
-        Ok(true)
     }
 }
 
@@ -89,7 +80,7 @@ fn edited(old: &str, name: &str, address: &str, all: &Value) -> String {
 mod tests {
     use super::*;
 
-    fn remember(file: &str) -> (Result<bool>, String) {
+    fn remember(file: &str) -> (Result<()>, String) {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join(Settings::FILE);
         fs::write(&path, file).unwrap();

@@ -84,8 +84,8 @@ pub(crate) fn describe(origin: &Origin) -> String {
     match origin {
         Origin::Crate { name, version, .. } => format!("crate {name} {version}"),
         Origin::Debian { .. } => format!("Debian's {}", origin.file_name()),
-        Origin::Url { url, .. } => url.clone(),
-        Origin::Git { url, commit } => format!("commit {commit} of {url}"),
+        Origin::Url { url, .. } => without_credentials(url),
+        Origin::Git { url, commit } => format!("commit {commit} of {}", without_credentials(url)),
         Origin::GitCrates { source, .. } => {
             let GitSource { url, commit, .. } = GitSource::of(source);
             format!(

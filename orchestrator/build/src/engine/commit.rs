@@ -3,7 +3,7 @@
 use etalon_model::is_commit;
 use etalon_workspace::{Failure, Kind, Result, did_you_mean};
 
-use super::repository::Repository;
+use super::repository::{Refs, Repository};
 use super::{Revision, held, release};
 use crate::git::Git;
 use crate::{Reach, Session};
@@ -76,14 +76,16 @@ impl Revision {
             .as_ref()
             .map(|source| source.noted_refs(session))
             .transpose()?;
-        let spellings = [rev.to_owned(), format!("v{rev}")];
-        if let Some(commit) = noted
-            .as_ref()
-            .and_then(|refs| spellings.iter().find_map(|name| refs.tag(name)))
-        {
+        let last_seen = noted.as_ref().and_then(|refs| refs.moving(rev));
+        let tagged = |refs: &Refs| {
+            refs.tag(rev).or_else(|| {
+                refs.tag(&version_tag(rev)?)
+                    .filter(|_| refs.moving(rev).is_none())
+            })
+        };
+        if let Some(commit) = noted.as_ref().and_then(tagged) {
             return Ok(commit);
         }
-        let last_seen = noted.and_then(|refs| refs.moving(rev));
         if let Some(prefix) = prefix.filter(|_| last_seen.is_none())
             && let Some(commit) = self.known_commit(session, source.as_ref(), prefix)?
         {
@@ -102,18 +104,23 @@ impl Revision {
             return Ok(commit);
         }
         let refs = source.refs(session)?;
-        if let Some(commit) = refs
-            .tag(rev)
-            .or_else(|| refs.moving(rev))
-            .or_else(|| refs.tag(&spellings[1]))
-        {
-            return Ok(commit);
+        // The mirror has no `HEAD` of its own, so `HEAD~2` is asked of it by commit.
+        let (start, steps) = rev.split_at(rev.find(['~', '^']).unwrap_or(rev.len()));
+        let named = tagged(&refs)
+            .or_else(|| refs.tag(start))
+            .or_else(|| refs.moving(start));
+        if let Some(commit) = named.as_ref().filter(|_| steps.is_empty()) {
+            return Ok(commit.clone());
         }
-        if prefix.is_some() || rev.contains(['~', '^']) {
+        if prefix.is_some() || !steps.is_empty() {
             let mirror = source.mirror(session)?;
             session.note(&format!("fetching {source}"));
             mirror.update()?;
-            if let Some(commit) = look_up(&mirror.git(), rev, prefix)? {
+            named
+                .iter()
+                .try_for_each(|commit| mirror.obtain(commit).map(drop))?;
+            let rev = format!("{}{steps}", named.as_deref().unwrap_or(start));
+            if let Some(commit) = look_up(&mirror.git(), &rev, prefix)? {
                 return Ok(commit);
             }
         }
@@ -159,9 +166,19 @@ impl Revision {
     }
 }
 
+/// How a version such as `1.2.3` is usually tagged.
+fn version_tag(rev: &str) -> Option<String> {
+    semver::Version::parse(rev)
+        .is_ok()
+        .then(|| format!("v{rev}"))
+}
+
 /// Whatever git itself takes for a commit, such as `HEAD~2`; a branch of `origin` serves too.
 fn look_up(git: &Git, rev: &str, prefix: Option<&str>) -> Result<Option<String>> {
-    for spelling in [rev.to_owned(), format!("v{rev}"), format!("origin/{rev}")] {
+    for spelling in [rev.to_owned(), format!("origin/{rev}")]
+        .into_iter()
+        .chain(version_tag(rev))
+    {
         let words = [
             "rev-parse",
             "--verify",

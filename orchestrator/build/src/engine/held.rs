@@ -4,8 +4,8 @@
 use std::fs;
 use std::path::PathBuf;
 
-use etalon_model::{Digest, SCHEMA};
-use etalon_workspace::{Record, Result, Shelf};
+use etalon_model::{Builder, Digest, SCHEMA};
+use etalon_workspace::{Kind, Result, Shelf};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -48,17 +48,16 @@ fn basis(
     identity: &Identity,
 ) -> Result<Digest> {
     let recipes = match (identity.lineage.builder, &revision.recipe) {
-        (etalon_model::Builder::Repository, _) => Vec::new(),
+        (_, Some(recipe)) if recipe.recipe.crate_name.is_none() => vec![recipe.clone()],
+        (Builder::Repository, _) => Vec::new(),
         (_, Some(recipe)) => vec![recipe.clone()],
-        (_, None) => session
-            .workspace
-            .reachable(etalon_workspace::Kind::Engine)?,
+        (_, None) => session.workspace.reachable(Kind::Engine)?,
     };
     let keys = recipes
         .iter()
         .map(|recipe| Ok(Inputs::gather(session, base, recipe)?.key));
     let keys: Vec<_> = keys.collect::<Result<_>>()?;
-    let environment = base.environment(etalon_workspace::Kind::Engine, "{src}");
+    let environment = base.environment(Kind::Engine, "{src}");
     Ok(Digest::of(
         json!([STAGE_VERSION, base.key, environment, keys]).to_string(),
     ))
@@ -88,46 +87,59 @@ impl Held {
     }
 }
 
-/// Each whole engine in the cache that is what was asked for, however it came.
-fn candidates(session: &Session, revision: &Revision) -> Result<Vec<(Held, Artifact)>> {
-    let mut found = Vec::new();
+fn find(
+    session: &Session,
+    revision: &Revision,
+    accept: impl Fn(&Held, &Artifact) -> Result<bool>,
+) -> Result<Option<Artifact>> {
     for held in all(session, Some(&revision.name))? {
-        if revision.is_met_by(&held.identity) {
-            found.extend(held.open(session)?.map(|artifact| (held, artifact)));
+        if revision.is_met_by(&held.identity)
+            && let Some(artifact) = held.open(session)?
+            && accept(&held, &artifact)?
+        {
+            return Ok(Some(artifact));
         }
     }
-    Ok(found)
+    Ok(None)
 }
 
-/// One that was built from today's image and adapter, or one that was fetched and is still trusted.
-pub(crate) fn find(
+/// One that was built here, from today's image and adapter.
+pub(crate) fn find_built(
     session: &Session,
     base: &BaseImage,
     revision: &Revision,
-) -> Result<Option<(Held, Artifact)>> {
-    let record = session.workspace.record(&revision.pinned()).ok().flatten();
-    let is_pinned = |artifact: &Artifact| {
-        record
-            .as_ref()
-            .is_some_and(|Record { files, .. }| drift::same_files(files, &artifact.files))
-    };
-    let mut usable = Vec::new();
-    for (held, artifact) in candidates(session, revision)? {
-        let is_usable = match &held.arrival {
-            _ if is_pinned(&artifact) => return Ok(Some((held, artifact))),
-            Arrival::Built { basis: own } => {
-                *own == basis(session, base, revision, &held.identity)?
-            }
-            Arrival::Fetched { signatures } => session
+) -> Result<Option<Artifact>> {
+    find(session, revision, |held, _| match &held.arrival {
+        Arrival::Built { basis: own } => {
+            Ok(*own == basis(session, base, revision, &held.identity)?)
+        }
+        Arrival::Fetched { .. } => Ok(false),
+    })
+}
+
+/// One that was fetched, and that the checksums or a trusted key still vouch for.
+pub(crate) fn find_fetched(session: &Session, revision: &Revision) -> Result<Option<Artifact>> {
+    let record = session.workspace.record(&revision.pinned())?;
+    find(session, revision, |held, artifact| {
+        match (&held.arrival, &record) {
+            (Arrival::Built { .. }, _) => Ok(false),
+            (_, Some(record)) => Ok(drift::same_files(&record.files, &artifact.files)),
+            (Arrival::Fetched { signatures }, None) => Ok(session
                 .stores()?
-                .is_trusted(&artifact.statement()?, signatures),
-        };
-        usable.extend(is_usable.then_some((held, artifact)));
+                .is_trusted(&artifact.statement()?, signatures)),
+        }
+    })
+}
+
+/// The signatures that an engine came with, or `None` if it was not fetched.
+pub(crate) fn signatures(artifact: &Artifact) -> Option<Vec<String>> {
+    match serde_json::from_str::<Held>(&artifact.attached(NOTE)?)
+        .ok()?
+        .arrival
+    {
+        Arrival::Built { .. } => None,
+        Arrival::Fetched { signatures } => Some(signatures),
     }
-    // What others vouched for comes first, since that is what `verify` is to check.
-    Ok(usable
-        .into_iter()
-        .min_by_key(|(held, _)| matches!(held.arrival, Arrival::Built { .. })))
 }
 
 pub(crate) fn keep_built(

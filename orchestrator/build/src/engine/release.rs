@@ -14,6 +14,7 @@ use crate::{Reach, Session, download, inputs};
 /// What a published crate records.
 #[derive(Default)]
 pub(super) struct Published {
+    pub(super) version: Option<String>,
     pub(super) commit: Option<String>,
     repository: Option<String>,
 }
@@ -42,6 +43,9 @@ pub(super) fn published(
         |origin: &Origin| matches!(origin, Origin::Crate { name, .. } if name == runtime);
     let origin = inputs::crates_of_lock(lock)?.into_iter().find(is_runtime);
     let mut published = Published::default();
+    if let Some(Origin::Crate { version, .. }) = &origin {
+        published.version = Some(version.clone());
+    }
     for file in download::fetch(session, label, origin.as_slice(), "")? {
         let mut read = || {
             archive::for_each(File::open(&file)?, 1, |path, member| match member {
@@ -107,7 +111,9 @@ pub fn lock_release(session: &Session, word: &str) -> Result<PathBuf> {
     session.step(word, "locking");
     let work = || {
         let lock = lock(session, &target, version)?;
-        let Published { commit, repository } = published(session, word, &target, &lock)?;
+        let Published {
+            commit, repository, ..
+        } = published(session, word, &target, &lock)?;
         target.catalogue(version, &lock, commit, repository)
     };
     let written = work();

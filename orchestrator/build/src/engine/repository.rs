@@ -46,9 +46,13 @@ impl Repository {
 
     /// What may be written down: no password or token, but an SSH user's name.
     pub(crate) fn rememberable(&self) -> String {
-        match self {
-            Self::Remote(url) if !url.starts_with("http") => url.clone(),
-            _ => self.to_string(),
+        let (address, shown) = (self.address(), self.to_string());
+        let user = address
+            .strip_prefix("ssh://")
+            .and_then(|rest| rest.split('/').next()?.rsplit_once('@'));
+        match user.and_then(|(login, _)| login.split(':').next()) {
+            Some(user) => shown.replacen("://", &format!("://{user}@"), 1),
+            None => shown,
         }
     }
 
@@ -187,6 +191,22 @@ mod tests {
     fn submodule(parent: &str, url: &str) -> Result<String> {
         let parent = Repository::parse(parent, Path::new("/"))?;
         Ok(parent.submodule(url)?.address())
+    }
+
+    #[test]
+    fn only_an_ssh_users_name_is_remembered_of_a_login() {
+        for (given, kept) in [
+            ("ssh://me:secret@host/a", "ssh://me@host/a"),
+            ("HTTPS://secret@host/a", "HTTPS://host/a"),
+            ("git@host:team/a", "git@host:team/a"),
+        ] {
+            assert_eq!(
+                Repository::parse(given, Path::new("/"))
+                    .unwrap()
+                    .rememberable(),
+                kept
+            );
+        }
     }
 
     #[test]

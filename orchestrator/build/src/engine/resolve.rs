@@ -8,7 +8,7 @@ use etalon_workspace::{Failure, Kind, Result, Target, existing_file, is_name};
 
 use super::repository::Repository;
 use super::{Checkout, Choice, Point, Revision};
-use crate::{Goal, Session};
+use crate::{Goal, Reach, Session};
 
 pub enum Engine {
     Goal(Goal),
@@ -101,7 +101,7 @@ pub fn resolve_engines(
     };
     let engines = words.iter().map(resolve).collect::<Result<_>>()?;
     if let Some((name, address)) = names.first().zip(sourcing.repository.as_ref()) {
-        remember(session, name, &given_repository(address)?);
+        remember(session, name, &given_repository(address)?)?;
     }
     Ok(engines)
 }
@@ -137,15 +137,31 @@ fn given_repository(address: &str) -> Result<Repository> {
     Repository::parse(address, &env::current_dir().unwrap_or_default())
 }
 
-fn remember(session: &Session, name: &str, repository: &Repository) {
+fn remember(session: &Session, name: &str, repository: &Repository) -> Result<()> {
     let (settings, address) = (&session.workspace.settings, repository.rememberable());
+    let known = settings.repositories.get(name);
+    if known == Some(&address) {
+        return Ok(());
+    }
+    // A full commit resolves with no word to the repository, which may be a typing mistake.
+    if repository.in_place(session)?.is_none() && known.is_some() {
+        if session.reach == Reach::Cache {
+            return Ok(());
+        }
+        repository.refs(session)?;
+    }
+    if matches!(repository, Repository::Local(path) if settings.folder.starts_with(path)) {
+        session
+            .note("--repo is not remembered, since etalon.yaml would be written in that checkout");
+        return Ok(());
+    }
     match settings.remember_repository(name, &address) {
-        Ok(true) => session.note(&format!(
+        Ok(()) => session.note(&format!(
             "{name}: etalon.yaml now names {repository} as its repository"
         )),
-        Ok(false) => {}
         Err(failure) => session.warn(&format!("--repo is not remembered: {failure}")),
     }
+    Ok(())
 }
 
 impl Named<'_> {

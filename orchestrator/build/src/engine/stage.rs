@@ -86,9 +86,15 @@ impl Stage<'_> {
             .lock
             .clone()
             .map_or_else(|| release::lock(self.session, recipe, version), Ok)?;
+        let published = release::published(self.session, &self.label, recipe, &lock)?;
+        if published.version.as_deref() != Some(version) {
+            return Err(Failure::check(
+                "the lock that came with it is for another release; do not trust its signer",
+            ));
+        }
         let lineage = Lineage {
             release: Some(version.to_owned()),
-            commit: release::published(self.session, &self.label, recipe, &lock)?.commit,
+            commit: published.commit,
             ..Lineage::new(Builder::Adapter)
         };
         Ok((

@@ -94,18 +94,49 @@ impl Wanted<'_> {
                 (Kind::Engine, revision.name.as_str(), revision.store_ids())
             }
         };
-        let mut entries = ids
-            .iter()
-            .map(|id| store.entry(&key(session, kind, name, id)));
-        let Some(entry) = entries.find_map(Result::transpose).transpose()? else {
-            return Ok(None);
-        };
+        let mut rejection = None;
+        for id in ids {
+            let entry = store.entry(&key(session, kind, name, &id));
+            match entry.and_then(|entry| {
+                entry
+                    .map(|entry| self.take(session, label, (store, entry), kind, record))
+                    .transpose()
+            }) {
+                Ok(None) => {}
+                Err(failure) if failure.fault == Fault::Check => {
+                    rejection = rejection.or(Some(failure))
+                }
+                other => return other,
+            }
+        }
+        rejection.map_or(Ok(None), Err)
+    }
+
+    fn take(
+        &self,
+        session: &Session,
+        label: &str,
+        (store, entry): (&Store, Entry),
+        kind: Kind,
+        record: Option<&Record>,
+    ) -> Result<Fetched> {
         let rejected = |failure: Failure| {
             Failure::check(format!("the copy in store {store} is rejected: {failure}"))
         };
         let mut statement = Statement::parse(&entry.statement).map_err(rejected)?;
         self.check_claim(session, &statement).map_err(rejected)?;
         check_trust(session, &entry, &statement, record).map_err(rejected)?;
+        // Checksums vouch for the bytes, and not for what else the statement says that they are.
+        if let (Self::Revision(revision), Some(engine)) = (self, &statement.engine)
+            && engine.lineage.rev() != Some(revision.point.rev())
+            && !session
+                .stores()?
+                .is_trusted(&entry.statement, &entry.signatures)
+        {
+            return Err(rejected(Failure::check(format!(
+                "no trusted key says that it is {engine}; push it again, signed"
+            ))));
+        }
 
         session.step(label, &format!("fetching from {store}"));
         let scratch = session.cache()?.scratch()?;
@@ -134,11 +165,11 @@ impl Wanted<'_> {
             .map_err(rejected)?;
         }
         let output = Output::checked(scratch, statement.files.clone());
-        Ok(Some(Fetched {
+        Ok(Fetched {
             output,
             entry,
             statement,
-        }))
+        })
     }
 
     /// A signature covers the statement and not its key, so the statement itself must name the thing.

@@ -9,7 +9,7 @@ use etalon_workspace::{Failure, FileDigest, IoContext, Kind, Result};
 use serde::Serialize;
 
 use super::{input_id, key};
-use crate::engine::{Identity, check_files};
+use crate::engine::{Identity, check_files, held};
 use crate::image::{self, BaseImage};
 use crate::provenance::Statement;
 use crate::{Artifact, Goal, LoadedImage, Session, drift};
@@ -77,6 +77,19 @@ impl<'a> Publisher<'a> {
                 &self.session.workspace.settings.platform,
             )?;
         }
+        let fetched = held::signatures(artifact);
+        if self.signer.is_some()
+            && fetched.is_some()
+            && !self
+                .session
+                .stores()?
+                .is_trusted(&text, fetched.as_deref().unwrap_or_default())
+        {
+            return Err(Failure::check(
+                "it was fetched on its checksums, so nobody vouches for its provenance; to sign it, \
+                 build it here with `etalon build --update-checksums`",
+            ));
+        }
         let own = matches!(goal, Goal::Recipe(_)).then(|| input_id(statement.input_key));
         let ids = own
             .into_iter()
@@ -85,7 +98,7 @@ impl<'a> Publisher<'a> {
         self.send(
             &goal.to_string(),
             &keys,
-            text,
+            (text, fetched.unwrap_or_default()),
             &artifact.folder(),
             &artifact.files,
         )
@@ -99,7 +112,7 @@ impl<'a> Publisher<'a> {
         self.send(
             image::LABEL,
             &keys,
-            statement,
+            (statement, Vec::new()),
             exported.path(),
             &loaded.layers,
         )
@@ -110,7 +123,7 @@ impl<'a> Publisher<'a> {
         &self,
         label: &str,
         keys: &[Key],
-        statement: String,
+        (statement, mut signatures): (String, Vec<String>),
         folder: &Path,
         files: &[FileDigest],
     ) -> Result<Vec<Pushed>> {
@@ -121,12 +134,14 @@ impl<'a> Publisher<'a> {
                 bytes: path.metadata().reading(path)?.len(),
             })
         };
-        let entry = Entry {
-            signatures: self
-                .signer
-                .iter()
+        signatures.extend(
+            self.signer
+                .as_ref()
                 .map(|signer| signer.sign(&statement))
-                .collect::<Result<_>>()?,
+                .transpose()?,
+        );
+        let entry = Entry {
+            signatures,
             blobs: files.iter().zip(&paths).map(blob).collect::<Result<_>>()?,
             statement,
         };

@@ -204,14 +204,21 @@ fn verify_target(session: &Session, base: &BaseImage, goal: &Goal, vary: bool) -
     Ok(outcome)
 }
 
-/// Without checksums, the engine that is in the cache or a store stands as the record.
+/// Without checksums, a store's engine stands as the record, or else the one that was built here.
 fn verify_revision(
     session: &Session,
     base: &BaseImage,
     asked: &Revision,
     vary: bool,
 ) -> Result<Outcome> {
-    let earlier = obtain::find_revision(session, base, asked, true)?;
+    let own = obtain::find_revision(session, base, asked, false)?;
+    let earlier = match obtain::fetch_revision(session, asked) {
+        Err(failure) if failure.fault == Fault::Check && own.is_some() => {
+            session.warn(&format!("{asked}: {failure}"));
+            own
+        }
+        fetched => fetched?.or(own),
+    };
     let artifact = earlier.as_ref().map(|earlier| &earlier.artifact);
     let mut revision = asked.clone();
     if let Some(release) = artifact.and_then(|artifact| artifact.lineage.as_ref()?.release.clone())
@@ -219,6 +226,15 @@ fn verify_revision(
         revision.point = Point::Release(release);
     }
     let staged = stage(session, base, &revision, artifact)?;
+    let commit = &staged.identity.lineage.commit;
+    if artifact
+        .and_then(|artifact| artifact.lineage.as_ref())
+        .is_some_and(|claimed| claimed.commit != *commit)
+    {
+        return Err(Failure::check(
+            "its provenance names another commit than its crate does; do not trust its signer",
+        ));
+    }
     let inputs = Inputs::gather(session, base, &staged.target)?;
     let record = session.workspace.record(&asked.pinned())?.or_else(|| {
         let earlier = earlier.as_ref()?;

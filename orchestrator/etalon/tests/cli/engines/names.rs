@@ -25,8 +25,11 @@ fn commits_tags_and_branches_resolve_to_the_full_commit_and_a_branch_afresh() {
     for index in 0..2 {
         let sandbox = Sandbox::new();
         let first = sandbox.c_repository();
-        sandbox.shell("cd repo; git tag light; git tag -am notes v1.2.3; git branch topic/x");
+        sandbox.shell(
+            "cd repo; git tag light; git tag -am notes v1.2.3; git branch topic/x; git branch rel",
+        );
         let second = sandbox.next_c_commit();
+        sandbox.shell("cd repo; git tag vrel");
         let repo = &addresses(&sandbox)[index];
         assert_eq!(
             resolved(&sandbox, &format!("mine@main --repo {repo}")),
@@ -41,6 +44,9 @@ fn commits_tags_and_branches_resolve_to_the_full_commit_and_a_branch_afresh() {
             "1.2.3",
             "topic/x",
             "main~1",
+            "HEAD^",
+            "rel",
+            "rel",
         ] {
             assert_eq!(resolved(&sandbox, &format!("mine@{rev}")), first, "{rev}");
         }
@@ -185,4 +191,21 @@ fn a_repository_is_remembered_without_its_password_and_the_files_comments_stay()
         sandbox.shell("grep -rl hunter2 ../cache ../data || true"),
         ""
     );
+}
+
+#[test]
+fn a_mistyped_repository_replaces_no_good_one_and_none_is_remembered_inside_its_own_checkout() {
+    let sandbox = Sandbox::new();
+    let commit = sandbox.c_repository();
+    resolved(&sandbox, "mine@main --repo repo");
+    for (typo, code) in [("ropo", 2), ("file:///no/such/place", 3)] {
+        sandbox
+            .run(&format!("engine fetch mine@{commit} --repo {typo}"))
+            .exits(code);
+        assert_eq!(resolved(&sandbox, "mine@main"), commit);
+    }
+    sandbox.shell("rmdir benchmarks");
+    let mut inside = sandbox.command("engine fetch mine@main --repo .");
+    Ran::of(inside.current_dir(sandbox.path("repo"))).says("not remembered");
+    assert_eq!(sandbox.shell("cd repo; git status --porcelain"), "");
 }

@@ -164,12 +164,78 @@ fn verify_rebuilds_a_fetched_engine_and_catches_a_signer_who_built_something_els
     source
         .run("engine push plain@main --store store --sign key --replace")
         .exits(0);
-    let caught = verify(&consumer(&source, &folder_store(&source)))
-        .exits(1)
-        .target();
+    // Having built the commit already is no reason to pass over the store's copy.
+    let sandbox = consumer(&source, &folder_store(&source));
+    let repo = source.path("repo").display().to_string();
+    sandbox.write(
+        "engines/plain/engine.yaml",
+        fs::read(source.path("honest.yaml")).unwrap(),
+    );
+    sandbox
+        .run(&format!(
+            "engine build plain@main --repo {repo} --store empty"
+        ))
+        .exits(0);
+    let caught = verify(&sandbox).exits(1).target();
     assert_eq!(
         (&caught["status"], &caught["causes"]),
         (&json!("drifted"), &json!(["recipe engine.yaml changed"]))
     );
     assert!(caught["mismatches"][0]["difference"].is_object());
+}
+
+#[test]
+fn a_checksum_vouches_for_the_bytes_and_not_for_the_claims_that_come_with_them() {
+    let (source, commit) = publisher();
+    source
+        .run("build -e plain@main --update-checksums")
+        .exits(0);
+    let sandbox = Sandbox::new();
+    sandbox.shell(&format!(
+        "cp -R '{0}'/checksums '{0}'/store '{0}'/key .",
+        source.path("").display()
+    ));
+    let honest = fs::read_to_string(sandbox.path(entry(&commit))).unwrap();
+    let lie = honest.replace(r#"\"release\": null"#, r#"\"release\": \"9.9.9\""#);
+    sandbox.write(entry(&commit), &lie);
+    rejects(
+        &sandbox,
+        &format!("plain@{commit} --store store"),
+        "plain@9.9.9",
+    );
+
+    sandbox.write(entry(&format!("{commit}-release")), lie);
+    sandbox.write(entry(&commit), honest);
+    sandbox
+        .run(&format!("engine fetch plain@{commit} --store store"))
+        .exits(0);
+    sandbox
+        .run(&format!(
+            "engine push plain@{commit} --store other --sign key"
+        ))
+        .exits(1)
+        .says("nobody vouches");
+}
+
+#[test]
+fn a_benchmark_that_only_a_signature_vouches_for_goes_with_its_key_and_is_never_pinned_unbuilt() {
+    let sandbox = Sandbox::with_image();
+    sandbox.hello("hello", "hi");
+    sandbox.run("engine keygen key").exits(0);
+    sandbox
+        .run("build --push --store store --sign key")
+        .exits(0);
+    sandbox.run("clean artifacts").exits(0);
+    for (words, code, text) in [
+        ("build --offline", 3, "not in the cache"),
+        ("build --update-checksums", 0, "built"),
+    ] {
+        sandbox.write("etalon.yaml", "stores: store\ntrusted_keys: key.pub");
+        sandbox.run_without_docker("build").exits(0).says("fetched");
+        sandbox.run_without_docker("build --offline").exits(0);
+        if code != 0 {
+            sandbox.write("etalon.yaml", "");
+        }
+        sandbox.run(words).exits(code).says(text);
+    }
 }
