@@ -18,6 +18,8 @@ mod git;
 mod goal;
 mod image;
 mod inputs;
+#[cfg(test)]
+mod mutations;
 mod obtain;
 mod pack;
 mod pool;

@@ -17,10 +17,13 @@ pub(crate) fn tell_benchmarks_apart(benchmarks: &mut [Benchmark]) {
 
 /// The first engines have the `names` that the user gave.
 pub(crate) fn tell_engines_apart(engines: &mut [Engine], names: &[String]) {
-    let choices = engines
-        .iter()
-        .enumerate()
-        .map(|(index, Engine { identity, library })| {
+    let choices = engines.iter().enumerate().map(
+        |(
+            index,
+            Engine {
+                identity, library, ..
+            },
+        )| {
             if let Some(name) = names.get(index) {
                 return vec![name.clone()];
             }
@@ -35,7 +38,8 @@ pub(crate) fn tell_engines_apart(engines: &mut [Engine], names: &[String]) {
                     .map(move |choice| format!("{choice} {flags}"))
             });
             [choices.clone(), flagged.collect()].concat()
-        });
+        },
+    );
     for (label, engine) in distinct(choices.collect()).into_iter().zip(engines) {
         engine.identity.label = label;
     }

@@ -15,6 +15,7 @@ mod labels;
 mod options;
 mod output;
 mod prepare;
+mod presenting;
 mod progress;
 
 /// Builds WebAssembly benchmarks and engines reproducibly in Docker, and measures them on the host.
@@ -42,7 +43,7 @@ Exit codes: 0 success, 1 a check failed, 2 bad input, 3 the machine lacks someth
 enum Command {
     /// Build what is missing, check digests, measure and report
     Run(Box<commands::run::Args>),
-    /// Summarise or compare the engines of saved runs
+    /// Summarise or compare the engines of saved runs, or of Sightglass's results
     Report(commands::report::Args),
     /// Build benchmarks and engines, and check them against checksums/
     Build(commands::build::Args),
@@ -58,8 +59,18 @@ enum Command {
     List(commands::list::Args),
     /// Check this machine for what makes measurements noisy, and for Docker
     Doctor(commands::doctor::Args),
+    /// Run a command with the governor, boost and priority set for measuring
+    Denoise(commands::denoise::Args),
+    /// Check that modules have a benchmark's imports and exports
+    Validate(commands::validate::Args),
     /// Show disk use, and remove caches, images and leftover containers
     Clean(commands::clean::Args),
+    /// `run`, with Sightglass's flags and defaults
+    Benchmark(Box<commands::sightglass::Benchmark>),
+    /// Compare engines as `report` does, with Sightglass's flags
+    EffectSize(commands::sightglass::EffectSize),
+    /// Summarise engines as `report` does, with Sightglass's flags
+    Summarize(commands::sightglass::Summarize),
     #[command(hide = true)]
     Worker(commands::worker::Args),
 }
@@ -86,6 +97,11 @@ fn run(cli: Cli) -> Result<ExitCode, Failure> {
         Command::Image(args) => commands::image::run(&tidy()?, args),
         Command::List(args) => commands::list::run(&plain()?, args),
         Command::Doctor(args) => commands::doctor::run(&plain()?, args),
+        Command::Denoise(args) => commands::denoise::run(&plain()?, args),
+        Command::Validate(args) => commands::validate::run(args),
+        Command::Benchmark(args) => args.run(&tidy()?),
+        Command::EffectSize(args) => args.run(&plain()?),
+        Command::Summarize(args) => args.run(&plain()?),
         Command::Worker(args) => commands::worker::run(args),
     }
 }

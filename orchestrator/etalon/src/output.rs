@@ -20,8 +20,13 @@ pub(crate) enum Format {
 #[derive(Default, clap::Args)]
 pub(crate) struct Destination {
     /// Write the results to this file instead of standard output
-    #[arg(short = 'o', long = "output", value_name = "FILE")]
-    file: Option<PathBuf>,
+    #[arg(
+        short = 'o',
+        long = "output",
+        alias = "output-file",
+        value_name = "FILE"
+    )]
+    pub(crate) file: Option<PathBuf>,
 }
 
 impl Destination {

@@ -13,6 +13,12 @@ use crate::{Context, Failure};
 pub(crate) const DEFAULT_ENGINE: &str = "wasmtime";
 const DEFAULT_SUITE: &str = "default";
 
+#[derive(Clone, Copy)]
+pub(crate) struct Targets<'a> {
+    pub(crate) words: &'a [String],
+    pub(crate) suites: &'a [String],
+}
+
 pub(crate) struct Prepared {
     pub(crate) benchmarks: Vec<ReadyBenchmark>,
     /// One for each engine asked for, in order.
@@ -26,13 +32,18 @@ pub(crate) struct Prepared {
 pub(crate) fn prepare(
     context: &Context,
     session: &Session,
-    targets: &[String],
+    targets: Targets,
     (engines, sourcing): (&[String], &Sourcing),
 ) -> Result<Prepared, Failure> {
-    let benchmarks = context.workspace.select_benchmarks(&match targets {
-        [] => vec![DEFAULT_SUITE.to_owned()],
-        _ => targets.to_vec(),
-    })?;
+    let benchmarks = match targets {
+        Targets {
+            words: [],
+            suites: [],
+        } => context
+            .workspace
+            .select_benchmarks(&[DEFAULT_SUITE.into()])?,
+        Targets { words, suites } => context.workspace.select_with_suites(words, suites)?,
+    };
     let engines = etalon_build::resolve_engines(session, engines, sourcing)?;
     let mut goals: Vec<Goal> = Vec::new();
     for engine in &engines {
@@ -102,37 +113,33 @@ fn stem(path: &Path) -> String {
 }
 
 fn engine_by_path(path: &Path) -> Result<ReadyEngine, Failure> {
-    Ok(ReadyEngine {
-        identity: EngineIdentity {
-            label: stem(path),
-            name: stem(path),
-            rev: None,
-            flags: None,
-            sha256: Digest::of_file(path).reading(path)?,
-            lineage: None,
-        },
-        library: path.to_owned(),
-    })
+    let identity = EngineIdentity {
+        label: stem(path),
+        name: stem(path),
+        rev: None,
+        flags: None,
+        sha256: Digest::of_file(path).reading(path)?,
+        lineage: None,
+    };
+    Ok(ReadyEngine::new(identity, path.to_owned()))
 }
 
 fn built_engine(goal: &Goal, artifact: &Artifact) -> Result<ReadyEngine, Failure> {
     let (library, sha256) = artifact.library()?;
     check_library(&library)?;
     let lineage = artifact.lineage.clone();
-    Ok(ReadyEngine {
-        identity: EngineIdentity {
-            label: goal.name().to_owned(),
-            name: goal.name().to_owned(),
-            rev: lineage
-                .as_ref()
-                .and_then(|lineage| lineage.rev())
-                .map(String::from),
-            flags: None,
-            sha256,
-            lineage,
-        },
-        library,
-    })
+    let identity = EngineIdentity {
+        label: goal.name().to_owned(),
+        name: goal.name().to_owned(),
+        rev: lineage
+            .as_ref()
+            .and_then(|lineage| lineage.rev())
+            .map(String::from),
+        flags: None,
+        sha256,
+        lineage,
+    };
+    Ok(ReadyEngine::new(identity, library))
 }
 
 fn module_by_path(path: &Path) -> Result<ReadyBenchmark, Failure> {

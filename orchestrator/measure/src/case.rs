@@ -1,8 +1,11 @@
 //! What is measured: files on disk, each with the digest that it must still have.
 
+use std::cell::Cell;
 use std::fs::{self, File};
 use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, UNIX_EPOCH};
 
 use etalon_model::{BenchmarkIdentity, Digest, EngineIdentity, HashingWriter};
 use etalon_workspace::{Failure, IoContext, Result};
@@ -10,6 +13,42 @@ use etalon_workspace::{Failure, IoContext, Result};
 pub struct Engine {
     pub identity: EngineIdentity,
     pub library: PathBuf,
+    /// The library's file as it was when it was last hashed.
+    checked: Cell<Option<Stamp>>,
+}
+
+/// Device, inode, size, and the time of the last change, which only the kernel can set.
+type Stamp = (u64, u64, u64, Duration);
+
+impl Engine {
+    pub fn new(identity: EngineIdentity, library: PathBuf) -> Self {
+        Self {
+            identity,
+            library,
+            checked: Cell::new(None),
+        }
+    }
+
+    /// Whether the library still has its digest. Hashing takes longer than a short trial, so it is
+    /// left out while the kernel says that the file has not been touched.
+    pub(crate) fn is_intact(&self) -> bool {
+        let Ok(file) = self.library.metadata() else {
+            return false;
+        };
+        let changed = Duration::new(file.ctime().unsigned_abs(), file.ctime_nsec() as u32);
+        let stamp = Some((file.dev(), file.ino(), file.len(), changed));
+        if self.checked.get() == stamp {
+            return true;
+        }
+        // File times are coarse, so a second change could carry the time of a recent one.
+        let is_old = UNIX_EPOCH
+            .elapsed()
+            .is_ok_and(|now| now > changed + Duration::from_secs(2));
+        let is_intact =
+            Digest::of_file(&self.library).is_ok_and(|found| found == self.identity.sha256);
+        self.checked.set(stamp.filter(|_| is_intact && is_old));
+        is_intact
+    }
 }
 
 pub struct Benchmark {

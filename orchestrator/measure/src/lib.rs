@@ -1,6 +1,7 @@
 //! Checks the host, then measures benchmarks in lock-step rounds of worker processes.
 
 mod case;
+mod contract;
 mod expected;
 mod host;
 mod round;
@@ -9,5 +10,6 @@ mod supervisor;
 mod worker;
 
 pub use case::{Benchmark, Engine};
-pub use host::{Machine, Pinning, parse_cpus};
+pub use contract::contract_faults;
+pub use host::{Machine, Pinning, Tuner, parse_cpus};
 pub use supervisor::{Abilities, Headway, Supervisor};

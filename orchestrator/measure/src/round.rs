@@ -1,10 +1,13 @@
-//! One round: a fresh worker for each engine, taking single iterations in turn.
+//! One round: a fresh worker for each engine, taking single iterations in turn or together.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use etalon_model::protocol::{Reply, Request};
-use etalon_model::{BenchmarkFailure, FailureKind, Phase, Record, Round, Trial, Warning};
+use etalon_model::{
+    BenchmarkFailure, Event, FailureKind, Phase, Record, Round, RunSettings, Schedule, Timing,
+    Trial, Warning,
+};
 use etalon_workspace::Result;
 
 use crate::Engine;
@@ -30,6 +33,7 @@ pub(crate) struct Heat<'a> {
     runners: Vec<Runner<'a>>,
     warnings: Vec<Warning>,
     records: Vec<Record>,
+    in_engine: Duration,
 }
 
 impl<'a> Heat<'a> {
@@ -47,6 +51,7 @@ impl<'a> Heat<'a> {
             runners: Vec::new(),
             warnings: Vec::new(),
             records: Vec::new(),
+            in_engine: Duration::ZERO,
         }
     }
 
@@ -57,15 +62,62 @@ impl<'a> Heat<'a> {
         engines: &[&'a Engine],
         iterations: &mut Option<u32>,
     ) -> Result<Vec<Record>> {
-        let (began, last) = (Instant::now(), self.bench.settings.stop_after);
-        for (slot, &engine) in engines.iter().enumerate() {
+        let (began, mut order) = (
+            Instant::now(),
+            Vec::from_iter(engines.iter().copied().enumerate()),
+        );
+        // Whoever starts first may get other memory, so that is shuffled too.
+        self.shuffle.shuffle(&mut order);
+        let together = if self.bench.settings.schedule == Schedule::Sequential {
+            1
+        } else {
+            order.len()
+        };
+        let mut trials = Vec::new();
+        for group in order.chunks(together.max(1)) {
+            trials.extend(self.trials(group, iterations)?);
+        }
+        trials.sort_by_key(|trial| {
+            engines
+                .iter()
+                .position(|engine| engine.identity.label == trial.engine)
+        });
+        let [nanoseconds, in_engine] =
+            [began.elapsed(), self.in_engine].map(|time| time.as_nanos() as u64);
+        let round = (!trials.is_empty()).then(|| {
+            Record::Round(Round {
+                benchmark: self.benchmark.into(),
+                trials,
+                timing: Some(Timing {
+                    nanoseconds,
+                    in_engine,
+                }),
+            })
+        });
+        Ok(round
+            .into_iter()
+            .chain(self.records)
+            .chain(self.warnings.into_iter().map(Record::Warning))
+            .collect())
+    }
+
+    /// Of these engines, each with its slot, from start to end.
+    fn trials(
+        &mut self,
+        engines: &[(usize, &'a Engine)],
+        iterations: &mut Option<u32>,
+    ) -> Result<Vec<Trial>> {
+        let (began, settings) = (Instant::now(), self.bench.settings);
+        for &(slot, engine) in engines {
+            let worker = Worker::spawn(self.bench, slot)?;
             let samples = Trial {
                 engine: engine.identity.label.clone(),
+                process: Some(worker.id()),
                 samples: BTreeMap::new(),
             };
             self.runners.push(Runner {
                 engine,
-                worker: Worker::spawn(self.bench, slot)?,
+                worker,
                 samples,
             });
         }
@@ -76,31 +128,38 @@ impl<'a> Heat<'a> {
                 .map(drop)
                 .map_err(during("loading"))
         })?;
-        if last > Phase::Compilation {
-            self.in_turn(|runner, warnings| runner.measure(Phase::Compilation, warnings))?;
+        let compiles_each_time = settings.stop_after == Phase::Compilation
+            || (settings.recompile && !self.bench.pins_late());
+        if !compiles_each_time {
+            self.take(Phase::Compilation)?;
+        }
+        if let Some(cpus) = settings.cpus.as_ref().filter(|_| self.bench.pins_late()) {
+            self.request(&Request::Pin(cpus.clone()))?;
         }
         let start = began.elapsed();
-        self.iterate(true)?;
+        self.iterate(compiles_each_time)?;
         let count = *iterations.get_or_insert_with(|| {
             let fitting = start
                 .max(LEAST_ITERATION_TIME)
                 .div_duration_f64(began.elapsed() - start);
-            (fitting as u32).clamp(1, MOST_ITERATIONS)
+            if settings.uses_callgrind() {
+                1
+            } else {
+                (fitting as u32).clamp(1, MOST_ITERATIONS)
+            }
         });
         for _ in 1..count {
-            self.iterate(false)?;
+            if compiles_each_time {
+                self.request(&Request::Create)?;
+            }
+            self.iterate(compiles_each_time)?;
         }
 
-        let mut trials: Vec<Trial> = self
+        let trials = self
             .runners
             .iter()
             .map(|runner| runner.samples.clone())
             .collect();
-        trials.sort_by_key(|trial| {
-            engines
-                .iter()
-                .position(|engine| engine.identity.label == trial.engine)
-        });
         self.in_turn(|runner, _| {
             runner
                 .worker
@@ -110,40 +169,68 @@ impl<'a> Heat<'a> {
                     other => other,
                 })
         })?;
-        let round = (!trials.is_empty()).then(|| {
-            Record::Round(Round {
-                benchmark: self.benchmark.into(),
-                trials,
-            })
-        });
-        Ok(round
-            .into_iter()
-            .chain(self.records)
-            .chain(self.warnings.into_iter().map(Record::Warning))
-            .collect())
+        self.runners.clear();
+        Ok(trials)
     }
 
-    fn iterate(&mut self, is_first: bool) -> Result<()> {
-        let (last, expected) = (self.bench.settings.stop_after, self.expected);
-        self.in_turn(|runner, warnings| {
-            if last == Phase::Compilation {
-                if !is_first {
-                    runner
-                        .worker
-                        .ask(&Request::Create)
-                        .map_err(during("loading"))?;
-                }
-                return runner.measure(Phase::Compilation, warnings);
-            }
-            runner.measure(Phase::Instantiation, warnings)?;
-            if last == Phase::Execution {
-                runner.measure(Phase::Execution, warnings)?;
-                (expected.check(&runner.worker.stdout, &runner.worker.stderr)).map_err(
-                    |message| during("execution")(Halt::Trial(FailureKind::WrongOutput, message)),
-                )?;
-            }
-            Ok(())
+    fn request(&mut self, request: &Request) -> Result<()> {
+        self.in_turn(|runner, _| {
+            runner
+                .worker
+                .ask(request)
+                .map(drop)
+                .map_err(during("loading"))
         })
+    }
+
+    fn iterate(&mut self, compiles: bool) -> Result<()> {
+        let (last, expected) = (self.bench.settings.stop_after, self.expected);
+        let first = if compiles {
+            Phase::Compilation
+        } else {
+            Phase::Instantiation
+        };
+        for phase in Phase::ALL
+            .into_iter()
+            .filter(|phase| (first..=last).contains(phase))
+        {
+            self.take(phase)?;
+        }
+        if last < Phase::Execution {
+            return Ok(());
+        }
+        self.in_turn(|runner, _| {
+            let checked = expected.check(&runner.worker.stdout, &runner.worker.stderr);
+            checked.map_err(|message| {
+                during("execution")(Halt::Trial(FailureKind::WrongOutput, message))
+            })
+        })
+    }
+
+    /// One iteration of one phase in each worker.
+    fn take(&mut self, phase: Phase) -> Result<()> {
+        let (settings, request) = (self.bench.settings, Request::Measure(phase));
+        let send = |runner: &mut Runner, sharers| {
+            runner
+                .worker
+                .send(&request, sharers)
+                .map_err(during(phase.name()))
+        };
+        // Instantiation is over before the kernel would switch between workers.
+        let is_together = match phase {
+            Phase::Instantiation => false,
+            _ => settings.schedule == Schedule::Duet || phase < settings.start_at,
+        };
+        if !is_together {
+            return self.in_turn(|runner, warnings| {
+                send(runner, 1).and_then(|()| runner.collect(phase, settings, warnings))
+            });
+        }
+        let (began, before, sharers) = (Instant::now(), self.in_engine, self.runners.len());
+        self.in_turn(|runner, _| send(runner, sharers))?;
+        self.in_turn(|runner, warnings| runner.collect(phase, settings, warnings))?;
+        self.in_engine = self.in_engine.min(before + began.elapsed());
+        Ok(())
     }
 
     /// Has each worker take one step, in a fresh order. One that fails leaves with its samples.
@@ -153,7 +240,9 @@ impl<'a> Heat<'a> {
     ) -> Result<()> {
         self.shuffle.shuffle(&mut self.runners);
         for mut runner in std::mem::take(&mut self.runners) {
-            match step(&mut runner, &mut self.warnings) {
+            let outcome = step(&mut runner, &mut self.warnings);
+            self.in_engine += runner.worker.take_engine_time();
+            match outcome {
                 Ok(()) => self.runners.push(runner),
                 Err(Halt::Run(failure)) => return Err(failure),
                 Err(Halt::Trial(kind, message)) => {
@@ -171,19 +260,38 @@ impl<'a> Heat<'a> {
 }
 
 impl Runner<'_> {
-    fn measure(&mut self, phase: Phase, warnings: &mut Vec<Warning>) -> Result<(), Halt> {
-        let reply = self
-            .worker
-            .ask(&Request::Measure(phase))
-            .map_err(during(phase.name()))?;
+    fn collect(
+        &mut self,
+        phase: Phase,
+        settings: &RunSettings,
+        warnings: &mut Vec<Warning>,
+    ) -> Result<(), Halt> {
+        let reply = self.worker.receive().map_err(during(phase.name()))?;
         let Reply::Measured(iteration) = reply else {
             return Err(Halt::Trial(
                 FailureKind::Crash,
                 format!("{phase}: the worker answered out of turn"),
             ));
         };
+        if phase < settings.start_at {
+            return Ok(());
+        }
+        if iteration
+            .counts
+            .iter()
+            .all(|(event, _)| *event == Event::CODE_BYTES)
+        {
+            let message = format!(
+                "{phase}: Callgrind gave no count; check that Valgrind supports this machine"
+            );
+            return Err(Halt::Trial(FailureKind::Error, message));
+        }
         let samples = self.samples.samples.entry(phase).or_default();
-        for (event, count) in iteration.counts {
+        for (event, count) in iteration
+            .counts
+            .into_iter()
+            .filter(|(event, _)| is_meaningful(event, settings))
+        {
             samples.entry(event).or_default().push(count);
         }
         for warning in iteration.warnings {
@@ -193,6 +301,12 @@ impl Runner<'_> {
         }
         Ok(())
     }
+}
+
+/// In a duet, a worker's wall time and switches are mostly the others' doing.
+pub(crate) fn is_meaningful(event: &Event, settings: &RunSettings) -> bool {
+    settings.schedule != Schedule::Duet
+        || ![Event::NANOSECONDS, Event::CYCLES, Event::CONTEXT_SWITCHES].contains(event)
 }
 
 fn during(step: &'static str) -> impl Fn(Halt) -> Halt {

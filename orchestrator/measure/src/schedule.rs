@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use etalon_model::{Event, Phase, Record, RunHeader};
-use etalon_stats::{Estimate, Verdict, is_planned_look};
+use etalon_model::{Phase, Record, RiskPlan, RunHeader};
+use etalon_stats::{Estimate, Risk};
 
-/// One round's wall times, by engine and phase.
+/// One round's counts of the deciding event, by engine and phase.
 type Times = BTreeMap<(usize, Phase), f64>;
 
 #[derive(Default)]
@@ -22,7 +22,7 @@ struct Standing {
 pub(crate) struct Schedule<'a> {
     header: &'a RunHeader,
     standings: Vec<Standing>,
-    resumptions: u32,
+    plan: RiskPlan,
 }
 
 impl<'a> Schedule<'a> {
@@ -35,7 +35,7 @@ impl<'a> Schedule<'a> {
         Self {
             header,
             standings,
-            resumptions: 0,
+            plan: header.risk_plan(),
         }
     }
 
@@ -49,7 +49,7 @@ impl<'a> Schedule<'a> {
         };
         let engine = |label: &str| header.engines.iter().position(|known| known.label == label);
         match record {
-            Record::Resume { .. } => self.resumptions += 1,
+            Record::Resume { .. } => self.plan.resumptions += 1,
             Record::Round(round) => {
                 let Some(index) = benchmark(&round.benchmark) else {
                     return;
@@ -61,7 +61,7 @@ impl<'a> Schedule<'a> {
                 let times = cells.filter_map(|(trial, phase)| {
                     Some((
                         (engine(&trial.engine)?, phase),
-                        trial.observation(phase, &Event::NANOSECONDS)?,
+                        trial.observation(phase, &self.plan.deciding)?,
                     ))
                 });
                 self.standings[index].rounds.push(times.collect());
@@ -90,8 +90,13 @@ impl<'a> Schedule<'a> {
             .filter(move |engine| !self.standings[benchmark].failed.contains(engine))
     }
 
-    /// The benchmark that is furthest behind. The budgets are pooled, so the time that one
-    /// benchmark does not need goes to the others.
+    fn risk(&self) -> Risk {
+        let pairings = self.header.pairings().max(self.standings.len());
+        self.plan.risk(&self.plan.deciding, pairings)
+    }
+
+    /// The open benchmark whose interval another second narrows most. The budgets are pooled, so
+    /// the time that one benchmark does not need goes to the others.
     pub(crate) fn next(&self, seconds_each: Option<f64>) -> Option<usize> {
         let left = self.seconds_left(seconds_each);
         let fixed = self.header.settings.processes;
@@ -104,15 +109,19 @@ impl<'a> Schedule<'a> {
                     Some(count) => standing.rounds.len() < count as usize,
                     None => !standing.is_decided,
                 };
+                // Two rounds settle an exact count, and one settles nothing.
+                let is_owed = self.header.settings.uses_callgrind() && standing.rounds.len() < 2;
                 let fits = standing.spent.is_zero()
+                    || is_owed
                     || left.is_none_or(|left| standing.latest.as_secs_f64() <= left);
                 is_wanted && fits && self.engines(*index).next().is_some()
             });
-        let lead = |standing: &Standing| match fixed {
-            Some(_) => standing.rounds.len() as u128,
-            None => standing.spent.as_nanos(),
+        let worth = |standing: &Standing| match (fixed, standing.rounds.len()) {
+            (None, rounds @ 2..) => self.risk().gain(rounds) / standing.latest.as_secs_f64(),
+            (None, rounds) => f64::MAX / (rounds + 1) as f64,
+            (Some(_), rounds) => -(rounds as f64),
         };
-        open.min_by_key(|(_, standing)| lead(standing))
+        open.min_by(|(_, a), (_, b)| worth(b).total_cmp(&worth(a)))
             .map(|(index, _)| index)
     }
 
@@ -143,15 +152,14 @@ impl<'a> Schedule<'a> {
         Some(seconds_each? * self.standings.len() as f64 - spent.as_secs_f64())
     }
 
-    /// Whether wall time has a verdict in every phase that sampling waits for. An engine with
+    /// Whether the deciding event is settled in every phase that sampling waits for. An engine with
     /// nothing to be compared with is done once its own level is known to within the threshold.
     fn is_decided(&self, benchmark: usize) -> bool {
         let (header, rounds) = (self.header, &self.standings[benchmark].rounds);
-        if !is_planned_look(rounds.len()) {
+        let (event, risk) = (&self.plan.deciding, self.risk());
+        if !event.precision().allows_look(rounds.len()) {
             return false;
         }
-        let event = Event::NANOSECONDS;
-        let risk = header.risk(&event, header.pairings(), self.resumptions);
         let engines = Vec::from_iter(self.engines(benchmark));
         let is_comparison = engines.len() > 1 && engines[0] == 0;
         let is_known = |engine: usize, phase: Phase| {
@@ -165,7 +173,14 @@ impl<'a> Schedule<'a> {
                 let times = rounds.iter().filter_map(|round| time(round, engine));
                 Estimate::level(&Vec::from_iter(times), event.precision(), risk)
             };
-            Verdict::of(estimate, header.settings.threshold_percent) != Verdict::Unsure
+            // Code size, for one, belongs to a single phase.
+            let is_absent = rounds.iter().all(|round| time(round, engine).is_none());
+            is_absent
+                || estimate.is_settled(
+                    header.settings.threshold_percent,
+                    event.precision(),
+                    rounds.len(),
+                )
         };
         let mut phases = header
             .settings

@@ -1,18 +1,20 @@
 //! Runs rounds until the schedule has no more.
 
 use std::collections::BTreeSet;
+use std::fs;
 use std::path::Path;
 use std::time::Instant;
 
 use etalon_model::protocol::Reply;
 use etalon_model::{Event, Phase, Record, RunHeader, RunSettings, Warning, Workload};
-use etalon_workspace::{Failure, Interrupt, Result};
+use etalon_workspace::{Failure, Interrupt, IoContext, Result};
 
 use crate::expected::Expected;
-use crate::round::Heat;
+use crate::host::Watch;
+use crate::round::{Heat, is_meaningful};
 use crate::schedule::Schedule;
 use crate::worker::{Bench, Halt, Worker};
-use crate::{Benchmark, Engine};
+use crate::{Benchmark, Engine, Machine};
 
 pub struct Supervisor<'a> {
     pub benchmarks: &'a [Benchmark],
@@ -21,6 +23,9 @@ pub struct Supervisor<'a> {
     /// An empty folder for the guests' files.
     pub scratch: &'a Path,
     pub interrupt: &'a Interrupt,
+    pub machine: &'a Machine,
+    /// Where to keep what each guest last printed.
+    pub logs: Option<&'a Path>,
 }
 
 /// What can be counted and checked here, and why the rest cannot.
@@ -47,7 +52,10 @@ impl Supervisor<'_> {
                     events: own,
                     warnings: theirs,
                 }) => {
-                    events.extend(own);
+                    events.extend(
+                        own.into_iter()
+                            .filter(|event| is_meaningful(event, self.settings)),
+                    );
                     warnings = theirs;
                 }
                 Ok(_) => {}
@@ -106,12 +114,12 @@ impl Supervisor<'_> {
                     .position(|known| known.name == round.benchmark)
                 && let Some(trial) = round.trials.first()
             {
-                iterations[index] = u32::try_from(
-                    trial
-                        .counts(self.settings.stop_after, &Event::NANOSECONDS)
-                        .len(),
-                )
-                .ok();
+                let counts = trial
+                    .samples
+                    .get(&self.settings.stop_after)
+                    .into_iter()
+                    .flat_map(|events| events.values());
+                iterations[index] = counts.map(|counts| counts.len() as u32).max();
             }
         }
         let mut staged = Vec::new();
@@ -124,6 +132,7 @@ impl Supervisor<'_> {
             fastrand::Rng::with_seed(seed),
             self.settings.time_limit_seconds,
         );
+        let mut watch = Watch::new(self.machine, self.settings.cpus.as_deref(), Instant::now());
         while let Some(index) = schedule.next(budget) {
             let (benchmark, (folder, expected)) = (&self.benchmarks[index], &staged[index]);
             let name = &benchmark.identity.name;
@@ -140,13 +149,32 @@ impl Supervisor<'_> {
                 expected,
                 &mut shuffle,
             );
-            for record in heat.run(&engines, &mut iterations[index])? {
+            let mut records = heat.run(&engines, &mut iterations[index])?;
+            records.extend(watch.look(Instant::now()).into_iter().map(Record::Warning));
+            self.keep_logs(name, &engines)?;
+            for record in records {
                 schedule.note(&record);
                 if said.is_news(&record) {
                     keep(&record)?;
                 }
             }
             schedule.charge(index, began.elapsed());
+        }
+        Ok(())
+    }
+
+    fn keep_logs(&self, benchmark: &str, engines: &[&Engine]) -> Result<()> {
+        let Some(folder) = self.logs else {
+            return Ok(());
+        };
+        for (slot, engine) in engines.iter().enumerate() {
+            let name = format!("{benchmark}-{}", engine.identity.label)
+                .replace(|c: char| !c.is_alphanumeric(), "-");
+            let name = &name[name.ceil_char_boundary(name.len().saturating_sub(200))..];
+            for stream in ["stdout", "stderr"] {
+                let copy = folder.join(format!("{stream}-{name}.log"));
+                fs::copy(Worker::file(self.scratch, slot, stream), &copy).writing(&copy)?;
+            }
         }
         Ok(())
     }

@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 
-use etalon_model::protocol::{Assignment, Reply, Request};
-use etalon_model::{Digest, FailureKind, RunSettings, Workload};
+use etalon_model::protocol::{Answer, Assignment, Reply, Request};
+use etalon_model::{Digest, Event, FailureKind, Phase, RunSettings, Workload};
 use etalon_workspace::{Failure, Interrupt, IoContext};
 use rustix::process::{Pid, Signal, kill_process_group};
 
@@ -22,6 +22,8 @@ const MAX_OUTPUT_BYTES: u64 = 256 << 20;
 const POLL: Duration = Duration::from_millis(100);
 /// `--timeout` is meant for phases, so loading and unloading get at least this long.
 const LEAST_PATIENCE: Duration = Duration::from_secs(10);
+/// About how many times slower a program runs under Callgrind.
+const CALLGRIND_SLOWDOWN: f64 = 50.0;
 
 /// Why a worker can go no further.
 pub(crate) enum Halt {
@@ -56,13 +58,24 @@ pub(crate) struct Worker<'a> {
     pub(crate) stderr: PathBuf,
     /// What the engine itself prints, on either stream.
     log: PathBuf,
+    /// When the open request was sent, and how long it may take.
+    asked: (Instant, Duration),
+    /// The time in the engine that nobody has asked about yet.
+    in_engine: Duration,
+}
+
+impl Bench<'_> {
+    /// A compilation that is not measured may use every CPU, and so ends sooner.
+    pub(crate) fn pins_late(&self) -> bool {
+        self.settings.start_at > Phase::Compilation
+    }
 }
 
 impl<'a> Worker<'a> {
     /// `slot` tells its files from those of the round's other workers.
     pub(crate) fn spawn(bench: Bench<'a>, slot: usize) -> Result<Self, Failure> {
         let [stdout, stderr, log] =
-            ["stdout", "stderr", "log"].map(|name| bench.scratch.join(format!("{slot}.{name}")));
+            ["stdout", "stderr", "log"].map(|name| Self::file(bench.scratch, slot, name));
         for path in [&stdout, &stderr] {
             File::create(path).writing(path)?;
         }
@@ -70,9 +83,7 @@ impl<'a> Worker<'a> {
         let start = || -> io::Result<_> {
             let (ours, theirs) = UnixStream::pair()?;
             ours.set_read_timeout(Some(POLL))?;
-            // This path leads to the running binary even after an upgrade has replaced it.
-            let mut command = Command::new("/proc/self/exe");
-            command.arg0("etalon").arg("worker");
+            let mut command = command(bench.settings, &log);
             command
                 .stdin(OwnedFd::from(theirs))
                 .stdout(printed.try_clone()?)
@@ -86,6 +97,11 @@ impl<'a> Worker<'a> {
             Ok((command.spawn()?, ours))
         };
         let (child, socket) = start().map_err(|error| {
+            if bench.settings.uses_callgrind() && error.kind() == ErrorKind::NotFound {
+                return Failure::environment(
+                    "--measure callgrind needs `valgrind`, which is not on the PATH; install it",
+                );
+            }
             Failure::environment(format!(
                 "cannot start a worker: {error}; check that /proc is mounted, and the process limit"
             ))
@@ -97,12 +113,26 @@ impl<'a> Worker<'a> {
             stdout,
             stderr,
             log,
+            asked: (Instant::now(), Duration::ZERO),
+            in_engine: Duration::ZERO,
         })
+    }
+
+    pub(crate) fn file(scratch: &Path, slot: usize, stream: &str) -> PathBuf {
+        scratch.join(format!("{slot}.{stream}"))
+    }
+
+    pub(crate) fn id(&self) -> u32 {
+        self.child.id()
+    }
+
+    pub(crate) fn take_engine_time(&mut self) -> Duration {
+        std::mem::take(&mut self.in_engine)
     }
 
     /// Loads the library, if it still has its digest, and creates the engine's state.
     pub(crate) fn load(&mut self, engine: &Engine) -> Result<Reply, Halt> {
-        if Digest::of_file(&engine.library).ok() != Some(engine.identity.sha256) {
+        if !engine.is_intact() {
             let message = format!(
                 "{} changed after it was checked; run again once it is stable",
                 engine.library.display()
@@ -119,7 +149,19 @@ impl<'a> Worker<'a> {
             working_dir: utf8(self.bench.working_dir)?,
             stdout: utf8(&self.stdout)?,
             stderr: utf8(&self.stderr)?,
-            cpus: self.bench.settings.cpus.clone(),
+            cpus: self
+                .bench
+                .settings
+                .cpus
+                .clone()
+                .filter(|_| !self.bench.pins_late()),
+            start_at: self.bench.settings.start_at,
+            counts_cycles: self.bench.settings.measures.contains(&Event::CYCLES),
+            callgrind: self
+                .bench
+                .settings
+                .uses_callgrind()
+                .then(|| dumps(&self.log).into()),
         };
         let loaded = self.ask(&Request::Load(Box::new(assignment)))?;
         self.ask(&Request::Create)?;
@@ -127,19 +169,36 @@ impl<'a> Worker<'a> {
     }
 
     pub(crate) fn ask(&mut self, request: &Request) -> Result<Reply, Halt> {
+        self.send(request, 1)?;
+        self.receive()
+    }
+
+    /// `sharers` is how many workers will be busy at once.
+    pub(crate) fn send(&mut self, request: &Request, sharers: usize) -> Result<(), Halt> {
         let mut line = serde_json::to_vec(request).map_err(Failure::input)?;
         line.push(b'\n');
         if self.channel.get_mut().write_all(&line).is_err() {
             return Err(self.death());
         }
-        let limit = Duration::try_from_secs_f64(self.bench.settings.timeout_seconds)
+        let settings = self.bench.settings;
+        let slowdown = sharers as f64
+            * if settings.uses_callgrind() {
+                CALLGRIND_SLOWDOWN
+            } else {
+                1.0
+            };
+        let limit = Duration::try_from_secs_f64(settings.timeout_seconds * slowdown)
             .unwrap_or(Duration::MAX);
         let limit = match request {
             Request::Measure(_) => limit,
             _ => limit.max(LEAST_PATIENCE),
         };
-        let asked = Instant::now();
-        line.clear();
+        self.asked = (Instant::now(), limit);
+        Ok(())
+    }
+
+    pub(crate) fn receive(&mut self) -> Result<Reply, Halt> {
+        let ((asked, limit), mut line) = (self.asked, Vec::new());
         loop {
             self.bench.interrupt.check()?;
             let read = self.channel.read_until(b'\n', &mut line);
@@ -156,9 +215,12 @@ impl<'a> Worker<'a> {
                 return Err(Halt::Trial(FailureKind::Timeout, message));
             }
         }
-        match serde_json::from_slice(&line) {
-            Ok(Reply::Failed { kind, message }) => Err(Halt::Trial(kind, message)),
-            Ok(reply) => Ok(reply),
+        match serde_json::from_slice::<Answer>(&line) {
+            Ok((Reply::Failed { kind, message }, _)) => Err(Halt::Trial(kind, message)),
+            Ok((reply, nanoseconds)) => {
+                self.in_engine += Duration::from_nanos(nanoseconds);
+                Ok(reply)
+            }
             Err(_) => Err(self.death()),
         }
     }
@@ -235,6 +297,38 @@ impl Drop for Worker<'_> {
             let _ = self.child.wait();
         }
     }
+}
+
+fn dumps(log: &Path) -> PathBuf {
+    log.with_extension("callgrind")
+}
+
+fn command(settings: &RunSettings, log: &Path) -> Command {
+    // These paths lead to the running binary even after an upgrade has replaced it.
+    if !settings.uses_callgrind() {
+        let mut command = Command::new("/proc/self/exe");
+        command.arg0("etalon").arg("worker");
+        return command;
+    }
+    let mut command = Command::new("valgrind");
+    command.args([
+        "--tool=callgrind",
+        "--quiet",
+        "--command-line-only=yes",
+        "--vgdb=no",
+        "--instr-atstart=no",
+    ]);
+    // Engines write the code that they run, and their threads wait for each other by spinning.
+    command.args([
+        "--smc-check=all-non-file",
+        "--fair-sched=yes",
+        "--dump-line=no",
+    ]);
+    let output = dumps(log).display().to_string().replace('%', "%%");
+    command
+        .arg(format!("--callgrind-out-file={output}"))
+        .args([&format!("/proc/{}/exe", std::process::id()), "worker"]);
+    command
 }
 
 fn utf8(path: &Path) -> Result<String, Failure> {

@@ -12,6 +12,8 @@ pub struct Event(Cow<'static, str>);
 impl Event {
     pub const NANOSECONDS: Self = Self::known("nanoseconds");
     pub const CPU_NANOSECONDS: Self = Self::known("cpu-nanoseconds");
+    pub const CYCLES: Self = Self::known("cycles");
+    pub const CALLGRIND_INSTRUCTIONS: Self = Self::known("callgrind-instructions");
     pub const INSTRUCTIONS_RETIRED: Self = Self::known("instructions-retired");
     pub const CPU_CYCLES: Self = Self::known("cpu-cycles");
     pub const CACHE_ACCESSES: Self = Self::known("cache-accesses");
@@ -21,8 +23,28 @@ impl Event {
     pub const PEAK_MEMORY_BYTES: Self = Self::known("peak-memory-bytes");
     pub const CODE_BYTES: Self = Self::known("code-bytes");
 
+    /// All that a worker may count.
+    pub const KNOWN: [Self; 12] = [
+        Self::NANOSECONDS,
+        Self::CPU_NANOSECONDS,
+        Self::CYCLES,
+        Self::CALLGRIND_INSTRUCTIONS,
+        Self::INSTRUCTIONS_RETIRED,
+        Self::CPU_CYCLES,
+        Self::CACHE_ACCESSES,
+        Self::CACHE_MISSES,
+        Self::PAGE_FAULTS,
+        Self::CONTEXT_SWITCHES,
+        Self::PEAK_MEMORY_BYTES,
+        Self::CODE_BYTES,
+    ];
+
     const fn known(name: &'static str) -> Self {
         Self(Cow::Borrowed(name))
+    }
+
+    pub fn named(name: &str) -> Self {
+        Self(Cow::Owned(name.to_owned()))
     }
 
     pub fn name(&self) -> &str {
@@ -31,7 +53,10 @@ impl Event {
 
     pub fn precision(&self) -> Precision {
         if *self == Self::CODE_BYTES {
-            Precision::Exact
+            Precision::Within(0.0)
+        } else if *self == Self::CALLGRIND_INSTRUCTIONS {
+            // Hash tables are seeded at random, and addresses move.
+            Precision::Within(0.001)
         } else if *self == Self::PEAK_MEMORY_BYTES {
             // The kernel adds pages to a process's total in batches.
             Precision::Steps(128.0 * 1024.0)

@@ -2,16 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use etalon_stats::{Risk, Stopping, Threshold};
+use etalon_stats::{RUN_RISK, Stopping, Threshold};
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, Event, Finding, Host, Lineage, Phase};
+use crate::{Digest, Event, Finding, Host, Lineage, Phase, RiskPlan};
 
 /// The version of the way of measuring. It changes when numbers stop being comparable.
 pub const METHOD: u32 = 1;
-
-/// Wall time decides when to stop, so it gets most of a run's risk and the tightest intervals.
-const WALL_TIME_SHARE: f64 = 0.8;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RunHeader {
@@ -31,23 +28,18 @@ pub struct RunHeader {
 }
 
 impl RunHeader {
-    /// The risk that a row of this event may take when `pairings` of a benchmark with a candidate
-    /// are judged together. The supervisor and the report both ask here, so they agree.
-    pub fn risk(&self, event: &Event, pairings: usize, resumptions: u32) -> Risk {
-        let (share, events) = if *event == Event::NANOSECONDS {
-            (WALL_TIME_SHARE, 1)
-        } else {
-            (
-                1.0 - WALL_TIME_SHARE,
-                self.events.len().saturating_sub(1).max(1),
-            )
-        };
-        let stopping = match self.settings.processes {
-            Some(_) => Stopping::Fixed,
-            None => Stopping::Adaptive,
-        };
-        let rows = pairings * self.settings.phases().count() * events;
-        Risk::per_row(share, rows, stopping, resumptions)
+    pub fn risk_plan(&self) -> RiskPlan {
+        RiskPlan {
+            total: RUN_RISK,
+            deciding: self.settings.deciding(),
+            events: self.events.len(),
+            phases: self.settings.phases().count(),
+            stopping: match self.settings.processes {
+                Some(_) => Stopping::Fixed,
+                None => Stopping::Adaptive,
+            },
+            resumptions: 0,
+        }
     }
 
     /// How many pairings of a benchmark with a candidate the run holds.
@@ -67,7 +59,18 @@ pub struct RunSettings {
     /// Per phase.
     pub timeout_seconds: f64,
     pub threshold_percent: Threshold,
+    /// Earlier phases are run, but not measured.
+    #[serde(default)]
+    pub start_at: Phase,
     pub stop_after: Phase,
+    #[serde(default)]
+    pub schedule: Schedule,
+    /// Whether every iteration compiles again, rather than only the first.
+    #[serde(default)]
+    pub recompile: bool,
+    /// The events that were asked for.
+    #[serde(default)]
+    pub measures: Vec<Event>,
     pub workload: Workload,
     /// Where workers are pinned; `None` leaves them to the scheduler.
     pub cpus: Option<Vec<usize>>,
@@ -77,13 +80,41 @@ impl RunSettings {
     pub fn phases(&self) -> impl Iterator<Item = Phase> {
         Phase::ALL
             .into_iter()
-            .filter(|&phase| phase <= self.stop_after)
+            .filter(|phase| (self.start_at..=self.stop_after).contains(phase))
+    }
+
+    /// The event whose verdicts end the sampling.
+    pub fn deciding(&self) -> Event {
+        self.measures
+            .first()
+            .cloned()
+            .unwrap_or(match self.schedule {
+                Schedule::Duet => Event::CPU_NANOSECONDS,
+                _ => Event::NANOSECONDS,
+            })
+    }
+
+    pub fn uses_callgrind(&self) -> bool {
+        self.measures.contains(&Event::CALLGRIND_INSTRUCTIONS)
     }
 
     /// Whether sampling goes on until this phase has a verdict.
     pub fn waits_for(&self, phase: Phase) -> bool {
         phase == Phase::Compilation || phase == self.stop_after
     }
+}
+
+/// How the workers of a round share the machine.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Schedule {
+    /// They take single iterations in turn.
+    #[default]
+    LockStep,
+    /// They take each iteration at once on one core, so only CPU time means anything.
+    Duet,
+    /// Each runs from start to end alone.
+    Sequential,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -104,22 +135,6 @@ pub struct EngineIdentity {
     /// Unknown for a library that was given by its path.
     #[serde(default)]
     pub lineage: Option<Lineage>,
-}
-
-impl EngineIdentity {
-    /// Its name, revision and flags, as a user would write them, and which library it is.
-    pub fn describe(&self) -> String {
-        let rev = self.rev.iter().map(|rev| format!("@{rev}"));
-        let flags = self.flags.iter().map(|flags| format!(" {flags}"));
-        let details = self.lineage.iter().map(Lineage::details);
-        let details = details.filter(|details| !details.is_empty());
-        [self.name.clone()]
-            .into_iter()
-            .chain(rev)
-            .chain(details.map(|details| format!(" ({})", details.join(", "))))
-            .chain(flags)
-            .collect()
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -7,17 +7,21 @@ mod header;
 mod host;
 mod lineage;
 mod phase;
+mod plan;
 pub mod protocol;
 mod record;
 
 pub use digest::{Digest, HashingWriter, InvalidDigest};
 pub use event::Event;
 pub use fault::Fault;
-pub use header::{BenchmarkIdentity, EngineIdentity, METHOD, RunHeader, RunSettings, Workload};
+pub use header::{
+    BenchmarkIdentity, EngineIdentity, METHOD, RunHeader, RunSettings, Schedule, Workload,
+};
 pub use host::{Finding, Host, Status};
 pub use lineage::{Builder, Features, Lineage, is_commit, short_rev};
 pub use phase::{Phase, UnknownPhase};
-pub use record::{BenchmarkFailure, FailureKind, Record, Round, Trial, Warning};
+pub use plan::RiskPlan;
+pub use record::{BenchmarkFailure, FailureKind, Record, Round, Timing, Trial, Warning};
 
 /// The version that every JSON document states as `"schema"`.
 pub const SCHEMA: u32 = 1;

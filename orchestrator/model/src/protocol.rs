@@ -15,6 +15,8 @@ pub enum Request {
     Load(Box<Assignment>),
     /// Replace the engine's state with a new one; some engines compile only once in each.
     Create,
+    /// Pin every thread, if that was put off.
+    Pin(Vec<usize>),
     /// One iteration.
     Measure(Phase),
     /// Free the state, unload the engine and exit.
@@ -32,7 +34,15 @@ pub struct Assignment {
     pub stdout: String,
     pub stderr: String,
     pub cpus: Option<Vec<usize>>,
+    /// Earlier phases are run with no meter.
+    pub start_at: Phase,
+    pub counts_cycles: bool,
+    /// Where Callgrind writes its dumps, if it runs this worker.
+    pub callgrind: Option<OsString>,
 }
+
+/// With the nanoseconds that the worker spent in the engine to give it.
+pub type Answer = (Reply, u64);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Reply {

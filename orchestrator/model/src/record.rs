@@ -29,6 +29,16 @@ pub struct Round {
     pub benchmark: String,
     /// An engine that has failed on this benchmark has none.
     pub trials: Vec<Trial>,
+    #[serde(default)]
+    pub timing: Option<Timing>,
+}
+
+/// The wall time that a round took.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Timing {
+    pub nanoseconds: u64,
+    /// The part of it that some worker spent inside the engine's calls.
+    pub in_engine: u64,
 }
 
 /// What one worker process measured.
@@ -36,6 +46,8 @@ pub struct Round {
 pub struct Trial {
     /// The engine's label.
     pub engine: String,
+    #[serde(default)]
+    pub process: Option<u32>,
     /// One count per iteration, in order.
     pub samples: BTreeMap<Phase, BTreeMap<Event, Vec<u64>>>,
 }

@@ -1,217 +1,343 @@
-//! Summarises each engine, and compares each with the first.
+//! Summarises each engine, and compares each with the baseline.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
 use etalon_model::{Event, Phase, SCHEMA, Warning};
-use etalon_stats::{Estimate, Threshold, median};
-use etalon_workspace::Result;
+use etalon_stats::{Estimate, Examiner, RUN_RISK, Risk, Threshold};
+use etalon_workspace::{Failure, Result, did_you_mean};
 
-use crate::document::{Comparison, Geomean, Judgement, Report, Summary};
+use crate::diagnosis::{self, logs};
+use crate::document::{Comparison, Geomean, Judgement, Level, Report, Summary};
 use crate::lineage;
-use crate::observations::{Cell, Observations, Series};
-use crate::units::readable;
+use crate::observations::{Cell, Key, Observations, Series};
 
-/// Starting and stopping the meters disturbs a region this short by several percent.
-const SHORTEST_NANOSECONDS: f64 = 5000.0;
-
-type Key = (Phase, Event);
+/// What a report leaves to its reader.
+#[derive(Default)]
+pub struct Judging {
+    /// The first run's, if absent.
+    pub threshold: Option<Threshold>,
+    /// An engine's label or name; the first, if absent.
+    pub baseline: Option<String>,
+    /// The chance that any interval misses, if not the usual.
+    pub risk: Option<f64>,
+}
 
 impl Report {
-    /// The threshold is the first run's unless one is given.
-    pub fn of_runs(paths: &[PathBuf], threshold: Option<Threshold>) -> Result<Self> {
+    pub fn of_files(paths: &[PathBuf], judging: &Judging) -> Result<Self> {
         let mut all = Observations::read(paths)?;
-        let first = all
-            .runs
-            .first()
-            .map(|run| run.header.settings.threshold_percent);
+        for run in &mut all.runs {
+            run.plan.total = judging.risk.unwrap_or(RUN_RISK);
+        }
+        let baseline = judging
+            .baseline
+            .as_deref()
+            .map_or(Ok(0), |name| find_engine(&all, name))?;
+        let order = Vec::from_iter(
+            [baseline]
+                .into_iter()
+                .chain((0..all.engines.len()).filter(|own| *own != baseline)),
+        );
+        let first = all.runs.first();
+        let settings = first.and_then(|run| Some(&run.header.as_ref()?.settings));
         let mut report = Self {
             schema: SCHEMA,
-            engines: all.engines.clone(),
-            threshold_percent: threshold.or(first).unwrap_or_default(),
-            summaries: summarise(&all),
+            engines: order
+                .iter()
+                .filter_map(|&column| all.engines.get(column).cloned())
+                .collect(),
+            threshold_percent: judging
+                .threshold
+                .or(settings.map(|own| own.threshold_percent))
+                .unwrap_or_default(),
+            risk: judging.risk.unwrap_or(RUN_RISK),
+            deciding_event: first.map_or(Event::NANOSECONDS, |run| run.plan.deciding.clone()),
+            measures: settings.map(|own| own.measures.clone()).unwrap_or_default(),
+            summaries: Vec::new(),
+            levels: Vec::new(),
             comparisons: Vec::new(),
             geomeans: Vec::new(),
             failures: std::mem::take(&mut all.failures),
             warnings: std::mem::take(&mut all.warnings),
+            observations: Observations::default(),
         };
-        for summary in &report.summaries {
-            let Summary {
-                benchmark,
-                engine,
-                phase,
-                event,
-                median,
-                ..
-            } = summary;
-            report.warnings.extend(too_short(
-                benchmark,
-                engine,
-                &(*phase, event.clone()),
-                *median,
-            ));
+        report.summarise(&all);
+        for &candidate in &order[1..] {
+            report.compare(&all, [baseline, candidate]);
         }
-        for candidate in 1..all.engines.len() {
-            report.compare(&all, candidate);
-        }
+        let mut seen = HashSet::new();
+        report
+            .warnings
+            .retain(|warning| seen.insert(warning.clone()));
+        report.observations = all;
         Ok(report)
     }
 
-    fn compare(&mut self, all: &Observations, candidate: usize) {
-        let labels = [0, candidate].map(|engine| all.engines[engine].label.as_str());
-        let mut estimates: BTreeMap<Key, HashMap<usize, Estimate>> = BTreeMap::new();
-        let mut is_unpaired = false;
-        let unlike = lineage::doubts(&all.engines[0], &all.engines[candidate]);
+    fn summarise(&mut self, all: &Observations) {
+        let mut levels: BTreeMap<_, Vec<(usize, f64, Estimate)>> = BTreeMap::new();
+        for (&(row, column), cell) in &all.cells {
+            let (benchmark, engine) = (&all.benchmarks[row], &all.engines[column].label);
+            for (key, series) in &cell.series {
+                let Some(summary) = etalon_stats::Summary::of(&series.values) else {
+                    continue;
+                };
+                let (place, examiner) =
+                    (format!("{benchmark} on {engine}"), all.examiner(cell, key));
+                let mut warnings =
+                    diagnosis::of_trials(examiner, &place, key, series, summary.median);
+                // Where rounds are shared, what matters is the ratio, which `compare` examines.
+                if all.engines.len() == 1 || !all.are_paired([cell, cell]) {
+                    let own = logs(series.values.iter().copied());
+                    let symptom = examiner.and_then(|examiner| examiner.rounds(&own, &[&own]));
+                    warnings
+                        .extend(symptom.map(|symptom| diagnosis::describe(&place, key.0, symptom)));
+                }
+                self.warnings.extend(warnings.iter().cloned());
+                if summary.min > 0.0 {
+                    let centre = logs(series.values.iter().copied()).iter().sum::<f64>()
+                        / series.values.len() as f64;
+                    let estimate =
+                        Estimate::level(&series.values, key.1.precision(), all.risk(cell, key));
+                    levels
+                        .entry((column, key))
+                        .or_default()
+                        .push((row, centre, estimate));
+                }
+                let etalon_stats::Summary {
+                    median,
+                    mean,
+                    min,
+                    max,
+                } = summary;
+                self.summaries.push(Summary {
+                    benchmark: benchmark.clone(),
+                    engine: engine.clone(),
+                    phase: key.0,
+                    event: key.1.clone(),
+                    observations: series.values.len(),
+                    place: (row, column),
+                    median,
+                    mean,
+                    min,
+                    max,
+                    warnings,
+                });
+            }
+        }
+        self.levels
+            .extend(levels.into_iter().map(|((column, key), parts)| {
+                let value =
+                    (parts.iter().map(|part| part.1).sum::<f64>() / parts.len() as f64).exp();
+                let interval =
+                    Estimate::geomean(&Vec::from_iter(parts.iter().map(|part| part.2))).interval;
+                Level {
+                    engine: all.engines[column].label.clone(),
+                    phase: key.0,
+                    event: key.1.clone(),
+                    geomean: value,
+                    low: interval.map(|interval| value * interval.low),
+                    high: interval.map(|interval| value * interval.high),
+                    benchmarks: parts.len(),
+                    left_out: all.all_but(parts.iter().map(|part| part.0)),
+                }
+            }));
+    }
+
+    fn compare(&mut self, all: &Observations, columns: [usize; 2]) {
+        let [baseline, candidate] = columns.map(|column| &all.engines[column]);
+        let mut estimates: BTreeMap<&Key, Vec<(usize, Estimate)>> = BTreeMap::new();
+        let unlike = lineage::doubts(baseline, candidate);
         self.warnings.extend(unlike.clone());
         for (row, benchmark) in all.benchmarks.iter().enumerate() {
-            let cells = match pair(all, row, candidate) {
+            let cells = match pair(all, row, columns) {
                 Ok(cells) => cells,
                 Err(why) => {
                     let message = format!(
                         "{benchmark} is left out of {} against {}, and of the geomean: {why}",
-                        labels[1], labels[0]
+                        candidate.label, baseline.label
                     );
                     self.warnings.push(Warning::new("left-out", message));
                     continue;
                 }
             };
-            let doubt = (cells[0].run != cells[1].run).then(separate_runs);
-            is_unpaired |= doubt.is_some();
+            let apart = (cells[0].run != cells[1].run).then(separate_runs);
+            self.warnings.extend(apart.clone());
             for key in cells[0]
                 .series
                 .keys()
                 .filter(|key| cells[1].series.contains_key(key))
             {
-                let (estimate, observations) = estimate(all, cells, key);
-                let medians =
-                    cells.map(|cell| median(values(&cell.series[key])).unwrap_or_default());
-                let short = (0..2)
-                    .filter_map(|side| too_short(benchmark, labels[side], key, medians[side]));
-                self.comparisons.push(Comparison {
-                    benchmark: benchmark.clone(),
-                    phase: key.0,
-                    event: key.1.clone(),
-                    baseline: labels[0].into(),
-                    candidate: labels[1].into(),
-                    judgement: Judgement::of(estimate, self.threshold_percent),
-                    baseline_median: medians[0],
-                    candidate_median: medians[1],
-                    observations,
-                    warnings: short.chain(doubt.clone()).chain(unlike.clone()).collect(),
-                });
+                let (estimate, mut comparison) = self.judge(all, row, columns, cells, key);
+                comparison
+                    .warnings
+                    .extend(apart.iter().chain(&unlike).cloned());
+                self.comparisons.push(comparison);
                 if estimate.ratio.is_some_and(|ratio| ratio > 0.0) {
-                    estimates
-                        .entry(key.clone())
-                        .or_default()
-                        .insert(row, estimate);
+                    estimates.entry(key).or_default().push((row, estimate));
                 }
             }
         }
-        if is_unpaired && !self.warnings.contains(&separate_runs()) {
-            self.warnings.push(separate_runs());
-        }
-        for ((phase, event), by_row) in estimates {
-            let parts = Vec::from_iter(
-                (0..all.benchmarks.len()).filter_map(|row| by_row.get(&row).copied()),
-            );
-            let absent = all
-                .benchmarks
-                .iter()
-                .enumerate()
-                .filter(|(row, _)| !by_row.contains_key(row));
-            self.geomeans.push(Geomean {
-                phase,
-                event,
-                baseline: labels[0].into(),
-                candidate: labels[1].into(),
-                judgement: Judgement::of(Estimate::geomean(&parts), self.threshold_percent),
+        self.geomeans
+            .extend(estimates.into_iter().map(|(key, parts)| Geomean {
+                phase: key.0,
+                event: key.1.clone(),
+                baseline: baseline.label.clone(),
+                candidate: candidate.label.clone(),
+                judgement: Judgement::of(
+                    Estimate::geomean(&Vec::from_iter(parts.iter().map(|part| part.1))),
+                    self.threshold_percent,
+                ),
                 benchmarks: parts.len(),
-                left_out: absent.map(|(_, name)| name.clone()).collect(),
+                left_out: all.all_but(parts.iter().map(|part| part.0)),
+            }));
+    }
+
+    fn judge(
+        &mut self,
+        all: &Observations,
+        row: usize,
+        columns: [usize; 2],
+        cells: [&Cell; 2],
+        key: &Key,
+    ) -> (Estimate, Comparison) {
+        let (series, risks) = (
+            cells.map(|cell| &cell.series[key]),
+            cells.map(|cell| all.risk(cell, key)),
+        );
+        let [baseline, candidate] = columns.map(|column| all.engines[column].label.clone());
+        let sides = columns.map(|column| self.summary((row, column), key));
+        let mut warnings = Vec::from_iter(
+            sides
+                .iter()
+                .flatten()
+                .flat_map(|side| side.warnings.clone()),
+        );
+        let [medians, means] = [|side: &Summary| side.median, |side: &Summary| side.mean]
+            .map(|part| sides.map(|side| side.map_or(0.0, part)));
+        let (estimate, observations) = if all.are_paired(cells) {
+            let pairs = shared_rounds(series);
+            let symptom = all.examiner(cells[0], key).and_then(|examiner| {
+                let [a, b] = series.map(|own| logs(own.values.iter().copied()));
+                examiner.rounds(&logs(pairs.iter().map(|(a, b)| b / a)), &[&a, &b])
             });
-        }
+            let place = format!("{} on {candidate} against {baseline}", all.benchmarks[row]);
+            let warning = symptom.map(|symptom| diagnosis::describe(&place, key.0, symptom));
+            self.warnings.extend(warning.clone());
+            warnings.extend(warning);
+            (
+                Estimate::paired(&pairs, key.1.precision(), risks[0]),
+                pairs.len(),
+            )
+        } else {
+            let [a, b] = series.map(|own| &own.values[..]);
+            (
+                Estimate::unpaired((a, risks[0]), (b, risks[1]), key.1.precision()),
+                a.len().min(b.len()),
+            )
+        };
+        let more_rounds = estimate.rounds_lacking(self.threshold_percent, risks[0], observations);
+        let pace = all.runs[cells[0].run]
+            .spent
+            .get(&row)
+            .map(|(seconds, rounds)| seconds / f64::from(*rounds));
+        let comparison = Comparison {
+            benchmark: all.benchmarks[row].clone(),
+            phase: key.0,
+            event: key.1.clone(),
+            judgement: Judgement::of(estimate, self.threshold_percent),
+            baseline_median: medians[0],
+            candidate_median: medians[1],
+            baseline_mean: means[0],
+            candidate_mean: means[1],
+            more_seconds: more_rounds
+                .zip(pace)
+                .map(|(rounds, pace)| (rounds as f64 * pace).ceil()),
+            place: (row, columns),
+            baseline,
+            candidate,
+            observations,
+            more_rounds,
+            warnings,
+        };
+        (estimate, comparison)
+    }
+
+    pub(crate) fn summary(&self, place: (usize, usize), (phase, event): &Key) -> Option<&Summary> {
+        let found = (self.summaries).binary_search_by(|own| {
+            (own.place, own.phase, &own.event).cmp(&(place, *phase, event))
+        });
+        found.ok().map(|index| &self.summaries[index])
     }
 }
 
-fn values(series: &Series) -> Vec<f64> {
-    series.iter().map(|(_, value)| *value).collect()
+impl Observations {
+    fn risk(&self, cell: &Cell, key: &Key) -> Risk {
+        let pairings = self.benchmarks.len() * (self.engines.len() - 1).max(1);
+        self.runs[cell.run].plan.risk(&key.1, pairings)
+    }
+
+    /// Only for what people decide by: the deciding event, and not instantiation beside execution.
+    fn examiner(&self, cell: &Cell, (phase, event): &Key) -> Option<Examiner> {
+        let is_passed = *phase == Phase::Instantiation
+            && cell.series.contains_key(&(Phase::Execution, event.clone()));
+        let is_deciding = *event == self.runs[cell.run].plan.deciding && !is_passed;
+        is_deciding.then(|| Examiner::new(2 * self.cells.len()))
+    }
+
+    /// The names of the benchmarks that are not among these, which are in order.
+    fn all_but(&self, rows: impl Iterator<Item = usize>) -> Vec<String> {
+        let mut rows = rows.peekable();
+        let absent = self
+            .benchmarks
+            .iter()
+            .enumerate()
+            .filter(|(row, _)| rows.next_if_eq(row).is_none());
+        absent.map(|(_, name)| name.clone()).collect()
+    }
 }
 
-fn summarise(all: &Observations) -> Vec<Summary> {
-    let cells = all.cells.iter();
-    let series =
-        cells.flat_map(|(place, cell)| cell.series.iter().map(move |series| (place, series)));
-    let summaries = series.filter_map(|(&(row, column), ((phase, event), series))| {
-        let etalon_stats::Summary {
-            median,
-            mean,
-            min,
-            max,
-        } = etalon_stats::Summary::of(&values(series))?;
-        Some(Summary {
-            benchmark: all.benchmarks[row].clone(),
-            engine: all.engines[column].label.clone(),
-            phase: *phase,
-            event: event.clone(),
-            median,
-            mean,
-            min,
-            max,
-            observations: series.len(),
+fn find_engine(all: &Observations, wanted: &str) -> Result<usize> {
+    let labels = Vec::from_iter(all.engines.iter().map(|engine| engine.label.as_str()));
+    let by_name = || all.engines.iter().position(|engine| engine.name == wanted);
+    labels
+        .iter()
+        .position(|label| *label == wanted)
+        .or_else(by_name)
+        .ok_or_else(|| {
+            let next =
+                did_you_mean(wanted, &labels).unwrap_or_else(|| format!("choose among {labels:?}"));
+            Failure::input(format!(
+                "--baseline {wanted}: there is no such engine; {next}"
+            ))
         })
-    });
-    summaries.collect()
 }
 
 /// The baseline's and the candidate's cells, or why they cannot be compared.
-fn pair(all: &Observations, row: usize, candidate: usize) -> Result<[&Cell; 2], String> {
+fn pair(all: &Observations, row: usize, columns: [usize; 2]) -> Result<[&Cell; 2], String> {
     let cell = |engine: usize| {
         let absent = || format!("it was not measured on {}", all.engines[engine].label);
         all.cells.get(&(row, engine)).ok_or_else(absent)
     };
-    let cells = [cell(0)?, cell(candidate)?];
-    match all.obstacle(cells[0], cells[1]) {
+    let cells = [cell(columns[0])?, cell(columns[1])?];
+    match all.obstacle(row, cells) {
         Some(what) => Err(format!("the runs have different {what}")),
         None => Ok(cells),
     }
 }
 
-/// With the number of observations behind it.
-fn estimate(all: &Observations, cells: [&Cell; 2], key: &Key) -> (Estimate, usize) {
-    let (event, pairings) = (&key.1, all.benchmarks.len() * (all.engines.len() - 1));
-    let risks = cells.map(|cell| {
-        let run = &all.runs[cell.run];
-        run.header.risk(event, pairings, run.resumptions)
-    });
-    let [baseline, candidate] = cells.map(|cell| &cell.series[key]);
-    if cells[0].run != cells[1].run {
-        let sides = (
-            (&values(baseline)[..], risks[0]),
-            (&values(candidate)[..], risks[1]),
-        );
-        return (
-            Estimate::unpaired(sides.0, sides.1, event.precision()),
-            baseline.len().min(candidate.len()),
-        );
-    }
-    let pairs = baseline.iter().filter_map(|&(round, value)| {
-        let at = candidate
-            .binary_search_by_key(&round, |(round, _)| *round)
-            .ok()?;
-        Some((value, candidate[at].1))
-    });
-    let pairs = Vec::from_iter(pairs);
-    (
-        Estimate::paired(&pairs, event.precision(), risks[0]),
-        pairs.len(),
-    )
-}
-
-fn too_short(benchmark: &str, engine: &str, (phase, event): &Key, median: f64) -> Option<Warning> {
-    (*event == Event::NANOSECONDS && median < SHORTEST_NANOSECONDS).then(|| {
-        let time = readable(median, event);
-        let message = format!("{benchmark} on {engine}: {phase} takes {time}, too near the cost of reading the clock; give it more work");
-        Warning::new("too-short", message)
-    })
+fn shared_rounds([baseline, candidate]: [&Series; 2]) -> Vec<(f64, f64)> {
+    let partner = |(round, &value)| {
+        Some((
+            value,
+            candidate.values[candidate.rounds.binary_search(round).ok()?],
+        ))
+    };
+    baseline
+        .rounds
+        .iter()
+        .zip(&baseline.values)
+        .filter_map(partner)
+        .collect()
 }
 
 fn separate_runs() -> Warning {

@@ -1,20 +1,93 @@
 //! What a report says. Its JSON is a promise to scripts.
 
-use etalon_model::{BenchmarkFailure, EngineIdentity, Event, Phase, Warning};
+use etalon_model::{BenchmarkFailure, Digest, EngineIdentity, Event, Lineage, Phase, Warning};
 use etalon_stats::{Estimate, Threshold, Verdict};
 use serde::Serialize;
+
+use crate::observations::Observations;
 
 #[derive(Debug, Serialize)]
 pub struct Report {
     pub(crate) schema: u32,
     /// The first is the baseline.
-    pub(crate) engines: Vec<EngineIdentity>,
+    pub(crate) engines: Vec<Engine>,
     pub(crate) threshold_percent: Threshold,
+    /// The chance that any of its intervals misses.
+    pub(crate) risk: f64,
+    pub deciding_event: Event,
+    #[serde(skip)]
+    pub(crate) measures: Vec<Event>,
+    /// In order of benchmark, engine, phase and event.
     pub(crate) summaries: Vec<Summary>,
+    pub(crate) levels: Vec<Level>,
     pub comparisons: Vec<Comparison>,
     pub(crate) geomeans: Vec<Geomean>,
     pub failures: Vec<BenchmarkFailure>,
     pub warnings: Vec<Warning>,
+    #[serde(skip)]
+    pub(crate) observations: Observations,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub(crate) struct Engine {
+    pub(crate) label: String,
+    pub(crate) name: String,
+    pub(crate) rev: Option<String>,
+    pub(crate) flags: Option<String>,
+    /// Sightglass's files give none.
+    pub(crate) sha256: Option<Digest>,
+    pub(crate) lineage: Option<Lineage>,
+}
+
+impl From<&EngineIdentity> for Engine {
+    fn from(identity: &EngineIdentity) -> Self {
+        let EngineIdentity {
+            label,
+            name,
+            rev,
+            flags,
+            sha256,
+            lineage,
+        } = identity.clone();
+        Self {
+            label,
+            name,
+            rev,
+            flags,
+            sha256: Some(sha256),
+            lineage,
+        }
+    }
+}
+
+impl Engine {
+    /// Its name, revision and flags, as a user would write them, and which library it is.
+    pub(crate) fn describe(&self) -> String {
+        let details = self
+            .lineage
+            .iter()
+            .map(Lineage::details)
+            .filter(|details| !details.is_empty());
+        [self.name.clone()]
+            .into_iter()
+            .chain(self.rev.iter().map(|rev| format!("@{rev}")))
+            .chain(details.map(|details| format!(" ({})", details.join(", "))))
+            .chain(self.flags.iter().map(|flags| format!(" {flags}")))
+            .collect()
+    }
+}
+
+/// One engine's geometric mean over the benchmarks.
+#[derive(Debug, Serialize)]
+pub(crate) struct Level {
+    pub(crate) engine: String,
+    pub(crate) phase: Phase,
+    pub(crate) event: Event,
+    pub(crate) geomean: f64,
+    pub(crate) low: Option<f64>,
+    pub(crate) high: Option<f64>,
+    pub(crate) benchmarks: usize,
+    pub(crate) left_out: Vec<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -28,6 +101,10 @@ pub(crate) struct Summary {
     pub(crate) min: f64,
     pub(crate) max: f64,
     pub(crate) observations: usize,
+    pub(crate) warnings: Vec<Warning>,
+    /// Its benchmark and engine among the observations.
+    #[serde(skip)]
+    pub(crate) place: (usize, usize),
 }
 
 /// Candidate over baseline.
@@ -61,8 +138,16 @@ pub struct Comparison {
     pub(crate) judgement: Judgement,
     pub(crate) baseline_median: f64,
     pub(crate) candidate_median: f64,
+    pub(crate) baseline_mean: f64,
+    pub(crate) candidate_mean: f64,
     pub(crate) observations: usize,
+    /// About how much more would turn `unsure` into a verdict.
+    pub(crate) more_rounds: Option<usize>,
+    pub(crate) more_seconds: Option<f64>,
     pub(crate) warnings: Vec<Warning>,
+    /// Its benchmark and both engines among the observations.
+    #[serde(skip)]
+    pub(crate) place: (usize, [usize; 2]),
 }
 
 impl Comparison {

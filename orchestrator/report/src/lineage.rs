@@ -1,8 +1,10 @@
 //! Ways in which two engines can differ other than by the code under test.
 
-use etalon_model::{Builder, EngineIdentity, Warning};
+use etalon_model::{Builder, Warning};
 
-pub(crate) fn doubts(baseline: &EngineIdentity, candidate: &EngineIdentity) -> Vec<Warning> {
+use crate::document::Engine;
+
+pub(crate) fn doubts(baseline: &Engine, candidate: &Engine) -> Vec<Warning> {
     let (Some(first), Some(second)) = (&baseline.lineage, &candidate.lineage) else {
         return Vec::new();
     };

@@ -1,36 +1,96 @@
-//! Run files, boiled down to one number a trial.
+//! Result files, boiled down to one number a trial.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use etalon_model::{
-    BenchmarkFailure, EngineIdentity, Event, Finding, Phase, Record, RunHeader, Status, Warning,
+    BenchmarkFailure, BenchmarkIdentity, Event, Phase, RiskPlan, RunHeader, Schedule, Warning,
 };
+use etalon_stats::median;
 use etalon_workspace::Result;
-use etalon_workspace::run_file::Reader;
 
-/// Each observation, after the number of its round.
-pub(crate) type Series = Vec<(usize, f64)>;
+use crate::document::Engine;
+use crate::input::Input;
 
-/// What one engine did on one benchmark, all in one run.
-pub(crate) struct Cell {
-    pub(crate) run: usize,
-    /// Its place in that run's header.
-    pub(crate) benchmark: usize,
-    pub(crate) series: BTreeMap<(Phase, Event), Series>,
+pub(crate) type Key = (Phase, Event);
+
+#[derive(Debug, Default)]
+pub(crate) struct Series {
+    /// Each trial's round, in order.
+    pub(crate) rounds: Vec<usize>,
+    /// The median of each trial's iterations, which share a process and so are not independent.
+    pub(crate) values: Vec<f64>,
+    /// The logarithm of that over the trial's last iteration, where it has several.
+    pub(crate) excess: Vec<f64>,
+    pub(crate) iterations: Vec<f64>,
 }
 
+impl Series {
+    pub(crate) fn add(&mut self, round: usize, counts: &[u64]) {
+        let from = self.iterations.len();
+        self.iterations
+            .extend(counts.iter().map(|&count| count as f64));
+        let own = &self.iterations[from..];
+        let Some(value) = median(own.iter().copied()) else {
+            return;
+        };
+        self.rounds.push(round);
+        self.values.push(value);
+        if let [_, .., last] = own {
+            self.excess
+                .extend(Some((value / last).ln()).filter(|excess| excess.is_finite()));
+        }
+    }
+}
+
+/// What one engine did on one benchmark, all in one run.
+#[derive(Debug)]
+pub(crate) struct Cell {
+    pub(crate) run: usize,
+    pub(crate) series: BTreeMap<Key, Series>,
+}
+
+#[derive(Debug)]
 pub(crate) struct Run {
-    pub(crate) header: RunHeader,
-    pub(crate) resumptions: u32,
-    /// For each engine of the header, its place among the engines of all runs.
+    pub(crate) arch: String,
+    pub(crate) plan: RiskPlan,
+    /// Sightglass's files have none, and their engines were not measured in shared rounds.
+    pub(crate) header: Option<RunHeader>,
+    /// By benchmark.
+    pub(crate) identities: HashMap<usize, BenchmarkIdentity>,
+    /// By benchmark: seconds, and the rounds that took them.
+    pub(crate) spent: HashMap<usize, (f64, u32)>,
     engines: Vec<usize>,
 }
 
-#[derive(Default)]
+impl Run {
+    pub(crate) fn of(arch: String, plan: RiskPlan, header: Option<RunHeader>) -> Self {
+        Self {
+            arch,
+            plan,
+            header,
+            identities: HashMap::new(),
+            spent: HashMap::new(),
+            engines: Vec::new(),
+        }
+    }
+
+    fn mismatch(&self, other: &Self) -> Option<&'static str> {
+        let Some((a, b)) = self.header.as_ref().zip(other.header.as_ref()) else {
+            return (self.arch != other.arch).then_some("architectures");
+        };
+        let is_duet = |header: &RunHeader| header.settings.schedule == Schedule::Duet;
+        (a.host.difference(&b.host))
+            .or((a.settings.workload != b.settings.workload).then_some("workloads"))
+            .or((a.method != b.method || is_duet(a) != is_duet(b))
+                .then_some("methods of measuring"))
+    }
+}
+
+#[derive(Debug, Default)]
 pub(crate) struct Observations {
     pub(crate) runs: Vec<Run>,
-    pub(crate) engines: Vec<EngineIdentity>,
+    pub(crate) engines: Vec<Engine>,
     pub(crate) benchmarks: Vec<String>,
     /// By benchmark and engine.
     pub(crate) cells: BTreeMap<(usize, usize), Cell>,
@@ -42,163 +102,83 @@ pub(crate) struct Observations {
 impl Observations {
     pub(crate) fn read(paths: &[PathBuf]) -> Result<Self> {
         let mut all = Self::default();
-        paths.iter().try_for_each(|path| all.add_file(path))?;
+        for path in paths {
+            match Input::open(path)? {
+                Input::Run(text) => all.add_run(path, text)?,
+                Input::Sightglass(format, text) => all.add_sightglass(path, format, text)?,
+            }
+        }
         Ok(all)
     }
 
-    fn add_file(&mut self, path: &Path) -> Result<()> {
-        let (header, mut records) = Reader::open(path)?;
-        let engines = Vec::from_iter(
-            header
-                .engines
-                .iter()
-                .map(|engine| self.place_engine(engine, &header, path)),
-        );
-        let names = header
-            .benchmarks
-            .iter()
-            .map(|benchmark| benchmark.name.as_str());
-        let benchmarks: HashMap<&str, _> = (names.enumerate())
-            .map(|(own, name)| (name, (own, self.place_benchmark(name))))
-            .collect();
-        let engine = |label: &str| {
-            Some(
-                engines[header
-                    .engines
-                    .iter()
-                    .position(|engine| engine.label == label)?],
-            )
-        };
-        self.note_findings(&header.findings);
-        let (mut rounds, mut resumptions, mut is_interrupted) = (0.., 0, false);
-        while let Some(record) = records.next().transpose()? {
-            match record {
-                Record::Round(round) => {
-                    let unknown = |name| {
-                        records.refuse(&format!("the header has no {name:?}; restore the file"))
-                    };
-                    let &(benchmark, row) = (benchmarks.get(round.benchmark.as_str()))
-                        .ok_or_else(|| unknown(&round.benchmark))?;
-                    let number = rounds.next().unwrap_or_default();
-                    for trial in &round.trials {
-                        let column = engine(&trial.engine).ok_or_else(|| unknown(&trial.engine))?;
-                        let empty = Cell {
-                            run: self.runs.len(),
-                            benchmark,
-                            series: BTreeMap::new(),
-                        };
-                        let cell = self.cells.entry((row, column)).or_insert(empty);
-                        for (&phase, events) in &trial.samples {
-                            for event in events.keys() {
-                                if let Some(value) = trial.observation(phase, event) {
-                                    cell.series
-                                        .entry((phase, event.clone()))
-                                        .or_default()
-                                        .push((number, value));
-                                }
-                            }
-                        }
-                    }
-                }
-                Record::Failure(mut failure) => {
-                    if let Some(column) = failure.engine.as_deref().and_then(engine) {
-                        failure.engine = Some(self.engines[column].label.clone());
-                    }
-                    self.failures.push(failure);
-                }
-                Record::Warning(warning) => self.warn(warning),
-                Record::Resume { findings, .. } => {
-                    resumptions += 1;
-                    self.note_findings(&findings);
-                }
-                Record::End { interrupted } => is_interrupted = interrupted,
-                Record::Header(_) => {}
-            }
-        }
-        let interruption =
-            is_interrupted.then(|| format!("{}: the run was interrupted", path.display()));
-        if let Some(message) = records.shortfall().or(interruption) {
-            self.warn(Warning::new(
-                "unfinished",
-                format!("{message}; `etalon run --resume` continues a run"),
-            ));
-        }
-        self.runs.push(Run {
-            header,
-            resumptions,
-            engines,
-        });
-        Ok(())
+    /// Of the run that is being added.
+    pub(crate) fn cell(&mut self, row: usize, column: usize) -> &mut Cell {
+        let run = self.runs.len();
+        self.cells.entry((row, column)).or_insert(Cell {
+            run,
+            series: BTreeMap::new(),
+        })
     }
 
     /// An engine of an earlier run is the same one if only the benchmarks differ. Otherwise its
     /// runs are compared, and never pooled.
-    fn place_engine(&mut self, engine: &EngineIdentity, header: &RunHeader, path: &Path) -> usize {
+    pub(crate) fn place_engine(
+        &mut self,
+        engine: Engine,
+        run: &mut Run,
+        benchmarks: &[&str],
+        path: &Path,
+    ) -> usize {
         let is_free = |column: usize| {
-            let mut rows = header
-                .benchmarks
-                .iter()
-                .filter_map(|benchmark| self.places.get(&benchmark.name));
+            let mut rows = benchmarks.iter().filter_map(|name| self.places.get(*name));
             rows.all(|&row| !self.cells.contains_key(&(row, column)))
         };
         let alike = self
             .runs
             .iter()
-            .filter(|run| mismatch(&run.header, header).is_none());
-        let mut columns = alike.flat_map(|run| run.engines.iter().copied());
-        if let Some(column) =
-            columns.find(|&column| self.engines[column] == *engine && is_free(column))
-        {
-            return column;
-        }
-        let (own, file) = (
-            &engine.label,
-            path.file_stem().unwrap_or_default().display(),
-        );
-        let numbered = (2..).map(|number| format!("{own} ({file}, {number})"));
-        let mut labels = [own.clone(), format!("{own} ({file})")]
-            .into_iter()
-            .chain(numbered);
-        let label = labels.find(|label| self.engines.iter().all(|other| other.label != *label));
-        self.engines.push(EngineIdentity {
-            label: label.unwrap_or_default(),
-            ..engine.clone()
-        });
-        self.engines.len() - 1
+            .filter(|other| other.mismatch(run).is_none());
+        let mut columns = alike.flat_map(|other| other.engines.iter().copied());
+        let column = columns
+            .find(|&column| self.engines[column] == engine && is_free(column))
+            .unwrap_or_else(|| {
+                let (own, file) = (
+                    &engine.label,
+                    path.file_stem().unwrap_or_default().display(),
+                );
+                let numbered = (2..).map(|number| format!("{own} ({file}, {number})"));
+                let mut labels = [own.clone(), format!("{own} ({file})")]
+                    .into_iter()
+                    .chain(numbered);
+                let label =
+                    labels.find(|label| self.engines.iter().all(|other| other.label != *label));
+                self.engines.push(Engine {
+                    label: label.unwrap_or_default(),
+                    ..engine
+                });
+                self.engines.len() - 1
+            });
+        run.engines.push(column);
+        column
     }
 
-    fn place_benchmark(&mut self, name: &str) -> usize {
+    pub(crate) fn place_benchmark(&mut self, name: &str) -> usize {
         *self.places.entry(name.to_owned()).or_insert_with(|| {
             self.benchmarks.push(name.to_owned());
             self.benchmarks.len() - 1
         })
     }
 
-    fn note_findings(&mut self, findings: &[Finding]) {
-        let noisy = findings
-            .iter()
-            .filter(|finding| finding.status == Status::Noisy);
-        noisy
-            .filter_map(Finding::warning)
-            .for_each(|warning| self.warn(warning));
-    }
-
-    fn warn(&mut self, warning: Warning) {
-        if !self.warnings.contains(&warning) {
-            self.warnings.push(warning);
-        }
-    }
-
     /// What differs between two cells' runs, so that their numbers cannot be compared.
-    pub(crate) fn obstacle(&self, a: &Cell, b: &Cell) -> Option<&'static str> {
-        let [first, second] = [a, b].map(|cell| &self.runs[cell.run].header);
-        let is_rebuilt = first.benchmarks[a.benchmark] != second.benchmarks[b.benchmark];
-        mismatch(first, second).or(is_rebuilt.then_some("benchmark digests"))
+    pub(crate) fn obstacle(&self, row: usize, cells: [&Cell; 2]) -> Option<&'static str> {
+        let [a, b] = cells.map(|cell| &self.runs[cell.run]);
+        let identities = a.identities.get(&row).zip(b.identities.get(&row));
+        a.mismatch(b).or(identities
+            .is_some_and(|(a, b)| a != b)
+            .then_some("benchmark digests"))
     }
-}
 
-fn mismatch(a: &RunHeader, b: &RunHeader) -> Option<&'static str> {
-    (a.host.difference(&b.host))
-        .or((a.settings.workload != b.settings.workload).then_some("workloads"))
-        .or((a.method != b.method).then_some("methods of measuring"))
+    /// Whether both were measured in the same rounds.
+    pub(crate) fn are_paired(&self, [a, b]: [&Cell; 2]) -> bool {
+        a.run == b.run && self.runs[a.run].header.is_some()
+    }
 }

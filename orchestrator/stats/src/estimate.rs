@@ -1,11 +1,11 @@
-use crate::Risk;
 use crate::student::Mean;
+use crate::{Risk, Summary};
 
 /// How finely an event is counted.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Precision {
-    /// The same input gives the same count, as with code size.
-    Exact,
+    /// The same input gives the same count to within this fraction; for code size, 0.
+    Within(f64),
     /// Counts vary, in steps of this size.
     Steps(f64),
 }
@@ -39,7 +39,7 @@ impl Estimate {
     /// From `(baseline, candidate)` observations that were taken in the same rounds.
     pub fn paired(pairs: &[(f64, f64)], precision: Precision, risk: Risk) -> Self {
         let (baseline, candidate): (Vec<f64>, Vec<f64>) = pairs.iter().copied().unzip();
-        Self::without_logarithms(&baseline, &candidate).unwrap_or_else(|| {
+        Self::without_noise(&baseline, &candidate, precision).unwrap_or_else(|| {
             let logs: Vec<f64> = pairs.iter().map(|(b, c)| (c / b).ln()).collect();
             let floor = precision.log_variance(&baseline) + precision.log_variance(&candidate);
             Self::around(Mean::of(&logs, floor), risk.at(pairs.len()))
@@ -52,7 +52,7 @@ impl Estimate {
         (candidate, candidate_risk): (&[f64], Risk),
         precision: Precision,
     ) -> Self {
-        Self::without_logarithms(baseline, candidate).unwrap_or_else(|| {
+        Self::without_noise(baseline, candidate, precision).unwrap_or_else(|| {
             let difference = log_mean(candidate, precision).minus(log_mean(baseline, precision));
             let alpha = baseline_risk
                 .at(baseline.len())
@@ -63,7 +63,7 @@ impl Estimate {
 
     /// How well one engine's own level is known: its true level over its estimated one.
     pub fn level(values: &[f64], precision: Precision, risk: Risk) -> Self {
-        Self::without_logarithms(values, values).unwrap_or_else(|| {
+        Self::without_noise(values, values, precision).unwrap_or_else(|| {
             let mut mean = log_mean(values, precision);
             mean.value = 0.0;
             Self::around(mean, risk.at(values.len()))
@@ -84,6 +84,29 @@ impl Estimate {
             ratio: mean(|e| e.ratio),
             interval: bounds.map(|(low, high)| Interval { low, high }),
         }
+    }
+
+    /// The answer for counts that repeat as closely as their event promises. It spends no risk.
+    fn without_noise(baseline: &[f64], candidate: &[f64], precision: Precision) -> Option<Self> {
+        let exact = || {
+            let Precision::Within(tolerance) = precision else {
+                return None;
+            };
+            let level = |counts: &[f64]| {
+                let Summary { min, max, mean, .. } = Summary::of(counts)?;
+                (counts.len() > 1 && min > 0.0 && max <= min * (1.0 + tolerance)).then_some(mean)
+            };
+            let ratio = level(candidate)? / level(baseline)?;
+            let interval = Interval {
+                low: ratio / (1.0 + tolerance),
+                high: ratio * (1.0 + tolerance),
+            };
+            Some(Self {
+                ratio: Some(ratio),
+                interval: Some(interval),
+            })
+        };
+        Self::without_logarithms(baseline, candidate).or_else(exact)
     }
 
     /// The answer for samples that are empty, all one count, or hold a zero.

@@ -5,11 +5,15 @@
 
 mod estimate;
 mod risk;
+mod shapiro;
+mod stopping;
 mod student;
 mod summary;
+mod symptoms;
 mod verdict;
 
 pub use estimate::{Estimate, Interval, Precision};
 pub use risk::{RUN_RISK, Risk, Stopping, is_planned_look};
 pub use summary::{Summary, median};
+pub use symptoms::{Examiner, Symptom};
 pub use verdict::{Threshold, Verdict};

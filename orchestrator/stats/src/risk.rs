@@ -38,19 +38,34 @@ impl Risk {
         }
     }
 
+    pub(crate) fn resumed(self) -> Self {
+        let resumptions = self.resumptions.saturating_add(1);
+        Self {
+            resumptions,
+            ..self
+        }
+    }
+
     /// The error rate that an interval over this many rounds may spend.
     pub(crate) fn at(self, rounds: usize) -> f64 {
+        match (self.stopping, look_index(rounds)) {
+            // The series telescopes to 1.
+            (Stopping::Adaptive, Some(index)) => {
+                self.alpha * PLANNED_LOOKS_SHARE * 5.0 / ((index + 5) * (index + 6)) as f64
+            }
+            _ => self.at_ending(),
+        }
+    }
+
+    /// Where the count or the clock ended the sampling.
+    pub(crate) fn at_ending(self) -> f64 {
         // Someone who resumes has seen the result so far, so every ending is one more look.
-        // Both series telescope to 1.
         let sitting = f64::from(self.resumptions) + 1.0;
         let ending = sitting.powi(-2) - (sitting + 1.0).powi(-2);
-        let look = |index: usize| 5.0 / ((index + 5) * (index + 6)) as f64;
-        self.alpha
-            * match (self.stopping, look_index(rounds)) {
-                (Stopping::Fixed, _) => ending,
-                (Stopping::Adaptive, Some(index)) => PLANNED_LOOKS_SHARE * look(index),
-                (Stopping::Adaptive, None) => (1.0 - PLANNED_LOOKS_SHARE) * ending,
-            }
+        match self.stopping {
+            Stopping::Fixed => self.alpha * ending,
+            Stopping::Adaptive => self.alpha * (1.0 - PLANNED_LOOKS_SHARE) * ending,
+        }
     }
 }
 

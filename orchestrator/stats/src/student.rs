@@ -1,5 +1,8 @@
 //! Student's t intervals for a mean and for a difference of means.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
+
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 /// An estimated mean, with the variance of that estimate.
@@ -23,6 +26,11 @@ impl Mean {
         }
     }
 
+    /// The standard deviation of one observation.
+    pub(crate) fn deviation(values: &[f64]) -> f64 {
+        (Self::of(values, 0.0).variance * values.len() as f64).sqrt()
+    }
+
     /// The difference of two independent means.
     ///
     /// It takes the smaller sample's degrees of freedom. Welch's estimate of them is too generous
@@ -41,7 +49,14 @@ impl Mean {
     }
 }
 
-fn critical_value(freedom: f64, alpha: f64) -> Option<f64> {
+/// A report's rows ask for the same few values, so they are remembered.
+pub(crate) fn critical_value(freedom: f64, alpha: f64) -> Option<f64> {
+    thread_local!(static KNOWN: RefCell<HashMap<[u64; 2], Option<f64>>> = RefCell::default());
+    let key = [freedom, alpha].map(f64::to_bits);
+    KNOWN.with_borrow_mut(|known| *known.entry(key).or_insert_with(|| invert(freedom, alpha)))
+}
+
+fn invert(freedom: f64, alpha: f64) -> Option<f64> {
     let distribution = StudentsT::new(0.0, 1.0, freedom).ok()?;
     // Bisection on the tail keeps its accuracy at error rates where `inverse_cdf` loses it.
     let (mut low, mut high) = (-10.0_f64, 50.0_f64);

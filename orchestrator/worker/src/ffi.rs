@@ -7,13 +7,15 @@ use std::error::Error as _;
 use std::ffi::{c_int, c_void};
 use std::ptr;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Instant;
 
 use etalon_model::Phase;
 use etalon_model::protocol::Assignment;
 use libloading::Library;
 
+use crate::meters::Moment;
 use crate::recorder::Recorder;
+
+pub(crate) mod processor;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum EngineError {
@@ -94,7 +96,7 @@ extern "C" fn on_start(opaque: *mut c_void) {
 }
 
 extern "C" fn on_end(opaque: *mut c_void) {
-    let now = Instant::now();
+    let now = Moment::now();
     // SAFETY: as in `on_start`.
     let hook = unsafe { &*opaque.cast::<Hook>() };
     hook.recorder().end(hook.phase, now);

@@ -1,6 +1,7 @@
 //! The measured process: it loads one engine, and measures one iteration whenever it is asked.
 #![cfg(target_os = "linux")]
 
+mod callgrind;
 mod counters;
 mod ffi;
 mod memory;

@@ -2,47 +2,82 @@
 
 use std::time::{Duration, Instant};
 
-use etalon_model::protocol::Iteration;
+use etalon_model::protocol::{Assignment, Iteration};
 use etalon_model::{Event, Warning};
 use rustix::time::{ClockId, clock_gettime};
 
+use crate::callgrind::Callgrind;
 use crate::counters::Counter;
+use crate::ffi::processor::cycles;
 use crate::memory::PeakMemory;
 
+/// A reading of the clocks that go on while the process waits.
+#[derive(Clone, Copy)]
+pub(crate) struct Moment {
+    cycles: Option<u64>,
+    time: Instant,
+}
+
+impl Moment {
+    pub(crate) fn now() -> Self {
+        Self {
+            cycles: cycles(),
+            time: Instant::now(),
+        }
+    }
+}
+
 pub(crate) struct Meters {
+    /// Under it, every other meter would measure Callgrind.
+    callgrind: Option<Callgrind>,
+    counts_cycles: bool,
     counters: Vec<Counter>,
     memory: Option<PeakMemory>,
     memory_was_reset: bool,
     peak_bytes: Option<u64>,
     cpu: [Duration; 2],
-    wall: [Instant; 2],
+    wall: [Moment; 2],
 }
 
 impl Meters {
     /// Opens what the host allows, and says why the rest is left out.
-    pub(crate) fn open(warnings: &mut Vec<Warning>) -> Self {
+    pub(crate) fn open(assignment: &Assignment, warnings: &mut Vec<Warning>) -> Self {
+        let callgrind = assignment
+            .callgrind
+            .clone()
+            .map(|path| Callgrind::new(path.into()));
         let memory = PeakMemory::open().inspect_err(|error| {
             let event = Event::PEAK_MEMORY_BYTES;
             let message = format!("left out {event}: cannot reset it through /proc: {error}");
             warnings.push(Warning::new("event-unavailable", message));
         });
         let mut meters = Self {
-            counters: Counter::open_all(warnings),
+            counters: if callgrind.is_some() {
+                Vec::new()
+            } else {
+                Counter::open_all(warnings)
+            },
+            callgrind,
+            counts_cycles: assignment.counts_cycles && cycles().is_some(),
             memory: memory.ok(),
             memory_was_reset: false,
             peak_bytes: None,
             cpu: [Duration::ZERO; 2],
-            wall: [Instant::now(); 2],
+            wall: [Moment::now(); 2],
         };
         // The first pass pages in the meters' own code, which no iteration should pay for.
         meters.start();
-        meters.stop(Instant::now());
+        meters.stop(Moment::now());
         meters
     }
 
     pub(crate) fn events(&self) -> Vec<Event> {
+        if self.callgrind.is_some() {
+            return vec![Event::CALLGRIND_INSTRUCTIONS];
+        }
         [Event::NANOSECONDS, Event::CPU_NANOSECONDS]
             .into_iter()
+            .chain(self.counts_cycles.then_some(Event::CYCLES))
             .chain(self.memory.is_some().then_some(Event::PEAK_MEMORY_BYTES))
             .chain(self.counters.iter().map(|counter| counter.event.clone()))
             .collect()
@@ -50,17 +85,23 @@ impl Meters {
 
     /// The wall clock is read last, so that it times none of the other meters.
     pub(crate) fn start(&mut self) {
+        if let Some(callgrind) = &self.callgrind {
+            return callgrind.start();
+        }
         self.memory_was_reset = self
             .memory
             .as_ref()
             .is_some_and(|memory| memory.reset().is_ok());
         self.counters.iter_mut().for_each(Counter::start);
         self.cpu[0] = cpu_time();
-        self.wall[0] = Instant::now();
+        self.wall[0] = Moment::now();
     }
 
     /// Takes the wall clock as the caller read it, before anything else.
-    pub(crate) fn stop(&mut self, now: Instant) {
+    pub(crate) fn stop(&mut self, now: Moment) {
+        if let Some(callgrind) = &mut self.callgrind {
+            return callgrind.stop();
+        }
         self.wall[1] = now;
         self.cpu[1] = cpu_time();
         self.counters.iter_mut().rev().for_each(Counter::stop);
@@ -69,18 +110,36 @@ impl Meters {
     }
 
     pub(crate) fn iteration(&self) -> Iteration {
-        let wall = self.wall[1].saturating_duration_since(self.wall[0]);
-        let cpu = self.cpu[1].saturating_sub(self.cpu[0]);
         let mut iteration = Iteration::default();
-        iteration
-            .counts
-            .push((Event::NANOSECONDS, wall.as_nanos() as u64));
-        iteration
-            .counts
-            .push((Event::CPU_NANOSECONDS, cpu.as_nanos() as u64));
+        if let Some(callgrind) = &self.callgrind {
+            iteration.counts.extend(
+                callgrind
+                    .take_count()
+                    .map(|count| (Event::CALLGRIND_INSTRUCTIONS, count)),
+            );
+            return iteration;
+        }
+        let [start, end] = self.wall;
+        let ticks = end
+            .cycles
+            .zip(start.cycles)
+            .and_then(|(end, start)| end.checked_sub(start));
+        let counts = [
+            (
+                Event::NANOSECONDS,
+                Some(end.time.saturating_duration_since(start.time).as_nanos() as u64),
+            ),
+            (
+                Event::CPU_NANOSECONDS,
+                Some(self.cpu[1].saturating_sub(self.cpu[0]).as_nanos() as u64),
+            ),
+            (Event::CYCLES, ticks.filter(|_| self.counts_cycles)),
+            (Event::PEAK_MEMORY_BYTES, self.peak_bytes),
+        ];
         iteration.counts.extend(
-            self.peak_bytes
-                .map(|bytes| (Event::PEAK_MEMORY_BYTES, bytes)),
+            counts
+                .into_iter()
+                .filter_map(|(event, count)| Some((event, count?))),
         );
         for counter in &self.counters {
             counter.report(&mut iteration);

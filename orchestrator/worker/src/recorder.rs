@@ -2,9 +2,8 @@
 
 use etalon_model::Phase;
 use etalon_model::protocol::Iteration;
-use std::time::Instant;
 
-use crate::meters::Meters;
+use crate::meters::{Meters, Moment};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Misuse {
@@ -59,14 +58,16 @@ enum Progress {
 
 pub(crate) struct Recorder {
     meters: Meters,
+    start_at: Phase,
     phase: Phase,
     progress: Progress,
 }
 
 impl Recorder {
-    pub(crate) fn new(meters: Meters) -> Self {
+    pub(crate) fn new(meters: Meters, start_at: Phase) -> Self {
         Self {
             meters,
+            start_at,
             phase: Phase::Compilation,
             progress: Progress::Waiting,
         }
@@ -81,16 +82,20 @@ impl Recorder {
         match self.progress {
             Progress::Waiting if phase == self.phase => {
                 self.progress = Progress::Running;
-                self.meters.start();
+                if phase >= self.start_at {
+                    self.meters.start();
+                }
             }
             _ => self.refuse(phase, Misuse::RepeatedStart),
         }
     }
 
-    pub(crate) fn end(&mut self, phase: Phase, now: Instant) {
+    pub(crate) fn end(&mut self, phase: Phase, now: Moment) {
         match self.progress {
             Progress::Running if phase == self.phase => {
-                self.meters.stop(now);
+                if phase >= self.start_at {
+                    self.meters.stop(now);
+                }
                 self.progress = Progress::Stopped;
             }
             Progress::Waiting => self.refuse(phase, Misuse::EndBeforeStart),
@@ -101,6 +106,7 @@ impl Recorder {
     pub(crate) fn iteration(&self) -> Result<Iteration, MarkerError> {
         let phase = self.phase;
         match self.progress {
+            Progress::Stopped if phase < self.start_at => Ok(Iteration::default()),
             Progress::Stopped => Ok(self.meters.iteration()),
             Progress::Waiting => Err(MarkerError {
                 phase,

@@ -4,8 +4,9 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::FileTypeExt;
+use std::time::{Duration, Instant};
 
-use etalon_model::protocol::{Reply, Request};
+use etalon_model::protocol::{Answer, Reply, Request};
 use rustix::process::{Resource, Rlimit, Signal, set_parent_process_death_signal, setrlimit};
 
 use crate::trial::{self, TrialError};
@@ -35,11 +36,13 @@ pub fn serve() -> Result<(), ServeError> {
     };
     let (mut engine, loaded) = match trial::load(*assignment) {
         Ok(loaded) => loaded,
-        Err(error) => return channel.send(&error.into()),
+        Err(error) => return channel.send(error.into(), Duration::ZERO),
     };
-    channel.send(&loaded)?;
+    channel.send(loaded, Duration::ZERO)?;
     loop {
-        let outcome = match channel.receive()? {
+        let (request, began) = (channel.receive()?, Instant::now());
+        let outcome = match request {
+            Request::Pin(cpus) => trial::pin(&cpus).map(|()| Reply::Done),
             Request::Create => engine
                 .create()
                 .map(|()| Reply::Done)
@@ -49,12 +52,13 @@ pub fn serve() -> Result<(), ServeError> {
             Request::Load(_) => return Err(ServeError::NoSupervisor),
         };
         match outcome {
-            Ok(reply) => channel.send(&reply)?,
-            Err(error) => return channel.send(&error.into()),
+            Ok(reply) => channel.send(reply, began.elapsed())?,
+            Err(error) => return channel.send(error.into(), Duration::ZERO),
         }
     }
+    let began = Instant::now();
     drop(engine);
-    channel.send(&Reply::Done)
+    channel.send(Reply::Done, began.elapsed())
 }
 
 struct Channel(BufReader<File>);
@@ -76,8 +80,9 @@ impl Channel {
         serde_json::from_str(&line).map_err(|_| ServeError::NoSupervisor)
     }
 
-    fn send(&mut self, reply: &Reply) -> Result<(), ServeError> {
-        let mut line = serde_json::to_vec(reply).map_err(io::Error::from)?;
+    fn send(&mut self, reply: Reply, in_engine: Duration) -> Result<(), ServeError> {
+        let answer: Answer = (reply, in_engine.as_nanos() as u64);
+        let mut line = serde_json::to_vec(&answer).map_err(io::Error::from)?;
         line.push(b'\n');
         Ok(self.0.get_mut().write_all(&line)?)
     }

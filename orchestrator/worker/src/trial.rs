@@ -5,7 +5,7 @@ use std::{fs, io};
 
 use etalon_model::protocol::{Assignment, Iteration, Reply};
 use etalon_model::{Digest, Event, FailureKind, Phase};
-use rustix::thread::{CpuSet, sched_setaffinity};
+use rustix::thread::{CpuSet, Pid, sched_setaffinity};
 
 use crate::ffi::{Engine, EngineError};
 use crate::meters::Meters;
@@ -42,16 +42,17 @@ impl From<TrialError> for Reply {
 /// Threads inherit the pinning and the counters, so both come before the engine can start any.
 pub(crate) fn load(assignment: Assignment) -> Result<(Engine, Reply), TrialError> {
     if let Some(cpus) = &assignment.cpus {
-        pin(cpus).map_err(|error| TrialError::Pin(cpus.clone(), error))?;
+        pin(cpus)?;
     }
     let module = match &assignment.module {
         Some((path, digest)) => read_module(path.as_ref(), *digest)?,
         None => Vec::new(),
     };
     let mut warnings = Vec::new();
-    let meters = Meters::open(&mut warnings);
+    let meters = Meters::open(&assignment, &mut warnings);
     let mut events = meters.events();
-    let engine = Engine::load(assignment, module, Recorder::new(meters))?;
+    let recorder = Recorder::new(meters, assignment.start_at);
+    let engine = Engine::load(assignment, module, recorder)?;
     events.extend(engine.exports_code_size().then_some(Event::CODE_BYTES));
     Ok((engine, Reply::Loaded { events, warnings }))
 }
@@ -74,12 +75,24 @@ pub(crate) fn measure(engine: &mut Engine, phase: Phase) -> Result<Iteration, Tr
     Ok(iteration)
 }
 
-fn pin(cpus: &[usize]) -> io::Result<()> {
+/// Every thread, since an engine may have started some.
+pub(crate) fn pin(cpus: &[usize]) -> Result<(), TrialError> {
     let mut set = CpuSet::new();
     for &cpu in cpus.iter().filter(|&&cpu| cpu < CpuSet::MAX_CPU) {
         set.set(cpu);
     }
-    Ok(sched_setaffinity(None, &set)?)
+    sched_setaffinity(None, &set).map_err(|error| TrialError::Pin(cpus.to_vec(), error.into()))?;
+    let threads = fs::read_dir("/proc/self/task")
+        .into_iter()
+        .flatten()
+        .flatten();
+    for thread in
+        threads.filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?))
+    {
+        // It fails only for a thread that has just ended.
+        let _ = sched_setaffinity(Some(thread), &set);
+    }
+    Ok(())
 }
 
 fn read_module(path: &Path, digest: Digest) -> Result<Vec<u8>, TrialError> {

@@ -1,16 +1,47 @@
 //! A run file: JSON Lines, with a header, a line for each finished round, and a closing line.
 
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, Cursor, Read, Write};
 use std::path::{Path, PathBuf};
 
-use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use etalon_model::{Record, RunHeader, SCHEMA};
 use serde::Deserialize;
 
 use crate::{Failure, IoContext, Result, write_atomically};
 
 const MAX_LINE_BYTES: u64 = 64 << 20;
+const MAX_FILE_BYTES: u64 = 4 << 30;
+const BUFFER_BYTES: usize = 1 << 16;
+
+/// UTF-8 with no byte-order mark. Its first buffer is full, so that a reader can tell the format.
+pub type Text = Box<dyn BufRead>;
+
+/// Opens a file of results, or standard input for `-`.
+pub fn open_text(path: &Path) -> Result<Text> {
+    let refuse = |why| Err(Failure::input(why).about(path.display()));
+    let source: Box<dyn Read> = match fs::metadata(path) {
+        _ if path == Path::new("-") => Box::new(io::stdin()),
+        Ok(file) if file.is_dir() => return refuse("it is a folder; name a file of results"),
+        Ok(file) if file.len() > MAX_FILE_BYTES => {
+            return refuse("it is over the limit of 4 GiB; split it by benchmark");
+        }
+        _ => Box::new(File::open(path).reading(path)?),
+    };
+    let mut decoder = DecodeReaderBytesBuilder::new()
+        .strip_bom(true)
+        .utf8_passthru(true)
+        .build(source);
+    let mut start = Vec::new();
+    decoder
+        .by_ref()
+        .take(BUFFER_BYTES as u64)
+        .read_to_end(&mut start)
+        .reading(path)?;
+    Ok(Box::new(
+        Cursor::new(start).chain(BufReader::with_capacity(BUFFER_BYTES, decoder)),
+    ))
+}
 
 /// Appends whole lines, each in one write, so that a killed run loses no finished round.
 pub struct Writer {
@@ -56,7 +87,7 @@ fn line(record: &Record) -> Result<String> {
 
 /// The records after the header, one at a time.
 pub struct Reader {
-    text: BufReader<DecodeReaderBytes<File, Vec<u8>>>,
+    text: Text,
     path: PathBuf,
     line: Vec<u8>,
     number: usize,
@@ -71,16 +102,13 @@ struct Versioned {
 
 impl Reader {
     pub fn open(path: &Path) -> Result<(RunHeader, Self)> {
-        if fs::metadata(path).reading(path)?.is_dir() {
-            return Err(Failure::input("it is a folder; name a run file").about(path.display()));
-        }
-        let file = File::open(path).reading(path)?;
-        let decoder = DecodeReaderBytesBuilder::new()
-            .strip_bom(true)
-            .utf8_passthru(true)
-            .build(file);
+        Self::new(path, open_text(path)?)
+    }
+
+    /// `path` is what to call it.
+    pub fn new(path: &Path, text: Text) -> Result<(RunHeader, Self)> {
         let mut reader = Self {
-            text: BufReader::with_capacity(1 << 16, decoder),
+            text,
             path: path.to_owned(),
             line: Vec::new(),
             number: 0,
@@ -106,7 +134,7 @@ impl Reader {
             Ok(_) => Err(reader.refuse(&format!("the header is missing; {REMAKE}"))),
             Err(error) => Err(reader.refuse(&format!(
                 "this is no run file's header ({}); {REMAKE}",
-                cause(&error)
+                json_cause(&error)
             ))),
         }
     }
@@ -169,7 +197,7 @@ impl Reader {
             Err(error) => {
                 let damaged = self.refuse(&format!(
                     "{}; restore the line, or delete it",
-                    cause(&error)
+                    json_cause(&error)
                 ));
                 // An editor may have put a line end after the cut.
                 let is_unfinished =
@@ -193,8 +221,8 @@ fn is_cut_in_text(line: &[u8]) -> bool {
     serde_json::from_slice::<Record>(line.trim_ascii_end()).is_err_and(|error| error.is_eof())
 }
 
-/// Without the position, since the parser sees each line as line 1.
-fn cause(error: &serde_json::Error) -> String {
+/// Without the position, since the parser is given a file in pieces.
+pub fn json_cause(error: &serde_json::Error) -> String {
     let text = error.to_string();
     let cause = text
         .rsplit_once(" at line ")

@@ -31,6 +31,15 @@ impl Benchmark {
 impl Workspace {
     /// Expands names, suites, globs and paths, in order and each benchmark once.
     pub fn select_benchmarks(&self, words: &[String]) -> Result<Vec<Benchmark>> {
+        self.select_with_suites(words, &[])
+    }
+
+    /// Likewise, and then what these suite files list. The name of a suite serves for its file.
+    pub fn select_with_suites(
+        &self,
+        words: &[String],
+        suites: &[String],
+    ) -> Result<Vec<Benchmark>> {
         let mut selection = Selection {
             workspace: self,
             chosen: Vec::new(),
@@ -39,6 +48,16 @@ impl Workspace {
         };
         for word in words {
             selection.add(word, Path::new(""))?;
+        }
+        for suite in suites {
+            let named = (!Path::new(suite).exists())
+                .then(|| self.locate(format!("suites/{suite}.suite")))
+                .transpose()?;
+            selection.add_suite(
+                &named
+                    .flatten()
+                    .map_or_else(|| suite.into(), |(path, _)| path),
+            )?;
         }
         Ok(selection.chosen)
     }

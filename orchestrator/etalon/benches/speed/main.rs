@@ -1,8 +1,6 @@
-//! Measures Etalon's own speed and memory against its targets: `cargo bench -p etalon [-- NAME...]`.
+//! Measures Etalon's own speed and memory against its targets: `cargo bench -p etalon --bench speed [-- NAME...]`.
 //!
 //! It uses the user's cache and Docker, and wants an idle machine.
-
-use std::env;
 
 mod engines;
 mod rebuild;
@@ -10,29 +8,16 @@ mod support;
 
 use support::{Usage, etalon, median_seconds, report};
 
-const BENCHMARKS: [(&str, fn()); 6] = [
-    ("idle", idle_build),
-    ("supervisor", supervisor_memory),
-    ("image", image_memory),
-    ("rebuild", rebuild::measure),
-    ("fetch", engines::fetch),
-    ("neighbour", engines::neighbour),
-];
-
 fn main() {
-    let chosen = Vec::from_iter(env::args().skip(1).filter(|word| !word.starts_with('-')));
-    for word in &chosen {
-        assert!(
-            BENCHMARKS.iter().any(|(name, _)| name == word),
-            "no benchmark named {word}"
-        );
-    }
     Usage::of(&mut etalon("build --all"));
-    for (name, measure) in BENCHMARKS {
-        if chosen.is_empty() || chosen.iter().any(|word| word == name) {
-            measure();
-        }
-    }
+    support::run_chosen(&[
+        ("idle", idle_build),
+        ("supervisor", supervisor_memory),
+        ("image", image_memory),
+        ("rebuild", rebuild::measure),
+        ("fetch", engines::fetch),
+        ("neighbour", engines::neighbour),
+    ]);
 }
 
 /// With no daemon to reach, it can start no container.

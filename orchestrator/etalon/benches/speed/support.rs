@@ -2,7 +2,23 @@ use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
-use std::{fs, thread};
+use std::{env, fs, thread};
+
+/// Runs those that the command line names, or else all.
+pub(crate) fn run_chosen(all: &[(&str, fn())]) {
+    let chosen = Vec::from_iter(env::args().skip(1).filter(|word| !word.starts_with('-')));
+    for word in &chosen {
+        assert!(
+            all.iter().any(|(name, _)| name == word),
+            "no benchmark named {word}"
+        );
+    }
+    for (name, measure) in all {
+        if chosen.is_empty() || chosen.iter().any(|word| word == name) {
+            measure();
+        }
+    }
+}
 
 pub(crate) fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR"))

@@ -2,6 +2,7 @@
 
 pub(crate) mod build;
 pub(crate) mod clean;
+pub(crate) mod denoise;
 pub(crate) mod diff;
 pub(crate) mod doctor;
 pub(crate) mod engine;
@@ -11,5 +12,7 @@ mod obtained;
 pub(crate) mod report;
 pub(crate) mod run;
 mod selection;
+pub(crate) mod sightglass;
+pub(crate) mod validate;
 pub(crate) mod verify;
 pub(crate) mod worker;

@@ -6,5 +6,7 @@ mod diffing;
 mod engines;
 mod formats;
 mod measuring;
+mod parsers;
+mod reporting;
 mod support;
 mod verifying;

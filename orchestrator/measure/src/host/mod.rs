@@ -10,8 +10,12 @@ mod checks;
 mod cpus;
 #[cfg(test)]
 mod tests;
+mod tuning;
+mod watch;
 
 pub use cpus::{Pinning, parse_cpus};
+pub use tuning::Tuner;
+pub(crate) use watch::Watch;
 
 pub struct Machine {
     /// The folder that holds `proc` and `sys`.

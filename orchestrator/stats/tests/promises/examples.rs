@@ -96,7 +96,7 @@ fn small_counts_that_happen_to_repeat_prove_nothing_unless_the_event_is_exact() 
         Verdict::Unsure
     );
     assert_eq!(
-        verdict(Estimate::paired(&pairs, Precision::Exact, risk())),
+        verdict(Estimate::paired(&pairs, Precision::Within(0.0), risk())),
         Verdict::Slower
     );
 }

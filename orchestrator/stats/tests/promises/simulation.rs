@@ -1,83 +1,163 @@
 //! Whole runs on seeded noise, stopping as the supervisor does.
 
-use etalon_stats::{
-    Estimate, Precision, RUN_RISK, Risk, Stopping, Threshold, Verdict, is_planned_look,
-};
+use etalon_stats::{Estimate, Precision, RUN_RISK, Risk, Stopping, Threshold, Verdict, median};
 use fastrand::Rng;
 
 const RUNS: usize = 1500;
-const ROWS: usize = 4;
-const ROUNDS_IN_BUDGET: usize = 40;
+const ROWS: usize = 6;
+const COUNTED: Precision = Precision::Steps(1.0);
 
-/// Gives the logarithm of one trial's error.
+/// Gives the logarithm of one process's error.
 type Noise = fn(&mut Rng) -> f64;
 
-fn normal(rng: &mut Rng) -> f64 {
+const NOISES: [(&str, Noise); 4] = [
+    ("normal", normal),
+    ("skewed", skewed),
+    ("spiky", spiky),
+    ("two modes", two_modes),
+];
+
+pub(crate) fn normal(rng: &mut Rng) -> f64 {
     // Box and Muller's transform.
     0.05 * (-2.0 * (1.0 - rng.f64()).ln()).sqrt() * (std::f64::consts::TAU * rng.f64()).cos()
 }
 
-fn spiky(rng: &mut Rng) -> f64 {
-    let skew = -0.05 * (1.0 - rng.f64()).ln();
-    skew + if rng.f64() < 0.05 { 0.7 } else { 0.0 }
+fn skewed(rng: &mut Rng) -> f64 {
+    -0.05 * (1.0 - rng.f64()).ln()
 }
 
-fn two_modes(rng: &mut Rng) -> f64 {
+pub(crate) fn spiky(rng: &mut Rng) -> f64 {
+    skewed(rng) + if rng.f64() < 0.05 { 0.7 } else { 0.0 }
+}
+
+pub(crate) fn two_modes(rng: &mut Rng) -> f64 {
     normal(rng) / 3.0 + if rng.bool() { 0.15 } else { 0.0 }
 }
 
-fn sample_until_decided(rng: &mut Rng, noise: Noise, ratio: f64) -> (Estimate, Verdict) {
-    let risk = Risk::per_row(1.0, ROWS, Stopping::Adaptive, 0);
-    let mut pairs = Vec::new();
-    let mut drift = 0.0;
+fn risk(resumptions: u32) -> Risk {
+    Risk::per_row(1.0, ROWS, Stopping::Adaptive, resumptions)
+}
+
+/// A round on a host whose speed wanders and trends. The engines go in a random order, and a
+/// process's iterations share its error.
+fn round(rng: &mut Rng, host: &mut f64, noise: Noise, ratio: f64) -> (f64, f64) {
+    *host += normal(rng);
+    let is_swapped = rng.bool();
+    let [first, second] = [(); 2].map(|()| {
+        *host += 0.01;
+        let process = *host + noise(rng);
+        1e7 * median([(); 3].map(|()| process + normal(rng) / 5.0))
+            .unwrap()
+            .exp()
+    });
+    if is_swapped {
+        (second, ratio * first)
+    } else {
+        (first, ratio * second)
+    }
+}
+
+fn sample_until_settled(rng: &mut Rng, noise: Noise, ratio: f64, budget: usize) -> Estimate {
+    let (mut pairs, mut host) = (Vec::new(), 0.0);
     loop {
-        drift += normal(rng);
-        let mut trial = || 1e7 * (drift + noise(rng)).exp();
-        pairs.push((trial(), ratio * trial()));
-        let out_of_time = pairs.len() == ROUNDS_IN_BUDGET;
-        if out_of_time || is_planned_look(pairs.len()) {
-            let estimate = Estimate::paired(&pairs, Precision::Steps(1.0), risk);
-            let verdict = Verdict::of(estimate, Threshold::default());
-            if out_of_time || verdict != Verdict::Unsure {
-                return (estimate, verdict);
+        pairs.push(round(rng, &mut host, noise, ratio));
+        if pairs.len() == budget || COUNTED.allows_look(pairs.len()) {
+            let estimate = Estimate::paired(&pairs, COUNTED, risk(0));
+            if pairs.len() == budget
+                || estimate.is_settled(Threshold::default(), COUNTED, pairs.len())
+            {
+                return estimate;
             }
         }
     }
 }
 
-/// The share of runs in which any row is `wrong`.
-fn wrong_runs(noise: Noise, ratio: f64, wrong: impl Fn(Estimate, Verdict) -> bool) -> f64 {
+/// The share of runs in which any row is `wrong`. Rows have budgets from 3 rounds to 48.
+fn wrong_runs(noise: Noise, ratio: f64, wrong: impl Fn(Estimate) -> bool) -> f64 {
     let mut rng = Rng::with_seed(1);
     let mut run = || {
-        (0..ROWS).any(|_| {
-            let (estimate, verdict) = sample_until_decided(&mut rng, noise, ratio);
-            wrong(estimate, verdict)
-        })
+        [3, 5, 9, 16, 30, 48]
+            .into_iter()
+            .any(|budget| wrong(sample_until_settled(&mut rng, noise, ratio, budget)))
     };
     (0..RUNS).filter(|_| run()).count() as f64 / RUNS as f64
 }
 
+fn verdict(estimate: Estimate) -> Verdict {
+    Verdict::of(estimate, Threshold::default())
+}
+
 #[test]
 fn identical_engines_differ_in_at_most_one_run_in_a_hundred() {
-    for noise in [normal, spiky, two_modes] {
-        let share = wrong_runs(noise, 1.0, |_, v| {
-            matches!(v, Verdict::Slower | Verdict::Faster)
+    for (name, noise) in NOISES {
+        let share = wrong_runs(noise, 1.0, |estimate| {
+            matches!(verdict(estimate), Verdict::Slower | Verdict::Faster)
         });
-        assert!(share <= RUN_RISK, "{share}");
+        assert!(share <= RUN_RISK, "{name}: {share}");
     }
 }
 
 #[test]
 fn intervals_jointly_cover_a_planted_ratio_despite_early_stopping() {
-    let share = wrong_runs(normal, 1.06, |estimate, _| {
-        let interval = estimate.interval.unwrap();
-        !(interval.low..=interval.high).contains(&1.06)
-    });
-    assert!(share <= RUN_RISK, "{share}");
+    for (name, noise) in NOISES {
+        let share = wrong_runs(noise, 1.1, |estimate| {
+            let interval = estimate.interval.unwrap();
+            !(interval.low..=interval.high).contains(&1.1)
+        });
+        assert!(share <= RUN_RISK, "{name}: {share}");
+    }
 }
 
 #[test]
-fn a_planted_slowdown_is_found() {
-    let share = wrong_runs(normal, 1.1, |_, verdict| verdict != Verdict::Slower);
-    assert!(share <= 0.01, "{share}");
+fn a_planted_slowdown_is_found_and_sized_to_within_half_of_itself() {
+    let mut rng = Rng::with_seed(2);
+    for _ in 0..200 {
+        let estimate = sample_until_settled(&mut rng, normal, 1.1, 1000);
+        let (ratio, interval) = (estimate.ratio.unwrap(), estimate.interval.unwrap());
+        assert!(
+            verdict(estimate) == Verdict::Slower && interval.low >= ratio.sqrt(),
+            "{estimate:?}"
+        );
+    }
+}
+
+#[test]
+fn about_half_of_unsure_rows_or_more_are_decided_by_the_rounds_that_they_ask_for() {
+    let (mut rng, mut outcomes) = (Rng::with_seed(3), Vec::new());
+    for _ in 0..200 {
+        let mut pairs = Vec::from_iter((0..12).map(|_| round(&mut rng, &mut 0.0, normal, 1.05)));
+        let Some(more) = Estimate::paired(&pairs, COUNTED, risk(0)).rounds_lacking(
+            Threshold::default(),
+            risk(0),
+            12,
+        ) else {
+            continue;
+        };
+        pairs.extend((0..more).map(|_| round(&mut rng, &mut 0.0, normal, 1.05)));
+        outcomes.push(verdict(Estimate::paired(&pairs, COUNTED, risk(1))) != Verdict::Unsure);
+    }
+    let share =
+        outcomes.iter().filter(|is_decided| **is_decided).count() as f64 / outcomes.len() as f64;
+    assert!((0.4..0.9).contains(&share), "{share}");
+}
+
+#[test]
+fn counts_that_repeat_are_settled_by_two_rounds_and_those_that_do_not_are_not() {
+    let precision = Precision::Within(0.001);
+    let settled = |pairs: &[(f64, f64)]| {
+        let estimate = Estimate::paired(pairs, precision, risk(0));
+        (
+            verdict(estimate),
+            estimate.is_settled(Threshold::default(), precision, pairs.len()),
+        )
+    };
+    assert_eq!(
+        settled(&[(1e6, 1.03e6), (1.0001e6, 1.03e6)]),
+        (Verdict::Slower, true)
+    );
+    assert_eq!(
+        settled(&[(1e6, 1.03e6), (1.01e6, 1.03e6)]),
+        (Verdict::Unsure, false)
+    );
+    assert_eq!(settled(&[(1e6, 1.03e6)]), (Verdict::Unsure, false));
 }

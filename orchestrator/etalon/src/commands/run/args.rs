@@ -2,23 +2,25 @@
 
 use std::path::PathBuf;
 
-use clap::value_parser;
-use etalon_measure::Engine;
-use etalon_model::{Phase, RunSettings, Workload};
+use etalon_measure::{Benchmark, Engine};
+use etalon_workspace::{IoContext, did_you_mean};
 
+use super::sampling::Sampling;
 use crate::commands::doctor::HostOptions;
-use crate::commands::report::ReportOptions;
 use crate::options::{BuildOptions, ReachOptions, SourceOptions};
-use crate::prepare::DEFAULT_ENGINE;
+use crate::prepare::{DEFAULT_ENGINE, Targets};
+use crate::presenting::ReportOptions;
 use crate::{Failure, labels};
-
-const DEFAULT_TIME_LIMIT: f64 = 12.0;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// Benchmarks, by name, suite, glob, or path of a .wasm or .suite file [default: the default suite]
     #[arg(value_name = "TARGET")]
-    pub(super) targets: Vec<String>,
+    targets: Vec<String>,
+
+    /// A suite file, whatever its name ends in; repeat for more
+    #[arg(long = "suite", value_name = "FILE")]
+    suites: Vec<String>,
 
     /// An engine: NAME, NAME@REV, or the path of a working tree or a library; repeat to compare with the first [default: wasmtime]
     #[arg(short, long = "engine", value_name = "ENGINE")]
@@ -40,6 +42,14 @@ pub(crate) struct Args {
     #[arg(long)]
     pub(super) resume: bool,
 
+    /// The working directory of modules that are given by path [default: each one's folder]
+    #[arg(long, value_name = "DIR")]
+    pub(crate) working_dir: Option<PathBuf>,
+
+    /// Keep what each guest last printed, in the current folder
+    #[arg(long)]
+    pub(super) keep_logs: bool,
+
     #[command(flatten)]
     pub(super) build: BuildOptions,
 
@@ -50,56 +60,27 @@ pub(crate) struct Args {
     pub(super) source: SourceOptions,
 
     #[command(flatten)]
-    sampling: Sampling,
+    pub(super) sampling: Sampling,
 
     #[command(flatten)]
     pub(super) host: HostOptions,
 
     #[command(flatten)]
-    pub(super) report: ReportOptions,
-}
+    pub(crate) report: ReportOptions,
 
-#[derive(clap::Args)]
-#[command(next_help_heading = "Sampling")]
-struct Sampling {
-    /// Take exactly this many rounds, instead of sampling until the verdicts are known
-    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
-    processes: Option<u32>,
-
-    /// Repeat the last phase this often in each process [default: 1 to 5, by its length]
-    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=100_000))]
-    iterations_per_process: Option<u32>,
-
-    /// The budget for each benchmark [default: 12, or none with --processes]
-    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
-    time_limit: Option<f64>,
-
-    /// Give up on a phase that takes longer than this
-    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds, default_value = "120")]
-    timeout: f64,
-
-    /// The last phase to measure: compilation, instantiation or execution
-    #[arg(long, value_name = "PHASE", default_value = "execution")]
-    stop_after: Phase,
-
-    /// Run each benchmark's small workload, to try things out
-    #[arg(long)]
-    small_workload: bool,
-
-    /// Repeat an earlier run's order of engines
-    #[arg(long, value_name = "N")]
-    seed: Option<u64>,
-}
-
-fn parse_seconds(text: &str) -> Result<f64, &'static str> {
-    let seconds = text
-        .parse()
-        .ok()
-        .filter(|seconds: &f64| seconds.is_finite() && *seconds > 0.0);
-    seconds.ok_or("give a number of seconds above zero")
+    /// Call modules and libraries by their paths, as Sightglass does.
+    #[arg(skip)]
+    pub(crate) names_by_path: bool,
 }
 
 impl Args {
+    pub(super) fn targets(&self) -> Targets<'_> {
+        Targets {
+            words: &self.targets,
+            suites: &self.suites,
+        }
+    }
+
     /// One word for each engine of the run.
     pub(super) fn engine_words(&self) -> Result<Vec<String>, Failure> {
         let variants = self.engine_flags.len().max(1);
@@ -122,39 +103,70 @@ impl Args {
         Ok(words)
     }
 
-    pub(super) fn dress(&self, engines: &mut [Engine]) {
+    /// Gives the engines their flags and labels, and puts the baseline first.
+    pub(super) fn dress_engines(&mut self, engines: &mut [Engine]) -> Result<(), Failure> {
         for (engine, flags) in engines.iter_mut().zip(&self.engine_flags) {
             // Engines split at single spaces.
             let flags = Vec::from_iter(flags.split_whitespace()).join(" ");
             engine.identity.flags = Some(flags).filter(|flags| !flags.is_empty());
         }
-        labels::tell_engines_apart(engines, &self.names);
-    }
-
-    pub(super) fn settings(&self, cpus: Option<Vec<usize>>) -> RunSettings {
-        let sampling = &self.sampling;
-        RunSettings {
-            processes: sampling.processes,
-            iterations_per_process: sampling.iterations_per_process,
-            time_limit_seconds: sampling
-                .time_limit
-                .or(sampling.processes.is_none().then_some(DEFAULT_TIME_LIMIT)),
-            timeout_seconds: sampling.timeout,
-            threshold_percent: self.report.threshold.unwrap_or_default(),
-            stop_after: sampling.stop_after,
-            workload: if sampling.small_workload {
-                Workload::Small
-            } else {
-                Workload::Default
-            },
-            cpus,
+        let words = self.engine_words()?;
+        for (engine, word) in engines
+            .iter_mut()
+            .zip(&words)
+            .filter(|_| self.names_by_path)
+        {
+            engine.identity.label.clone_from(word);
         }
+        labels::tell_engines_apart(engines, &self.names);
+        let Some(wanted) = self.report.baseline.take() else {
+            return Ok(());
+        };
+        let labels = Vec::from_iter(engines.iter().map(|engine| &engine.identity.label));
+        let index = labels
+            .iter()
+            .position(|label| **label == wanted)
+            .or(words.iter().position(|word| *word == wanted));
+        let index = index.ok_or_else(|| {
+            let next = did_you_mean(&wanted, &labels)
+                .unwrap_or_else(|| format!("choose among {labels:?}"));
+            Failure::input(format!(
+                "--baseline {wanted}: there is no such engine; {next}"
+            ))
+        })?;
+        engines[..=index].rotate_right(1);
+        Ok(())
     }
 
-    /// A chosen one fits in 53 bits, which every JSON reader keeps whole.
-    pub(super) fn seed(&self) -> u64 {
-        self.sampling
-            .seed
-            .unwrap_or_else(|| fastrand::u64(..1 << 53))
+    /// Applies the options that concern modules given by path.
+    pub(super) fn dress_benchmarks(&self, benchmarks: &mut [Benchmark]) -> Result<(), Failure> {
+        let folder = self
+            .working_dir
+            .as_ref()
+            .map(|folder| {
+                folder
+                    .read_dir()
+                    .and_then(|_| folder.canonicalize())
+                    .reading(folder)
+            })
+            .transpose()?;
+        let here = std::env::current_dir().unwrap_or_default();
+        for benchmark in benchmarks
+            .iter_mut()
+            .filter(|benchmark| benchmark.identity.files.is_empty())
+        {
+            if let Some(folder) = &folder {
+                benchmark.working_dir.clone_from(folder);
+            }
+            if self.names_by_path {
+                benchmark.identity.name = benchmark
+                    .module
+                    .strip_prefix(&here)
+                    .unwrap_or(&benchmark.module)
+                    .display()
+                    .to_string();
+            }
+        }
+        Ok(())
     }
 }

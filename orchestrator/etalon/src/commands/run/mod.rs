@@ -10,25 +10,31 @@ use indicatif::ProgressBar;
 
 use super::doctor;
 use crate::prepare::prepare;
+use crate::presenting::RawStream;
 use crate::{Context, Failure};
 
 mod args;
+mod sampling;
 mod saving;
 
 pub(crate) use args::Args;
 
-pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
+pub(crate) fn run(context: &Context, mut args: Args) -> Result<ExitCode, Failure> {
     let machine = Machine::this()?;
-    args.report.printing.check()?;
+    args.report.check()?;
     let path = saving::locate(context, args.save.as_deref(), args.resume)?;
-    let settings = args.settings(args.host.cpus(&machine)?);
+    let threshold = args.report.threshold.unwrap_or_default();
+    let asked = args
+        .sampling
+        .settings(args.host.cpus(&machine)?, threshold)?;
     let (words, sourcing) = (args.engine_words()?, args.source.sourcing());
     let mut prepared = args
         .build
         .with_session(context, args.reach.reach(), |session| {
-            prepare(context, session, &args.targets, (&words, &sourcing))
+            prepare(context, session, args.targets(), (&words, &sourcing))
         })?;
-    args.dress(&mut prepared.engines);
+    args.dress_engines(&mut prepared.engines)?;
+    args.dress_benchmarks(&mut prepared.benchmarks)?;
 
     let alone = (context.host_lock())
         .measuring(|| context.warn("waiting for a build or another run to finish"))?;
@@ -36,11 +42,20 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
     let supervisor = Supervisor {
         benchmarks: &prepared.benchmarks,
         engines: &prepared.engines,
-        settings: &settings,
+        settings: &asked,
         scratch: scratch.path(),
         interrupt: &context.interrupt,
+        machine: &machine,
+        logs: args.keep_logs.then_some(Path::new(".")),
     };
-    let abilities = supervisor.rehearse()?;
+    let (mut abilities, mut settings) = (supervisor.rehearse()?, asked.clone());
+    abilities
+        .warnings
+        .extend(sampling::drop_unavailable(&mut settings, &abilities.events));
+    let supervisor = Supervisor {
+        settings: &settings,
+        ..supervisor
+    };
     args.report.check_events(&abilities.events)?;
     let findings = doctor::examine(context, &machine, settings.cpus.as_deref());
     let said = Vec::from_iter(
@@ -60,7 +75,7 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
         method: METHOD,
         etalon_version: env!("CARGO_PKG_VERSION").into(),
         started_unix_ms,
-        seed: args.seed(),
+        seed: args.sampling.seed(),
         host: machine.describe(),
         findings: findings.clone(),
         settings: settings.clone(),
@@ -107,7 +122,10 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
     opening
         .iter()
         .try_for_each(|record| writer.append(record))?;
-    measure(context, &supervisor, &header, &path, writer)?;
+    let mut raw = args.report.raw_stream()?;
+    let measured = measure(context, &supervisor, &header, &path, (writer, raw.as_mut()));
+    // An interrupted stream is closed too, so that it can be read.
+    measured.and(raw.map_or(Ok(()), RawStream::finish))?;
     drop(alone);
     args.report.present(context, &[path], &said)
 }
@@ -117,7 +135,7 @@ fn measure(
     supervisor: &Supervisor,
     header: &RunHeader,
     path: &Path,
-    mut writer: Writer,
+    (mut writer, mut raw): (Writer, Option<&mut RawStream>),
 ) -> Result<(), Failure> {
     context
         .progress
@@ -137,7 +155,11 @@ fn measure(
     let measured = supervisor.measure(
         header,
         earlier,
-        &mut |record| writer.append(record),
+        &mut |record| {
+            writer.append(record)?;
+            raw.as_mut()
+                .map_or(Ok(()), |raw| raw.rows.record(header, record))
+        },
         &on_headway,
     );
     bar.finish_and_clear();

@@ -1,7 +1,5 @@
 //! Builds that cannot finish, and recipes that cannot start.
 
-use std::process::Command;
-
 use crate::support::{Ran, Sandbox, rows, signal, wait_until};
 
 #[test]
@@ -63,16 +61,7 @@ fn a_full_disk_leaves_no_part_of_an_artifact() {
             r#"mkdir -p "$ETALON_CACHE_DIR"; mount -t tmpfs -o size={size} small "$ETALON_CACHE_DIR"
                "$0" build; status=$?; find "$ETALON_CACHE_DIR" -name benchmark.wasm; exit $status"#
         );
-        let etalon = sandbox.etalon();
-        let mut command = Command::new("unshare");
-        command
-            .args(["--map-root-user", "--mount", "sh", "-c", &script])
-            .arg(etalon.get_program());
-        command.current_dir(sandbox.path("")).envs(
-            etalon
-                .get_envs()
-                .filter_map(|(name, value)| Some((name, value?))),
-        );
+        let mut command = sandbox.unshared(&script, &[]);
         Ran::of(&mut command)
             .exits(3)
             .says("free some space")

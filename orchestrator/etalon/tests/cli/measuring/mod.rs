@@ -7,11 +7,14 @@ use serde_json::Value;
 
 use crate::support::{Sandbox, rows};
 
+mod control;
+mod denoise;
 mod faults;
 mod guests;
 mod host;
 mod reading;
 mod runs;
+mod sightglass;
 
 /// A sandbox that holds the scripted engine as `fake.so`, and `ok.wasm` for it to ignore.
 pub(crate) fn scripted() -> Sandbox {

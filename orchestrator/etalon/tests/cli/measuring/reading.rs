@@ -61,7 +61,7 @@ fn an_editors_line_ends_and_byte_order_mark_change_nothing() {
 fn a_file_that_cannot_be_trusted_is_refused_at_its_line() {
     for (text, why) in [
         (String::new(), "is empty"),
-        ("a,b\n1,2\n".into(), ":1: this is no run file's header"),
+        ("a,b\n1,2\n".into(), ":1: this is neither a run file nor"),
         (
             RUN_V1.replacen(r#""schema":1"#, r#""schema":9"#, 1),
             "upgrade Etalon",

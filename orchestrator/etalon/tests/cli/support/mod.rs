@@ -69,6 +69,21 @@ impl Sandbox {
         command
     }
 
+    /// A shell script with mounts of its own, in which `$0` is `etalon` and `words` follow it.
+    pub(crate) fn unshared(&self, script: &str, words: &[&str]) -> Command {
+        let (etalon, mut command) = (self.etalon(), Command::new("unshare"));
+        command
+            .args(["--map-root-user", "--mount", "sh", "-c", script])
+            .arg(etalon.get_program())
+            .args(words);
+        command.current_dir(self.path("")).envs(
+            etalon
+                .get_envs()
+                .filter_map(|(name, value)| Some((name, value?))),
+        );
+        command
+    }
+
     pub(crate) fn run(&self, words: &str) -> Ran {
         Ran::of(&mut self.command(words))
     }

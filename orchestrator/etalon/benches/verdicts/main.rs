@@ -1,0 +1,25 @@
+//! Measures how true and how fast verdicts are: `cargo bench -p etalon --bench verdicts [-- NAME...]`.
+//!
+//! It wants an idle machine, and takes hours in full. `TARGETS` narrows it to some benchmarks, and
+//! `REPEATS` sets how many runs stand behind a figure.
+
+mod lab;
+mod scale;
+mod speed;
+#[path = "../speed/support.rs"]
+#[allow(dead_code, reason = "the other benchmark uses the rest")]
+mod support;
+mod truth;
+
+fn main() {
+    support::run_chosen(&[
+        ("scale", scale::measure),
+        ("overhead", speed::overhead),
+        ("callgrind", truth::callgrind),
+        ("decide", speed::decide),
+        ("bias", truth::duet_bias),
+        ("spread", speed::spread),
+        ("idle", || truth::false_verdicts(false)),
+        ("busy", || truth::false_verdicts(true)),
+    ]);
+}

@@ -1,0 +1,85 @@
+use std::ffi::OsString;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Command, ExitCode};
+
+use etalon_measure::{Machine, Tuner};
+use rustix::process::{Pid, Signal, kill_process, setpriority_process};
+use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use crate::{Context, Failure};
+
+const HIGHEST_PRIORITY: i32 = -20;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// What to run on the tuned host [default: only restore what a killed `denoise` left]
+    #[arg(last = true, value_name = "COMMAND")]
+    command: Vec<OsString>,
+}
+
+pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
+    let machine = Machine::this()?;
+    // From here on no signal ends this process before it has restored the settings.
+    let mut signals = Signals::new([SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM])
+        .map_err(|error| Failure::environment(format!("cannot catch signals: {error}")))?;
+    let tuner = Tuner::open(&machine, &context.workspace.settings.data_dir)?;
+    if let count @ 1.. = tuner.restore()? {
+        context.progress.say(format_args!(
+            "restored {count} settings that an earlier `etalon denoise` left"
+        ));
+    }
+    let Some((program, arguments)) = args.command.split_first() else {
+        return Ok(ExitCode::SUCCESS);
+    };
+    let outcome = tuner.tune().and_then(|changed| {
+        match changed {
+            Some(changed) => context.progress.say(format_args!(
+                "changed {} settings of the governor and boost",
+                changed.len()
+            )),
+            None => context.warn(
+                "this host has no governor or boost to set, as is usual in a virtual machine",
+            ),
+        }
+        if let Err(error) = setpriority_process(None, HIGHEST_PRIORITY) {
+            context.warn(format_args!(
+                "cannot raise the priority: {error}; run `etalon denoise` with sudo"
+            ));
+        }
+        supervise(Command::new(program).args(arguments), &mut signals)
+    });
+    match (tuner.restore(), outcome) {
+        (Ok(_), outcome) => outcome,
+        (Err(failure), Ok(_)) => Err(failure.about("the host is still tuned")),
+        (Err(failure), Err(first)) => {
+            context.warn(failure.about("the host may still be tuned"));
+            Err(first)
+        }
+    }
+}
+
+/// Passes signals on to the command, and gives its exit code as a shell would.
+fn supervise(command: &mut Command, signals: &mut Signals) -> Result<ExitCode, Failure> {
+    let program = command.get_program().display().to_string();
+    let lost = |error| {
+        Failure::input(format!(
+            "cannot run `{program}`: {error}; check the command after `--`"
+        ))
+    };
+    let mut child = command.spawn().map_err(lost)?;
+    loop {
+        if let Some(status) = child.try_wait().map_err(lost)? {
+            let code = status.code().or(status.signal().map(|number| 128 + number));
+            return Ok(ExitCode::from(code.unwrap_or(1) as u8));
+        }
+        for signal in signals
+            .wait()
+            .filter(|&number| number != SIGCHLD)
+            .filter_map(Signal::from_named_raw)
+        {
+            // It fails only if the command has just ended.
+            let _ = kill_process(Pid::from_child(&child), signal);
+        }
+    }
+}

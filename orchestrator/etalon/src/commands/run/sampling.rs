@@ -1,0 +1,171 @@
+//! How much to measure, of what, and on which schedule.
+
+use clap::value_parser;
+use etalon_model::{Event, Phase, RunSettings, Schedule, Warning, Workload};
+use etalon_stats::Threshold;
+
+use crate::Failure;
+
+const DEFAULT_TIME_LIMIT: f64 = 12.0;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Sampling")]
+pub(crate) struct Sampling {
+    /// Take exactly this many rounds, instead of sampling until the verdicts are known
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    processes: Option<u32>,
+
+    /// Repeat the last phase this often in each process [default: by its length]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=100_000))]
+    iterations_per_process: Option<u32>,
+
+    /// Compile in every iteration, not only once in each process
+    #[arg(long)]
+    recompile: bool,
+
+    /// The budget for each benchmark [default: 12, or none with --processes]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
+    time_limit: Option<f64>,
+
+    /// Give up on a phase that takes longer than this
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds, default_value = "120")]
+    timeout: f64,
+
+    /// What to show; the first decides when to stop: time, cpu-time, cycles, callgrind, insts-retired, perf-counters or an event
+    #[arg(short, long = "measure", value_name = "WHAT", value_parser = parse_measure)]
+    measures: Vec<std::vec::Vec<Event>>,
+
+    /// How a round's workers share the core
+    #[arg(long, value_enum, default_value = "lock-step")]
+    schedule: ScheduleName,
+
+    /// The last phase to measure: compilation, instantiation or execution
+    #[arg(long, value_name = "PHASE", default_value = "execution")]
+    stop_after: Phase,
+
+    /// Measure only this phase
+    #[arg(long, value_name = "PHASE", conflicts_with = "stop_after")]
+    phase: Option<Phase>,
+
+    /// Run each benchmark's small workload, to try things out
+    #[arg(long)]
+    small_workload: bool,
+
+    /// Repeat an earlier run's order of engines
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum ScheduleName {
+    /// Single iterations in turn
+    #[value(alias = "lockstep")]
+    LockStep,
+    /// Each iteration at once, counting CPU time
+    Duet,
+    /// One whole process after another, as Sightglass does
+    Sequential,
+}
+
+fn parse_seconds(text: &str) -> Result<f64, &'static str> {
+    let seconds = text
+        .parse()
+        .ok()
+        .filter(|seconds: &f64| seconds.is_finite() && *seconds > 0.0);
+    seconds.ok_or("give a number of seconds above zero")
+}
+
+fn parse_measure(text: &str) -> Result<Vec<Event>, String> {
+    Ok(match text {
+        "time" => vec![Event::NANOSECONDS],
+        "cpu-time" => vec![Event::CPU_NANOSECONDS],
+        "callgrind" => vec![Event::CALLGRIND_INSTRUCTIONS],
+        "insts-retired" => vec![Event::INSTRUCTIONS_RETIRED],
+        "perf-counters" => vec![
+            Event::CPU_CYCLES,
+            Event::INSTRUCTIONS_RETIRED,
+            Event::CACHE_ACCESSES,
+            Event::CACHE_MISSES,
+        ],
+        "vtune" => return Err("VTune is not supported; use perf-counters or callgrind".into()),
+        _ => match Event::KNOWN.into_iter().find(|event| event.name() == text) {
+            Some(event) => vec![event],
+            None => {
+                let known = Event::KNOWN;
+                let names = Vec::from_iter(known.iter().map(Event::name)).join(", ");
+                return Err(format!(
+                    "give time, cpu-time, callgrind, insts-retired, perf-counters, or one of {names}"
+                ));
+            }
+        },
+    })
+}
+
+impl Sampling {
+    pub(super) fn settings(
+        &self,
+        cpus: Option<Vec<usize>>,
+        threshold: Threshold,
+    ) -> Result<RunSettings, Failure> {
+        let mut measures = Vec::new();
+        for event in self.measures.iter().flatten() {
+            measures.extend((!measures.contains(event)).then(|| event.clone()));
+        }
+        let settings = RunSettings {
+            processes: self.processes,
+            iterations_per_process: self.iterations_per_process,
+            time_limit_seconds: self
+                .time_limit
+                .or(self.processes.is_none().then_some(DEFAULT_TIME_LIMIT)),
+            timeout_seconds: self.timeout,
+            threshold_percent: threshold,
+            start_at: self.phase.unwrap_or(Phase::Compilation),
+            stop_after: self.phase.unwrap_or(self.stop_after),
+            schedule: match self.schedule {
+                ScheduleName::LockStep => Schedule::LockStep,
+                ScheduleName::Duet => Schedule::Duet,
+                ScheduleName::Sequential => Schedule::Sequential,
+            },
+            recompile: self.recompile,
+            workload: if self.small_workload {
+                Workload::Small
+            } else {
+                Workload::Default
+            },
+            measures,
+            cpus,
+        };
+        if settings.schedule == Schedule::Duet
+            && settings.cpus.as_ref().is_none_or(|cpus| cpus.len() > 1)
+        {
+            return Err(Failure::input(
+                "--schedule duet needs one core for all workers; drop --no-pin, or give --cpus a single CPU",
+            ));
+        }
+        Ok(settings)
+    }
+
+    /// A chosen one fits in 53 bits, which every JSON reader keeps whole.
+    pub(super) fn seed(&self) -> u64 {
+        self.seed.unwrap_or_else(|| fastrand::u64(..1 << 53))
+    }
+}
+
+/// Takes out of the settings what was asked for but cannot be counted, and says so.
+pub(super) fn drop_unavailable(settings: &mut RunSettings, available: &[Event]) -> Option<Warning> {
+    let missing = Vec::from_iter(
+        settings
+            .measures
+            .extract_if(.., |event| !available.contains(event)),
+    );
+    let names = Vec::from_iter(missing.iter().map(Event::name)).join(", ");
+    let next = match settings.uses_callgrind() || settings.schedule == Schedule::Duet {
+        true => "measure it in a run of its own",
+        false => "--measure callgrind counts instructions on any host",
+    };
+    let message = format!(
+        "this run cannot count {names}, so it goes by {}; {next}",
+        settings.deciding()
+    );
+    (!missing.is_empty()).then(|| Warning::new("event-unavailable", message))
+}

@@ -1,0 +1,302 @@
+//! How `run` and `report` show a report, and what exit code it earns.
+
+use std::collections::HashSet;
+use std::env;
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::ColorChoice;
+use etalon_model::{Event, Fault, Phase, Warning};
+use etalon_report::{Comparison, Judging, Report, Shown, View, sightglass};
+use etalon_stats::{Threshold, Verdict};
+
+use crate::output::Destination;
+use crate::{Context, Failure};
+
+mod raw;
+
+pub(crate) use raw::RawStream;
+
+/// The report has them all. Standard error would only bury the results under more.
+const MOST_WARNINGS: usize = 20;
+
+#[derive(Default, clap::Args)]
+#[command(next_help_heading = "Results")]
+pub(crate) struct ReportOptions {
+    /// The smallest change that matters [default: the run's, else 2]
+    #[arg(long, value_name = "PERCENT", value_parser = parse_threshold)]
+    pub(crate) threshold: Option<Threshold>,
+
+    /// The engine to compare the others with [default: the first]
+    #[arg(long, alias = "baseline-engine", value_name = "NAME")]
+    pub(crate) baseline: Option<String>,
+
+    /// Show tables for this event, or `all`; repeat for more [default: wall time, or what --measure named]
+    #[arg(long = "event", value_name = "EVENT")]
+    pub(crate) events: Vec<String>,
+
+    /// Summarise each engine too, beside the comparisons
+    #[arg(long)]
+    pub(crate) summary: bool,
+
+    /// Exit with 1 if the deciding event has this verdict; `unsure` includes `slower`
+    #[arg(long, value_enum, value_name = "VERDICT")]
+    fail_on: Option<FailOn>,
+
+    /// How to print the results [default: by the output file's extension, else text]
+    #[arg(long, value_enum)]
+    pub(crate) format: Option<Format>,
+
+    /// Indent JSON
+    #[arg(long)]
+    pretty: bool,
+
+    /// Print every sample instead of a report, as it comes, in Sightglass's JSON or CSV
+    #[arg(long)]
+    pub(crate) raw: bool,
+
+    /// When to colour changes
+    #[arg(long, value_name = "WHEN", default_value_t)]
+    pub(crate) color: ColorChoice,
+
+    #[command(flatten)]
+    pub(crate) destination: Destination,
+
+    #[arg(skip)]
+    pub(crate) risk: Option<f64>,
+    #[arg(skip)]
+    pub(crate) hide_instantiation: bool,
+    #[arg(skip)]
+    pub(crate) changes_only: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub(crate) enum Format {
+    Text,
+    #[value(alias = "md")]
+    Markdown,
+    Json,
+    Csv,
+    #[value(alias = "htm")]
+    Html,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum FailOn {
+    Slower,
+    Unsure,
+}
+
+fn parse_threshold(text: &str) -> Result<Threshold, &'static str> {
+    text.trim_end_matches('%')
+        .parse()
+        .unwrap_or(f64::NAN)
+        .try_into()
+}
+
+impl ReportOptions {
+    /// Refuses what could not be printed, before the work rather than after it.
+    pub(crate) fn check(&self) -> Result<(), Failure> {
+        if self.raw
+            && !matches!(
+                self.chosen_format(),
+                None | Some(Format::Json | Format::Csv)
+            )
+        {
+            return Err(Failure::input(
+                "--raw prints JSON or CSV; give one of those to --format",
+            ));
+        }
+        self.destination.check()
+    }
+
+    pub(crate) fn has_checks(&self) -> bool {
+        self.fail_on.is_some()
+    }
+
+    fn chosen_format(&self) -> Option<Format> {
+        let by_name = || {
+            clap::ValueEnum::from_str(self.destination.file.as_ref()?.extension()?.to_str()?, true)
+                .ok()
+        };
+        self.format.or_else(by_name)
+    }
+
+    pub(crate) fn raw_stream(&self) -> Result<Option<RawStream>, Failure> {
+        let format = match self.chosen_format() {
+            Some(Format::Csv) => sightglass::Format::Csv,
+            _ => sightglass::Format::Json,
+        };
+        self.raw
+            .then(|| RawStream::open(self.destination.file.as_deref(), format))
+            .transpose()
+    }
+
+    /// Refuses an event that is not among those measured.
+    pub(crate) fn check_events<'a>(
+        &self,
+        measured: impl IntoIterator<Item = &'a Event>,
+    ) -> Result<(), Failure> {
+        let names = Vec::from_iter(measured.into_iter().map(Event::name).chain(["all"]));
+        match self
+            .events
+            .iter()
+            .find(|event| !names.contains(&event.as_str()))
+        {
+            Some(event) => Err(Failure::input(format!(
+                "--event {event}: it is not measured; choose among {}",
+                names.join(", ")
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn report(&self, files: &[PathBuf]) -> Result<Report, Failure> {
+        let judging = Judging {
+            threshold: self.threshold,
+            baseline: self.baseline.clone(),
+            risk: self.risk,
+        };
+        let report = Report::of_files(files, &judging)?;
+        if !report.events().is_empty() {
+            self.check_events(report.events())?;
+        }
+        Ok(report)
+    }
+
+    /// Prints the report of these files. Some of its warnings may have been `said` already.
+    pub(crate) fn present(
+        &self,
+        context: &Context,
+        files: &[PathBuf],
+        said: &[Warning],
+    ) -> Result<ExitCode, Failure> {
+        self.show(context, &self.report(files)?, said)
+    }
+
+    pub(crate) fn show(
+        &self,
+        context: &Context,
+        report: &Report,
+        said: &[Warning],
+    ) -> Result<ExitCode, Failure> {
+        let format = self.chosen_format().unwrap_or(Format::Text);
+        let is_on_screen = format == Format::Text
+            && !self.raw
+            && self.destination.file.is_none()
+            && io::stdout().is_terminal();
+        if !self.raw {
+            self.destination
+                .write(&self.render(report, format, is_on_screen, said)?)?;
+        }
+        if !is_on_screen {
+            warn_of(context, report, said);
+        }
+        let mut errors = self.objections(report);
+        errors.extend(report.failures.iter().map(|failure| {
+            let engine = failure
+                .engine
+                .as_ref()
+                .map(|engine| format!(" on {engine}"));
+            let cause = failure.message.lines().next().unwrap_or_default();
+            format!(
+                "{}{}: {cause}",
+                failure.benchmark,
+                engine.unwrap_or_default()
+            )
+        }));
+        for error in &errors {
+            context.progress.say(format_args!("error: {error}"));
+        }
+        Ok(if errors.is_empty() {
+            ExitCode::SUCCESS
+        } else {
+            Fault::Check.exit_code().into()
+        })
+    }
+
+    fn render(
+        &self,
+        report: &Report,
+        format: Format,
+        is_on_screen: bool,
+        said: &[Warning],
+    ) -> Result<String, Failure> {
+        let view = View {
+            shown: match &self.events[..] {
+                [] => Shown::Usual,
+                names if names.iter().any(|name| name == "all") => Shown::All,
+                names => Shown::Named(names.to_vec()),
+            },
+            summaries: self.summary,
+            hide_instantiation: self.hide_instantiation,
+            changes_only: self.changes_only,
+            colour: match self.color {
+                ColorChoice::Auto => {
+                    is_on_screen && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+                }
+                choice => choice == ColorChoice::Always,
+            },
+        };
+        let json = if self.pretty {
+            serde_json::to_string_pretty
+        } else {
+            serde_json::to_string
+        };
+        match format {
+            Format::Text => Ok(report.text(&view, if is_on_screen { said } else { &[] })),
+            Format::Markdown => Ok(report.markdown(&view)),
+            Format::Json => Ok(json(report).map_err(Failure::input)? + "\n"),
+            Format::Csv => report.csv(),
+            Format::Html => report.html(&view),
+        }
+    }
+
+    fn objections(&self, report: &Report) -> Vec<String> {
+        let Some(fail_on) = self.fail_on else {
+            return Vec::new();
+        };
+        let rows = Vec::from_iter(
+            report
+                .comparisons
+                .iter()
+                .filter(|row| row.event == report.deciding_event),
+        );
+        if rows.is_empty() {
+            return vec![
+                "--fail-on has no comparison to judge; measure two engines on one benchmark".into(),
+            ];
+        }
+        // Sampling waits for instantiation only when that is the last phase.
+        let executes = rows.iter().any(|row| row.phase == Phase::Execution);
+        let objection = |row: &&Comparison| {
+            let is_awaited = row.phase != Phase::Instantiation || !executes;
+            let word = match row.verdict() {
+                Verdict::Slower => "slower",
+                Verdict::Unsure if fail_on == FailOn::Unsure && is_awaited => "unsure",
+                _ => return None,
+            };
+            Some(format!(
+                "{} on {}: {} is {word}",
+                row.benchmark, row.candidate, row.phase
+            ))
+        };
+        rows.iter().filter_map(objection).collect()
+    }
+}
+
+/// On standard error.
+pub(crate) fn warn_of(context: &Context, report: &Report, said: &[Warning]) {
+    let said: HashSet<_> = said.iter().collect();
+    let mut news = report
+        .warnings
+        .iter()
+        .filter(|warning| !said.contains(warning));
+    news.by_ref()
+        .take(MOST_WARNINGS)
+        .for_each(|warning| context.warn(&warning.message));
+    if let more @ 1.. = news.count() {
+        context.warn(format_args!("and {more} more, which are in the report"));
+    }
+}

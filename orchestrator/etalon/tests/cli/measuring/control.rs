@@ -1,0 +1,185 @@
+//! Choosing what is measured, and how.
+
+use std::collections::BTreeSet;
+use std::io::{BufRead, BufReader};
+
+use serde_json::{Value, json};
+
+use super::{executions, logged, records, scripted};
+use crate::support::{Ran, in_repository, rows, signal};
+
+fn distinct(array: &Value, field: &str) -> Vec<String> {
+    let all = rows(array, &[])
+        .into_iter()
+        .map(|row| row[field].as_str().unwrap().to_owned());
+    BTreeSet::from_iter(all).into_iter().collect()
+}
+
+#[test]
+fn one_phase_alone_is_measured_on_the_pinned_core() {
+    let sandbox = scripted();
+    for phase in ["compilation", "instantiation", "execution"] {
+        let words = format!(
+            "run ok.wasm -e fake.so --engine-flags log=log --cpus 0 --processes 2 --format json --phase {phase}"
+        );
+        assert_eq!(
+            distinct(&sandbox.run(&words).exits(0).json()["summaries"], "phase"),
+            [phase]
+        );
+    }
+    assert!(
+        !logged(&sandbox).is_empty() && logged(&sandbox).iter().all(|line| line[1..] == [1, 0])
+    );
+}
+
+#[test]
+fn a_duet_runs_its_workers_at_once_and_reports_no_wall_time() {
+    let sandbox = scripted();
+    // The scripted engine spins until a wall time, so two at once each get about half the core.
+    let words = "run ok.wasm -e fake.so -e fake.so --engine-flags execute-us=300000 --engine-flags execute-us=300000 --processes 1 --schedule duet";
+    let report = sandbox
+        .run(&format!("{words} --format json"))
+        .exits(0)
+        .json();
+    assert!(
+        executions(&report["summaries"], "nanoseconds").is_empty()
+            && report["deciding_event"] == "cpu-nanoseconds"
+    );
+    let shares = executions(&report["summaries"], "cpu-nanoseconds");
+    assert!(
+        shares.len() == 2
+            && shares
+                .iter()
+                .all(|row| row["median"].as_f64() < Some(2.4e8)),
+        "{shares:?}"
+    );
+    sandbox
+        .run(&format!("{words} --no-pin"))
+        .exits(2)
+        .says("needs one core");
+}
+
+#[test]
+fn the_sequential_schedule_finishes_one_process_before_the_next() {
+    let sandbox = scripted();
+    sandbox.run("run ok.wasm -e fake.so --engine-flags log=log --engine-flags log=log --processes 2 --iterations-per-process 3 --schedule sequential").exits(0);
+    let workers = Vec::from_iter(logged(&sandbox).iter().map(|line| line[0]));
+    assert_eq!(
+        Vec::from_iter(workers.chunk_by(|a, b| a == b).map(<[_]>::len)),
+        [3; 4]
+    );
+}
+
+#[test]
+fn callgrind_gives_each_phase_an_exact_count_and_so_a_verdict_in_two_rounds() {
+    let words = "run bzip2 --small-workload -e wasmi --engine-flags= --engine-flags= --engine-flags=--fuel=999999999999 -n a -n b -n fuel -m callgrind --format json";
+    let report = in_repository(words).exits(0).json();
+    assert_eq!(
+        (
+            distinct(&report["summaries"], "event"),
+            distinct(&report["summaries"], "phase").len()
+        ),
+        (vec!["callgrind-instructions".to_owned()], 3)
+    );
+    let [same, fuel] = executions(&report["comparisons"], "callgrind-instructions")[..] else {
+        panic!("{report}")
+    };
+    assert!(
+        same["verdict"] == "same" && (same["ratio"].as_f64().unwrap() - 1.0).abs() < 0.001,
+        "{same}"
+    );
+    assert_eq!(
+        (&fuel["verdict"], &fuel["observations"]),
+        (&json!("slower"), &json!(2))
+    );
+
+    let sandbox = scripted();
+    Ran::of(
+        sandbox
+            .command("run ok.wasm -e fake.so -m callgrind")
+            .env("PATH", "/nowhere"),
+    )
+    .exits(3)
+    .says("valgrind");
+    sandbox
+        .run("run ok.wasm -e fake.so -m vtune")
+        .exits(2)
+        .says("VTune is not supported");
+}
+
+#[test]
+fn code_size_gets_an_exact_verdict_and_the_first_measure_decides_when_to_stop() {
+    let words = "run bzip2 --engine-flags= --engine-flags=-Oopt-level=0 -n a -n b -m code-bytes --phase compilation --time-limit 600 --threshold 0";
+    let printed = in_repository(words).exits(0).stdout;
+    assert!(
+        printed
+            .lines()
+            .any(|line| line.contains("x ") && line.contains("exact") && line.ends_with(" 2")),
+        "{printed}"
+    );
+}
+
+#[test]
+fn unsure_says_how_much_longer_a_decision_would_take() {
+    let sandbox = scripted();
+    let ran = sandbox
+        .run("run ok.wasm -e fake.so -e fake.so --processes 3 --threshold 0.001 --save run")
+        .exits(0);
+    ran.says("unsure").says("--resume");
+    let report = sandbox.run("report run --format json").json();
+    assert!(
+        rows(&report["comparisons"], &[("verdict", "unsure")])
+            .iter()
+            .any(|row| row["more_seconds"].as_f64() > Some(0.0))
+    );
+}
+
+#[test]
+fn raw_samples_come_while_the_run_goes_on_and_an_interrupted_stream_is_whole() {
+    let sandbox = scripted();
+    let words = "run ok.wasm -e fake.so --engine-flags 'log=log hang-at=3' --iterations-per-process 1 --raw -m time";
+    let mut run = sandbox.spawn(words);
+    let mut lines = BufReader::new(run.stdout.take().unwrap())
+        .lines()
+        .map(Result::unwrap);
+    let mut printed = Vec::from_iter(lines.by_ref().take(6));
+    crate::support::wait_until("the engine hangs", || logged(&sandbox).len() == 3);
+    signal(&run, "INT");
+    printed.extend(lines);
+    Ran::wait(run).exits(130);
+    assert_eq!(
+        serde_json::from_str::<Vec<Value>>(&printed.concat())
+            .unwrap()
+            .len(),
+        6
+    );
+
+    sandbox.write("log", "");
+    sandbox.write("kept.csv", "kept");
+    let mut run = sandbox.spawn(&format!("{words} -o kept.csv"));
+    crate::support::wait_until("the engine hangs", || logged(&sandbox).len() == 3);
+    run.kill().and_then(|()| run.wait()).unwrap();
+    assert_eq!(
+        sandbox.shell("cat kept.csv; wc -l <kept.csv.partial"),
+        "kept7"
+    );
+}
+
+#[test]
+fn the_baseline_is_measured_as_the_first_engine_and_a_suite_may_have_any_name() {
+    let sandbox = scripted();
+    sandbox.write("list.txt", "ok.wasm\r\n");
+    let words = "run --suite list.txt -e fake.so -e fake.so -n a -n b --processes 1 --save run";
+    sandbox
+        .run(&format!("{words} --baseline c"))
+        .exits(2)
+        .says("no such engine");
+    sandbox
+        .run(&format!("{words} --baseline b"))
+        .exits(0)
+        .says("a against b");
+    assert_eq!(
+        records(&sandbox.path("run"), "header")[0]["engines"][0]["label"],
+        "b"
+    );
+}

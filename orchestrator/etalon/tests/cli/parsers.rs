@@ -1,0 +1,142 @@
+//! Each parser, given seeded damage to a sound file, gives a value or an error that names the file.
+
+use std::fs;
+use std::path::Path;
+
+use etalon_report::{Judging, Report, View};
+use etalon_store::{Key, Store, TrustedKey};
+use etalon_workspace::{Catalogue, Interrupt, Kind, Result, Settings, Workspace};
+
+use crate::formats::RUN_V1;
+use crate::reporting::{as_csv, as_json, two_engines};
+use crate::support::{Sandbox, repository};
+
+#[path = "../../../workspace/tests/support/mutate.rs"]
+mod mutate;
+
+use mutate::mutants;
+
+/// Some of the damage must be refused, or it did not reach the parser.
+fn damage(path: &Path, count: u64, read: impl Fn() -> Result<()>) -> Vec<String> {
+    let sound = fs::read(path).unwrap();
+    read().unwrap();
+    let refusals = Vec::from_iter(mutants(&sound, count).filter_map(|bytes| {
+        fs::write(path, bytes).unwrap();
+        read().err().map(|failure| failure.message)
+    }));
+    fs::write(path, sound).unwrap();
+    assert!(!refusals.is_empty(), "{path:?}");
+    refusals
+}
+
+#[test]
+fn results_in_every_format_give_a_report_in_every_format_or_an_error_at_their_name() {
+    let (sandbox, rows) = (Sandbox::new(), two_engines(1.0));
+    for text in [RUN_V1.to_owned(), as_csv(&rows), as_json(&rows)] {
+        let path = sandbox.write("results", text);
+        let refusals = damage(&path, 400, || {
+            let (report, view) = (
+                Report::of_files(std::slice::from_ref(&path), &Judging::default())?,
+                View::default(),
+            );
+            let texts = [
+                report.text(&view, &[]),
+                report.markdown(&view),
+                report.csv().unwrap(),
+                report.html(&view).unwrap(),
+            ];
+            assert!(texts.iter().all(|text| !text.contains("NaN")), "{texts:?}");
+            Ok(())
+        });
+        assert!(
+            refusals
+                .iter()
+                .all(|message| message.starts_with(path.to_str().unwrap())),
+            "{refusals:?}"
+        );
+    }
+}
+
+#[test]
+fn every_file_of_a_workspace_is_read_or_refused() {
+    let sandbox = Sandbox::new();
+    sandbox.shell(&format!(
+        "cp -R '{}'/orchestrator/workspace/tests/fixtures/v1/. .",
+        repository().display()
+    ));
+    let read = || {
+        let settings = Settings::load(&sandbox.path(""), &|name| {
+            (name == "HOME").then(|| "/nowhere".into())
+        })?;
+        let workspace = Workspace::new(
+            Some(sandbox.path("")),
+            settings,
+            Catalogue(&[]),
+            Interrupt::default(),
+        );
+        workspace.select_benchmarks(&["mine".into()])?;
+        workspace.every(Kind::Engine)?;
+        workspace.image()?;
+        workspace
+            .every(Kind::Benchmark)?
+            .iter()
+            .try_for_each(|target| workspace.record(&target.into()).map(drop))
+    };
+    for file in sandbox.shell("find . -type f").lines() {
+        damage(&sandbox.path(file), 200, read);
+    }
+}
+
+#[test]
+fn a_stores_files_a_key_and_a_module_are_read_or_refused() {
+    let sandbox = Sandbox::new();
+    sandbox.shell(&format!(
+        "cp -R '{}'/orchestrator/store/tests/fixtures/. .",
+        repository().display()
+    ));
+    let store = Store::open(
+        sandbox.path("store").to_str().unwrap(),
+        &Interrupt::default(),
+    )
+    .unwrap();
+    let [platform, kind, name, id] = ["linux-amd64", "engines", "wasmtime", "1"].map(String::from);
+    let key = Key {
+        platform,
+        kind,
+        name,
+        id,
+    };
+    damage(
+        &sandbox.path(format!("store/v1/entries/{key}.json")),
+        300,
+        || store.entry(&key).map(drop),
+    );
+    damage(&sandbox.path("signer.pub"), 300, || {
+        TrustedKey::parse("signer.pub", &sandbox.path("")).map(drop)
+    });
+    let module = r#"(module (import "bench" "start" (func)) (import "bench" "end" (func)) (func (export "_start")))"#;
+    let path = sandbox.write("module.wasm", wat::parse_str(module).unwrap());
+    damage(&path, 300, || {
+        match etalon_measure::contract_faults(&path)?.first() {
+            Some(fault) => Err(etalon_workspace::Failure::check(fault)),
+            None => Ok(()),
+        }
+    });
+}
+
+#[test]
+fn an_address_shows_no_password_and_a_list_of_cpus_is_sorted_whatever_was_typed() {
+    for address in mutants(b"https://me:hunter2@example.org:8/a?b#c", 300) {
+        let address = String::from_utf8_lossy(&address);
+        let shown = Store::open(&address, &Interrupt::default())
+            .map_or_else(|failure| failure.message, |store| store.to_string());
+        assert!(
+            !(address.starts_with("https://me:hunter2@") && shown.contains("hunter2")),
+            "{address}: {shown}"
+        );
+    }
+    for list in mutants(b"0,12-14,3", 1000) {
+        let cpus = etalon_measure::parse_cpus(&String::from_utf8_lossy(&list)).unwrap_or_default();
+        assert!(cpus.is_sorted() && cpus.len() <= 1024);
+    }
+}

@@ -1,0 +1,342 @@
+//! The tables that every format for people shows, in the same words.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashSet};
+
+use etalon_model::{Event, Phase};
+use etalon_stats::Verdict;
+use serde::Serialize;
+
+use crate::document::{Engine, Judgement, Report};
+use crate::units::readable;
+
+mod csv;
+mod html;
+mod markdown;
+mod plots;
+mod text;
+mod words;
+
+pub(crate) use self::csv::{inert, to_csv};
+
+const GEOMEAN: &str = "(geomean)";
+
+/// Which events get tables. JSON and CSV always have them all.
+#[derive(Default)]
+pub enum Shown {
+    /// The deciding event, and the others that the run was asked to measure.
+    #[default]
+    Usual,
+    Named(Vec<String>),
+    All,
+}
+
+#[derive(Default)]
+pub struct View {
+    pub shown: Shown,
+    /// Summarise each engine, even where a comparison shows it.
+    pub summaries: bool,
+    pub hide_instantiation: bool,
+    /// Count the rows that show no change, instead of listing them.
+    pub changes_only: bool,
+    pub colour: bool,
+}
+
+/// One candidate against the baseline, in one event.
+#[derive(Serialize)]
+struct Comparisons {
+    title: String,
+    /// Slower, faster, unsure and same, and the largest first within each; then the geomeans.
+    lines: Vec<Line>,
+    /// Such as "1 slower, 5 same".
+    tally: String,
+    notes: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Line {
+    /// Phase, benchmark, both medians, verdict, interval and rounds.
+    cells: [String; 7],
+    judgement: Judgement,
+    is_geomean: bool,
+}
+
+/// One engine alone, in one event.
+#[derive(Serialize)]
+struct Summaries {
+    title: String,
+    lines: Vec<[String; 9]>,
+    notes: Vec<String>,
+}
+
+const COMPARISON_HEADING: [&str; 7] = [
+    "PHASE",
+    "BENCHMARK",
+    "BASELINE",
+    "CANDIDATE",
+    "VERDICT",
+    "INTERVAL",
+    "N",
+];
+const SUMMARY_HEADING: [&str; 9] = [
+    "PHASE",
+    "BENCHMARK",
+    "MEDIAN",
+    "MEAN",
+    "MIN",
+    "MAX",
+    "MEMORY",
+    "CODE",
+    "N",
+];
+
+impl Line {
+    fn is_change(&self) -> bool {
+        matches!(self.judgement.verdict, Verdict::Slower | Verdict::Faster)
+    }
+}
+
+impl Report {
+    pub fn events(&self) -> BTreeSet<&Event> {
+        self.summaries
+            .iter()
+            .map(|summary| &summary.event)
+            .collect()
+    }
+
+    /// The deciding event first.
+    fn shown_events(&self, view: &View) -> Vec<&Event> {
+        let mut events = Vec::from_iter(self.events());
+        events.sort_by_key(|event| **event != self.deciding_event);
+        let is_usual =
+            |event: &Event| *event == self.deciding_event || self.measures.contains(event);
+        let lacks_usual = !events.iter().any(|event| is_usual(event));
+        events.retain(|event| match &view.shown {
+            Shown::Usual => is_usual(event) || lacks_usual,
+            Shown::Named(names) => names.iter().any(|name| name == event.name()),
+            Shown::All => true,
+        });
+        events
+    }
+
+    fn comparison_tables(&self, view: &View) -> Vec<Comparisons> {
+        let events = self.shown_events(view).into_iter();
+        let pairs = events.flat_map(|event| {
+            self.engines
+                .iter()
+                .skip(1)
+                .map(move |candidate| (event, candidate))
+        });
+        pairs
+            .filter_map(|(event, candidate)| self.comparison_table(view, event, candidate))
+            .collect()
+    }
+
+    fn comparison_table(
+        &self,
+        view: &View,
+        event: &Event,
+        candidate: &Engine,
+    ) -> Option<Comparisons> {
+        let is_own = |label: &str, phase, own: &Event| {
+            label == candidate.label && own == event && view.shows(phase)
+        };
+        let mut rows = Vec::from_iter(
+            self.comparisons
+                .iter()
+                .filter(|row| is_own(&row.candidate, row.phase, &row.event)),
+        );
+        let baseline = &rows.first()?.baseline;
+        let verdicts = [
+            Verdict::Slower,
+            Verdict::Faster,
+            Verdict::Unsure,
+            Verdict::Same,
+        ];
+        rows.sort_by_cached_key(|row| {
+            let rank = verdicts
+                .iter()
+                .position(|verdict| *verdict == row.verdict());
+            let size = row
+                .judgement
+                .ratio
+                .filter(|_| rank < Some(2))
+                .map_or(0.0, |ratio| ratio.ln().abs());
+            (rank, Reverse(size.to_bits()), row.phase)
+        });
+        let counts = verdicts.map(|verdict| {
+            (
+                rows.iter().filter(|row| row.verdict() == verdict).count(),
+                verdict,
+            )
+        });
+        let counts = counts.iter().filter(|(count, _)| *count > 0);
+        let tally = Vec::from_iter(
+            counts.map(|(count, verdict)| format!("{count} {}", words::name(*verdict, event))),
+        );
+
+        let mut lines = Vec::from_iter(rows.iter().map(|row| Line {
+            cells: [
+                row.phase.to_string(),
+                row.benchmark.clone(),
+                readable(row.baseline_median, event),
+                readable(row.candidate_median, event),
+                words::verdict(row.judgement, event) + &words::wait(row),
+                words::interval(row.judgement),
+                row.observations.to_string(),
+            ],
+            judgement: row.judgement,
+            is_geomean: false,
+        }));
+        let mut notes = Vec::new();
+        if rows.iter().any(|row| row.more_seconds.is_some()) && !view.changes_only {
+            notes.push("After `unsure` is about how much more time on that benchmark would decide it; `etalon run --resume` continues.".into());
+        }
+        for mean in self
+            .geomeans
+            .iter()
+            .filter(|mean| is_own(&mean.candidate, mean.phase, &mean.event))
+        {
+            notes.extend(words::left_out(mean.phase, &mean.left_out));
+            let cells = [
+                mean.phase.name(),
+                GEOMEAN,
+                "",
+                "",
+                &words::verdict(mean.judgement, event),
+                &words::interval(mean.judgement),
+                "",
+            ];
+            let line = Line {
+                cells: cells.map(String::from),
+                judgement: mean.judgement,
+                is_geomean: true,
+            };
+            lines.extend((mean.benchmarks + mean.left_out.len() > 1).then_some(line));
+        }
+        lines.retain(|line| !view.changes_only || line.is_change() || line.is_geomean);
+        let title = format!(
+            "{}: {} against {baseline}",
+            words::title(event),
+            candidate.label
+        );
+        Some(Comparisons {
+            title,
+            lines,
+            tally: tally.join(", "),
+            notes,
+        })
+    }
+
+    /// For what no comparison shows, unless all are asked for.
+    fn summary_tables(&self, view: &View) -> Vec<Summaries> {
+        let compared = self.comparisons.iter().filter(|_| !view.summaries);
+        let compared: HashSet<_> = compared
+            .flat_map(|row| {
+                row.place
+                    .1
+                    .map(|column| ((row.place.0, column), row.phase, &row.event))
+            })
+            .collect();
+        let table = |event: &Event, engine: &Engine| {
+            let is_own = |label: &str, phase, own: &Event| {
+                label == engine.label && own == event && view.shows(phase)
+            };
+            let rows = self
+                .summaries
+                .iter()
+                .filter(|row| is_own(&row.engine, row.phase, &row.event));
+            let mut rows = Vec::from_iter(
+                rows.filter(|row| !compared.contains(&(row.place, row.phase, event))),
+            );
+            rows.sort_by_key(|row| row.phase);
+            let (mut lines, mut notes) = (Vec::new(), Vec::new());
+            for group in rows.chunk_by(|a, b| a.phase == b.phase) {
+                let phase = group[0].phase;
+                lines.extend(group.iter().map(|row| {
+                    let beside = |event: Event| {
+                        self.summary(row.place, &(phase, event.clone()))
+                            .map(|own| readable(own.median, &event))
+                    };
+                    let [median, mean, min, max] = [row.median, row.mean, row.min, row.max]
+                        .map(|value| readable(value, event));
+                    let [memory, code] = [Event::PEAK_MEMORY_BYTES, Event::CODE_BYTES]
+                        .map(|event| beside(event).unwrap_or_default());
+                    [
+                        phase.to_string(),
+                        row.benchmark.clone(),
+                        median,
+                        mean,
+                        min,
+                        max,
+                        memory,
+                        code,
+                        row.observations.to_string(),
+                    ]
+                }));
+                let level = self.levels.iter().find(|level| {
+                    level.phase == phase && is_own(&level.engine, phase, &level.event)
+                });
+                if let Some(level) = level.filter(|_| group.len() > 1) {
+                    let bounds = level
+                        .low
+                        .zip(level.high)
+                        .filter(|(low, high)| high / low < 1e4);
+                    let interval = bounds.map(|(low, high)| {
+                        format!("{} to {}", readable(low, event), readable(high, event))
+                    });
+                    let interval =
+                        interval.unwrap_or_else(|| "too few rounds for an interval".into());
+                    notes.push(format!(
+                        "Geomean of {phase}: {} ({interval})",
+                        readable(level.geomean, event)
+                    ));
+                    notes.extend(words::left_out(phase, &level.left_out));
+                }
+            }
+            let title = format!("{}: {}", words::title(event), engine.label);
+            (!lines.is_empty()).then_some(Summaries {
+                title,
+                lines,
+                notes,
+            })
+        };
+        let events = self.shown_events(view).into_iter();
+        events
+            .flat_map(|event| {
+                self.engines
+                    .iter()
+                    .filter_map(move |engine| table(event, engine))
+            })
+            .collect()
+    }
+
+    /// What the verdicts mean, in a line.
+    fn footing(&self) -> String {
+        let confidence = (1e6 * (1.0 - self.risk)).round() / 1e4;
+        format!(
+            "Medians of N rounds. All intervals hold together at {confidence}%; `same` is within {}%.",
+            self.threshold_percent.percent()
+        )
+    }
+
+    /// Each failure's heading and message.
+    fn failure_texts(&self) -> impl Iterator<Item = (String, &str)> {
+        self.failures.iter().map(|failure| {
+            let engine = failure
+                .engine
+                .as_ref()
+                .map(|engine| format!(" on {engine}"));
+            (
+                format!("{}{}", failure.benchmark, engine.unwrap_or_default()),
+                failure.message.as_str(),
+            )
+        })
+    }
+}
+
+impl View {
+    fn shows(&self, phase: Phase) -> bool {
+        !(self.hide_instantiation && phase == Phase::Instantiation)
+    }
+}

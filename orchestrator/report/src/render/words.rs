@@ -1,0 +1,87 @@
+//! Verdicts and intervals in words. Each says how the candidate stands to the baseline.
+
+use etalon_model::{Event, Phase};
+use etalon_stats::Verdict;
+
+use crate::document::{Comparison, Judgement};
+use crate::units::digits;
+
+pub(super) fn title(event: &Event) -> &str {
+    match event.name() {
+        "nanoseconds" => "Wall time",
+        "cpu-nanoseconds" => "CPU time",
+        other => other,
+    }
+}
+
+pub(super) fn name(verdict: Verdict, event: &Event) -> &'static str {
+    match (verdict, event.name().ends_with("bytes")) {
+        (Verdict::Slower, false) => "slower",
+        (Verdict::Faster, false) => "faster",
+        (Verdict::Slower, true) => "larger",
+        (Verdict::Faster, true) => "smaller",
+        (Verdict::Same, _) => "same",
+        (Verdict::Unsure, _) => "unsure",
+    }
+}
+
+/// Both directions get a factor above 1, so that equal changes read as equal.
+pub(super) fn factor(ratio: f64) -> String {
+    match ratio.max(ratio.recip()) {
+        factor if factor < 1.005 => format!("{factor:.3}x"),
+        factor => format!("{}x", digits(factor)),
+    }
+}
+
+pub(super) fn verdict(judgement: Judgement, event: &Event) -> String {
+    let name = name(judgement.verdict, event);
+    match (judgement.verdict, judgement.ratio) {
+        (Verdict::Slower | Verdict::Faster, Some(ratio)) => format!("{} {name}", factor(ratio)),
+        _ => name.into(),
+    }
+}
+
+/// What to put after `unsure`.
+pub(super) fn wait(row: &Comparison) -> String {
+    match (row.more_seconds, row.more_rounds) {
+        (Some(seconds @ ..100.0), _) => format!(" (+{seconds} s)"),
+        (Some(seconds @ ..5940.0), _) => format!(" (+{} min)", (seconds / 60.0).ceil()),
+        (Some(_), _) => " (hours)".into(),
+        (None, Some(rounds @ ..1000)) => format!(" (N+{rounds})"),
+        _ => String::new(),
+    }
+}
+
+pub(super) fn interval(judgement: Judgement) -> String {
+    let Some((low, high)) = judgement.low.zip(judgement.high) else {
+        return "too few rounds".into();
+    };
+    let widest = high.max(low.recip());
+    let reach = 100.0 * (widest - 1.0);
+    match judgement.verdict {
+        Verdict::Slower | Verdict::Faster if low == high => "exact".into(),
+        Verdict::Slower => format!("{} to {}", factor(low), factor(high)),
+        Verdict::Faster => format!("{} to {}", factor(high), factor(low)),
+        // Rounded up, since it is a bound.
+        _ if reach < 10.0 => format!("within ±{:.1}%", (reach * 10.0).ceil() / 10.0),
+        _ if reach < 100.0 => format!("within ±{:.0}%", reach.ceil()),
+        _ if high / low > 1e4 => "too few rounds".into(),
+        _ => format!("within {}", factor(widest)),
+    }
+}
+
+pub(super) fn left_out(phase: Phase, names: &[String]) -> Option<String> {
+    const NAMED: usize = 10;
+    let more = names
+        .len()
+        .checked_sub(NAMED)
+        .filter(|&more| more > 0)
+        .map(|more| format!(" and {more} more"));
+    let named = names[..names.len().min(NAMED)].join(", ");
+    (!names.is_empty()).then(|| {
+        format!(
+            "The geomean of {phase} leaves out {named}{}.",
+            more.unwrap_or_default()
+        )
+    })
+}

@@ -1,0 +1,253 @@
+//! Reads rows of CSV, however a spreadsheet saved them.
+
+use std::borrow::Cow;
+use std::io::{self, BufRead, Read};
+use std::path::Path;
+
+use csv::{ByteRecord, ReaderBuilder};
+use etalon_workspace::run_file::Text;
+use etalon_workspace::{Failure, IoContext, Result};
+
+use super::{LONGEST_ROW, Row, Visit};
+use crate::render::inert;
+
+/// Older files lack the last.
+const COLUMNS: [&str; 9] = [
+    "arch",
+    "engine",
+    "wasm",
+    "process",
+    "iteration",
+    "phase",
+    "event",
+    "count",
+    "engine_flags",
+];
+const COUNT: usize = 7;
+
+type Places = [Option<usize>; 9];
+
+fn places<'a>(cells: impl Iterator<Item = &'a [u8]> + Clone) -> Places {
+    let plain = |cell| {
+        text(cell)
+            .trim_matches('"')
+            .to_lowercase()
+            .replace([' ', '-'], "_")
+    };
+    COLUMNS.map(|name| cells.clone().position(|cell| plain(cell) == name))
+}
+
+/// The delimiter that splits one of the first lines into the most column names.
+fn delimiter(start: &[u8]) -> u8 {
+    let lines = start
+        .split(|byte| b"\r\n".contains(byte))
+        .filter(|line| !line.is_empty())
+        .take(20);
+    let score = |delimiter: &u8| {
+        let names = |line: &[u8]| {
+            places(line.split(|byte| byte == delimiter).take(100))
+                .iter()
+                .flatten()
+                .count()
+        };
+        lines.clone().map(names).max()
+    };
+    b"|\t;,".iter().copied().max_by_key(score).unwrap_or(b',')
+}
+
+/// Ends a row that never would, and remembers how the file ended.
+struct Guard {
+    text: Text,
+    since_row: usize,
+    last_byte: u8,
+    is_over: bool,
+}
+
+impl Read for Guard {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.since_row > LONGEST_ROW {
+            return Err(io::Error::other(
+                "the row is over the limit of 1 MiB; look for a quote that is not closed",
+            ));
+        }
+        let count = self.text.read(buffer)?;
+        self.since_row += count;
+        self.is_over = count == 0;
+        self.last_byte = buffer[..count].last().copied().unwrap_or(self.last_byte);
+        Ok(count)
+    }
+}
+
+pub(super) fn read(path: &Path, mut text: Text, visit: Visit) -> Result<Option<u64>> {
+    let start = text.fill_buf().reading(path)?;
+    let (delimiter, has_returns) = (delimiter(start), start.contains(&b'\r'));
+    let guard = Guard {
+        text,
+        since_row: 0,
+        last_byte: 0,
+        is_over: false,
+    };
+    let mut builder = ReaderBuilder::new();
+    let mut reader = builder
+        .delimiter(delimiter)
+        .has_headers(false)
+        .flexible(true)
+        .buffer_capacity(1 << 16)
+        .from_reader(guard);
+    let (mut record, mut header, mut titles) = (ByteRecord::new(), None::<(Places, usize)>, 0);
+    let refuse = |line: u64, why: &str| Failure::input(format!("{}:{line}: {why}", path.display()));
+    loop {
+        let before = reader.position().line();
+        if !reader
+            .read_byte_record(&mut record)
+            .map_err(|error| refuse(before, &error.to_string()))?
+        {
+            break;
+        }
+        reader.get_mut().since_row = 0;
+        let Guard {
+            is_over, last_byte, ..
+        } = *reader.get_ref();
+        // A line feed has been counted by now, unless a carriage return ended the row before it.
+        let line = reader.position().line() - u64::from(!is_over && !has_returns);
+        if record.iter().all(|cell| cell.trim_ascii().is_empty()) {
+            continue;
+        }
+        let is_open = is_over && !b"\r\n".contains(&last_byte);
+        let parsed = header.map(|(places, width)| row(&record, places, width));
+        match parsed {
+            Some(Ok(mut row)) => {
+                // A cut name makes a series of its own, which is as plain to see as a cut count.
+                (row.may_be_cut, row.line) = (is_open && last_byte != b'"', line);
+                visit(&row)?;
+            }
+            parsed => {
+                let found = places(record.iter());
+                match (
+                    COLUMNS
+                        .iter()
+                        .zip(found)
+                        .take(8)
+                        .find(|(_, place)| place.is_none()),
+                    parsed,
+                ) {
+                    (None, _) => header = Some((found, record.len())),
+                    (_, Some(_)) if is_open => return Ok(Some(line)),
+                    (_, Some(Err(why))) => return Err(refuse(line, &why)),
+                    (Some((name, _)), _) if found.iter().flatten().count() >= 4 => {
+                        return Err(refuse(
+                            line,
+                            &format!("the header has no column `{name}`; restore it"),
+                        ));
+                    }
+                    _ if titles < 20 => titles += 1,
+                    _ => break,
+                }
+            }
+        }
+    }
+    let wanted = COLUMNS[..8].join(", ");
+    header.map(|_| None).ok_or_else(|| {
+        refuse(
+            1,
+            &format!(
+                "this is neither a run file nor Sightglass's results, whose header names {wanted}"
+            ),
+        )
+    })
+}
+
+fn row(record: &ByteRecord, places: Places, width: usize) -> Result<Row<'_>, String> {
+    // A spreadsheet may leave off empty cells at the end, or add some.
+    let is_short = places[..8]
+        .iter()
+        .flatten()
+        .any(|&place| place >= record.len());
+    if is_short
+        || record
+            .iter()
+            .skip(width)
+            .any(|cell| !cell.trim_ascii().is_empty())
+    {
+        return Err(format!(
+            "the row has {} cells, and the header {width}; mend it, or remove it",
+            record.len()
+        ));
+    }
+    let cell = |column: usize| {
+        text(
+            places[column]
+                .and_then(|place| record.get(place))
+                .unwrap_or_default(),
+        )
+    };
+    let bad = |column: usize| {
+        let shown: String = cell(column).chars().take(40).collect();
+        let (name, wanted) = (
+            COLUMNS[column],
+            if column == 5 {
+                "Compilation, Instantiation or Execution"
+            } else {
+                "a whole number, written out in full"
+            },
+        );
+        format!("{shown:?} is no `{name}`; it must be {wanted}")
+    };
+    let number = |column: usize| whole_number(&cell(column)).ok_or_else(|| bad(column));
+    let name = |column: usize| {
+        Some(cell(column))
+            .filter(|name| !name.is_empty())
+            .ok_or_else(|| format!("its `{}` is empty; fill it in", COLUMNS[column]))
+    };
+    Ok(Row {
+        arch: name(0)?,
+        engine: name(1)?,
+        wasm: name(2)?,
+        process: number(3)?.try_into().map_err(|_| bad(3))?,
+        iteration: number(4)?.try_into().map_err(|_| bad(4))?,
+        phase: cell(5).parse().map_err(|_| bad(5))?,
+        event: name(6)?,
+        count: number(COUNT)?,
+        engine_flags: Some(cell(8)).filter(|flags| !flags.is_empty()),
+        may_be_cut: false,
+        line: 0,
+    })
+}
+
+/// Bytes that are not UTF-8 are taken as Western Windows text. The mark that kept a text from being
+/// run as a formula is taken off.
+fn text(cell: &[u8]) -> Cow<'_, str> {
+    let cell = cell.trim_ascii();
+    let Ok(text) = str::from_utf8(cell) else {
+        return encoding_rs::WINDOWS_1252
+            .decode_without_bom_handling(cell)
+            .0;
+    };
+    text.strip_prefix('\'')
+        .filter(|rest| rest.starts_with('-') || inert(rest) == text)
+        .unwrap_or(text)
+        .trim_start_matches('\u{feff}')
+        .into()
+}
+
+/// Takes `1,234,567`, `1.234.567` and `12.0`. `1.2E+09` has lost digits, and `12.000` could be either.
+fn whole_number(text: &str) -> Option<u64> {
+    if let Ok(number) = text.parse() {
+        return Some(number);
+    }
+    let whole = [".0", ".00", ",0", ",00"]
+        .iter()
+        .find_map(|zeros| text.strip_suffix(zeros))
+        .unwrap_or(text);
+    let groups = Vec::from_iter(whole.split([',', '.', ' ', '\'', '’', '\u{a0}', '\u{202f}']));
+    let is_grouped = groups.len() == 1
+        || ((1..=3).contains(&groups[0].len()) && groups[1..].iter().all(|group| group.len() == 3));
+    let is_ambiguous = groups.len() == 2
+        && whole == text
+        && [".000", ",000"].iter().any(|zeros| text.ends_with(zeros));
+    groups
+        .concat()
+        .parse()
+        .ok()
+        .filter(|_| is_grouped && !is_ambiguous)
+}

@@ -1,0 +1,42 @@
+//! Seeded damage to a file, for testing that a parser answers every input.
+
+use fastrand::Rng;
+
+const SPLINTERS: [&[u8]; 16] = [
+    b"\"",
+    b"\n",
+    b"\r",
+    b",",
+    b": ",
+    b"[",
+    b"{",
+    b"}",
+    b"#",
+    b"/..",
+    b"@",
+    b"-1",
+    b"\0",
+    b"\xff",
+    "é\u{feff}".as_bytes(),
+    b"99999999999999999999",
+];
+
+/// `count` copies of `sound`, each with up to three cuts, splices or changed bytes.
+pub(crate) fn mutants(sound: &[u8], count: u64) -> impl Iterator<Item = Vec<u8>> {
+    (0..count).map(move |seed| {
+        let (mut rng, mut bytes) = (Rng::with_seed(seed), sound.to_vec());
+        for _ in 0..rng.usize(1..=3) {
+            let from = rng.usize(..=bytes.len());
+            let to = bytes.len().min(from + rng.usize(..40));
+            let (range, new) = match rng.u8(..5) {
+                0 => (from..bytes.len(), Vec::new()),
+                1 => (from..to, Vec::new()),
+                2 => (from..from, bytes[from..to].to_vec()),
+                3 => (from..to.min(from + 1), vec![rng.u8(b' '..=b'~')]),
+                _ => (from..from, SPLINTERS[rng.usize(..SPLINTERS.len())].to_vec()),
+            };
+            bytes.splice(range, new);
+        }
+        bytes
+    })
+}
