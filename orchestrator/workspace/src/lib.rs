@@ -13,6 +13,7 @@ mod platform;
 mod recipe;
 mod releases;
 mod remember;
+mod results;
 pub mod run_file;
 mod select;
 mod settings;

@@ -1,47 +1,16 @@
 //! A run file: JSON Lines, with a header, a line for each finished round, and a closing line.
 
-use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Cursor, Read, Write};
+use std::fs::File;
+use std::io::{BufRead, Read, Write};
 use std::path::{Path, PathBuf};
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use etalon_model::{Record, RunHeader, SCHEMA};
 use serde::Deserialize;
 
+pub use crate::results::{Text, open_text};
 use crate::{Failure, IoContext, Result, write_atomically};
 
 const MAX_LINE_BYTES: u64 = 64 << 20;
-const MAX_FILE_BYTES: u64 = 4 << 30;
-const BUFFER_BYTES: usize = 1 << 16;
-
-/// UTF-8 with no byte-order mark. Its first buffer is full, so that a reader can tell the format.
-pub type Text = Box<dyn BufRead>;
-
-/// Opens a file of results, or standard input for `-`.
-pub fn open_text(path: &Path) -> Result<Text> {
-    let refuse = |why| Err(Failure::input(why).about(path.display()));
-    let source: Box<dyn Read> = match fs::metadata(path) {
-        _ if path == Path::new("-") => Box::new(io::stdin()),
-        Ok(file) if file.is_dir() => return refuse("it is a folder; name a file of results"),
-        Ok(file) if file.len() > MAX_FILE_BYTES => {
-            return refuse("it is over the limit of 4 GiB; split it by benchmark");
-        }
-        _ => Box::new(File::open(path).reading(path)?),
-    };
-    let mut decoder = DecodeReaderBytesBuilder::new()
-        .strip_bom(true)
-        .utf8_passthru(true)
-        .build(source);
-    let mut start = Vec::new();
-    decoder
-        .by_ref()
-        .take(BUFFER_BYTES as u64)
-        .read_to_end(&mut start)
-        .reading(path)?;
-    Ok(Box::new(
-        Cursor::new(start).chain(BufReader::with_capacity(BUFFER_BYTES, decoder)),
-    ))
-}
 
 /// Appends whole lines, each in one write, so that a killed run loses no finished round.
 pub struct Writer {

@@ -46,17 +46,19 @@ impl Groups {
             row.flags(),
             &row.wasm,
             row.phase.name(),
-            &row.event,
         ] {
             self.name.extend([part, "\0"]);
         }
+        let event = self.name.len();
+        self.name += row.event.trim();
+        self.name[event..].make_ascii_lowercase();
         let place = self.places.get(&self.name).copied().unwrap_or_else(|| {
             self.places.insert(self.name.clone(), self.all.len());
             self.all.push(Group {
                 arch: row.arch.to_string(),
                 engine: (row.engine.to_string(), row.flags().to_owned()),
                 wasm: row.wasm.to_string(),
-                key: (row.phase, Event::named(&row.event)),
+                key: (row.phase, Event::named(&self.name[event..])),
                 samples: Vec::new(),
             });
             self.all.len() - 1

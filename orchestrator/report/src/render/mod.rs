@@ -146,7 +146,10 @@ impl Report {
                 .iter()
                 .filter(|row| is_own(&row.candidate, row.phase, &row.event)),
         );
-        let baseline = &rows.first()?.baseline;
+        let (baseline, names) = (
+            &rows.first()?.baseline,
+            words::shortener(&self.observations.benchmarks),
+        );
         let verdicts = [
             Verdict::Slower,
             Verdict::Faster,
@@ -178,7 +181,7 @@ impl Report {
         let mut lines = Vec::from_iter(rows.iter().map(|row| Line {
             cells: [
                 row.phase.to_string(),
-                row.benchmark.clone(),
+                names(&row.benchmark),
                 readable(row.baseline_median, event),
                 readable(row.candidate_median, event),
                 words::verdict(row.judgement, event) + &words::wait(row),
@@ -238,6 +241,7 @@ impl Report {
                     .map(|column| ((row.place.0, column), row.phase, &row.event))
             })
             .collect();
+        let names = words::shortener(&self.observations.benchmarks);
         let table = |event: &Event, engine: &Engine| {
             let is_own = |label: &str, phase, own: &Event| {
                 label == engine.label && own == event && view.shows(phase)
@@ -264,7 +268,7 @@ impl Report {
                         .map(|event| beside(event).unwrap_or_default());
                     [
                         phase.to_string(),
-                        row.benchmark.clone(),
+                        names(&row.benchmark),
                         median,
                         mean,
                         min,

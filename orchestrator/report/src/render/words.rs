@@ -85,3 +85,46 @@ pub(super) fn left_out(phase: Phase, names: &[String]) -> Option<String> {
         )
     })
 }
+
+/// Takes off what all these paths share, so that `benchmarks/bz2/benchmark.wasm` reads as `bz2`.
+pub(super) fn shortener(names: &[String]) -> impl Fn(&str) -> String {
+    const FILE: &str = "/benchmark.wasm";
+    let end = if names.iter().all(|name| name.ends_with(FILE)) {
+        FILE.len()
+    } else {
+        0
+    };
+    let first = names.first().map_or("", |name| &name[..name.len() - end]);
+    let is_shared = |&length: &usize| {
+        names.iter().all(|name| {
+            name.ends_with(".wasm") && name[..name.len() - end].starts_with(&first[..length])
+        })
+    };
+    let start = first
+        .rmatch_indices('/')
+        .map(|(at, _)| at + 1)
+        .find(is_shared)
+        .unwrap_or(0);
+    move |name| name[start..name.len() - end].to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn paths_lose_only_what_they_all_share() {
+        for (names, wanted) in [
+            (["b/é/x/benchmark.wasm", "b/é/y/benchmark.wasm"], ["x", "y"]),
+            (
+                ["b/x/benchmark.wasm", "b/xy.wasm"],
+                ["x/benchmark.wasm", "xy.wasm"],
+            ),
+            (["kernels/a", "kernels/b"], ["kernels/a", "kernels/b"]),
+        ] {
+            let names = names.map(String::from);
+            let short = shortener(&names);
+            assert_eq!(names.each_ref().map(|name| short(name)), wanted);
+        }
+    }
+}

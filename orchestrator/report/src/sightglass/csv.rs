@@ -230,7 +230,7 @@ fn text(cell: &[u8]) -> Cow<'_, str> {
         .into()
 }
 
-/// Takes `1,234,567`, `1.234.567` and `12.0`. `1.2E+09` has lost digits, and `12.000` could be either.
+/// Takes `1,234,567`, `1.234.567` and `12.0`. `1.2E+09` has lost digits.
 fn whole_number(text: &str) -> Option<u64> {
     if let Ok(number) = text.parse() {
         return Some(number);
@@ -242,12 +242,5 @@ fn whole_number(text: &str) -> Option<u64> {
     let groups = Vec::from_iter(whole.split([',', '.', ' ', '\'', '’', '\u{a0}', '\u{202f}']));
     let is_grouped = groups.len() == 1
         || ((1..=3).contains(&groups[0].len()) && groups[1..].iter().all(|group| group.len() == 3));
-    let is_ambiguous = groups.len() == 2
-        && whole == text
-        && [".000", ",000"].iter().any(|zeros| text.ends_with(zeros));
-    groups
-        .concat()
-        .parse()
-        .ok()
-        .filter(|_| is_grouped && !is_ambiguous)
+    groups.concat().parse().ok().filter(|_| is_grouped)
 }

@@ -54,7 +54,9 @@ fn a_file_cut_anywhere_keeps_its_whole_rounds_and_no_part_of_another() {
 #[test]
 fn an_editors_line_ends_and_byte_order_mark_change_nothing() {
     let edited = format!("\u{feff}{}", RUN_V1.replace('\n', "\r\n\r\n"));
-    assert_eq!(report(&[&edited]).exits(0).json(), report(&[RUN_V1]).json());
+    for text in [edited, RUN_V1.replace('\n', "\r")] {
+        assert_eq!(report(&[&text]).exits(0).json(), report(&[RUN_V1]).json());
+    }
 }
 
 #[test]
