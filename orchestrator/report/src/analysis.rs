@@ -52,7 +52,9 @@ impl Report {
                 .unwrap_or_default(),
             risk: judging.risk.unwrap_or(RUN_RISK),
             deciding_event: first.map_or(Event::NANOSECONDS, |run| run.plan.deciding.clone()),
-            measures: settings.map(|own| own.measures.clone()).unwrap_or_default(),
+            measures: (all.runs.iter().map(|run| run.plan.deciding.clone()))
+                .chain(settings.into_iter().flat_map(|own| own.measures.clone()))
+                .collect(),
             summaries: Vec::new(),
             levels: Vec::new(),
             comparisons: Vec::new(),
@@ -63,7 +65,7 @@ impl Report {
         };
         report.summarise(&all);
         for &candidate in &order[1..] {
-            report.compare(&all, [baseline, candidate]);
+            report.compare(&all, [all.baseline_for(candidate, baseline), candidate]);
         }
         let mut seen = HashSet::new();
         report
@@ -138,7 +140,8 @@ impl Report {
                     low: interval.map(|interval| value * interval.low),
                     high: interval.map(|interval| value * interval.high),
                     benchmarks: parts.len(),
-                    left_out: all.all_but(parts.iter().map(|part| part.0)),
+                    left_out: all
+                        .names_but(0..all.benchmarks.len(), parts.iter().map(|part| part.0)),
                 }
             }));
     }
@@ -146,9 +149,17 @@ impl Report {
     fn compare(&mut self, all: &Observations, columns: [usize; 2]) {
         let [baseline, candidate] = columns.map(|column| &all.engines[column]);
         let mut estimates: BTreeMap<&Key, Vec<(usize, Estimate)>> = BTreeMap::new();
+        let mut concerned = Vec::new();
         let unlike = lineage::doubts(baseline, candidate);
         self.warnings.extend(unlike.clone());
         for (row, benchmark) in all.benchmarks.iter().enumerate() {
+            if columns
+                .iter()
+                .all(|&column| !all.cells.contains_key(&(row, column)))
+            {
+                continue;
+            }
+            concerned.push(row);
             let cells = match pair(all, row, columns) {
                 Ok(cells) => cells,
                 Err(why) => {
@@ -188,7 +199,7 @@ impl Report {
                     self.threshold_percent,
                 ),
                 benchmarks: parts.len(),
-                left_out: all.all_but(parts.iter().map(|part| part.0)),
+                left_out: all.names_but(concerned.iter().copied(), parts.iter().map(|part| part.0)),
             }));
     }
 
@@ -239,6 +250,8 @@ impl Report {
         let pace = all.runs[cells[0].run]
             .spent
             .get(&row)
+            // More time goes only to what sampling waits for.
+            .filter(|_| all.examiner(cells[0], key).is_some())
             .map(|(seconds, rounds)| seconds / f64::from(*rounds));
         let comparison = Comparison {
             benchmark: all.benchmarks[row].clone(),
@@ -253,6 +266,9 @@ impl Report {
                 .zip(pace)
                 .map(|(rounds, pace)| (rounds as f64 * pace).ceil()),
             place: (row, columns),
+            is_deciding: cells
+                .iter()
+                .any(|cell| all.runs[cell.run].plan.deciding == key.1),
             baseline,
             candidate,
             observations,
@@ -284,15 +300,15 @@ impl Observations {
         is_deciding.then(|| Examiner::new(2 * self.cells.len()))
     }
 
-    /// The names of the benchmarks that are not among these, which are in order.
-    fn all_but(&self, rows: impl Iterator<Item = usize>) -> Vec<String> {
-        let mut rows = rows.peekable();
-        let absent = self
-            .benchmarks
-            .iter()
-            .enumerate()
-            .filter(|(row, _)| rows.next_if_eq(row).is_none());
-        absent.map(|(_, name)| name.clone()).collect()
+    /// The names of those of `rows` that are not `taken`. Both are in order.
+    fn names_but(
+        &self,
+        rows: impl Iterator<Item = usize>,
+        taken: impl Iterator<Item = usize>,
+    ) -> Vec<String> {
+        let mut taken = taken.peekable();
+        let absent = rows.filter(|row| taken.next_if_eq(row).is_none());
+        absent.map(|row| self.benchmarks[row].clone()).collect()
     }
 }
 
@@ -321,6 +337,13 @@ fn pair(all: &Observations, row: usize, columns: [usize; 2]) -> Result<[&Cell; 2
     let cells = [cell(columns[0])?, cell(columns[1])?];
     match all.obstacle(row, cells) {
         Some(what) => Err(format!("the runs have different {what}")),
+        None if cells[0]
+            .series
+            .keys()
+            .all(|key| !cells[1].series.contains_key(key)) =>
+        {
+            Err("the runs share no phase and event".into())
+        }
         None => Ok(cells),
     }
 }

@@ -59,7 +59,7 @@ pub(crate) fn describe(place: &str, phase: Phase, symptom: Symptom) -> Warning {
         ),
         Symptom::NotNormal => (
             "not-normal",
-            "is far from normal (Shapiro-Wilk), which an interval from few rounds assumes; add rounds with --resume".into(),
+            "is far from normal (Shapiro-Wilk), which an interval from few rounds assumes; take 50 rounds with --processes".into(),
         ),
         Symptom::WarmUp(ratio) => (
             "warm-up",

@@ -14,7 +14,7 @@ pub struct Report {
     pub(crate) threshold_percent: Threshold,
     /// The chance that any of its intervals misses.
     pub(crate) risk: f64,
-    pub deciding_event: Event,
+    pub(crate) deciding_event: Event,
     #[serde(skip)]
     pub(crate) measures: Vec<Event>,
     /// In order of benchmark, engine, phase and event.
@@ -61,6 +61,15 @@ impl From<&EngineIdentity> for Engine {
 }
 
 impl Engine {
+    /// For a table that has a column for the flags.
+    pub(crate) fn label_without_flags(&self) -> &str {
+        let bare = self
+            .flags
+            .as_ref()
+            .and_then(|flags| self.label.strip_suffix(flags)?.strip_suffix(' '));
+        bare.unwrap_or(&self.label)
+    }
+
     /// Its name, revision and flags, as a user would write them, and which library it is.
     pub(crate) fn describe(&self) -> String {
         let details = self
@@ -145,6 +154,9 @@ pub struct Comparison {
     pub(crate) more_rounds: Option<usize>,
     pub(crate) more_seconds: Option<f64>,
     pub(crate) warnings: Vec<Warning>,
+    /// Whether its event is the one that its run goes by.
+    #[serde(skip)]
+    pub is_deciding: bool,
     /// Its benchmark and both engines among the observations.
     #[serde(skip)]
     pub(crate) place: (usize, [usize; 2]),

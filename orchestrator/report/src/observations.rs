@@ -177,6 +177,22 @@ impl Observations {
             .then_some("benchmark digests"))
     }
 
+    /// The baseline, unless the candidate cannot be compared with it but has the same engine
+    /// beside it, as on a second architecture.
+    pub(crate) fn baseline_for(&self, candidate: usize, baseline: usize) -> usize {
+        let run = |column| self.runs.iter().find(|run| run.engines.contains(&column));
+        let apart = run(candidate)
+            .zip(run(baseline))
+            .filter(|(own, other)| own.mismatch(other).is_some());
+        let is_twin = |column: &usize| {
+            *column != candidate
+                && self.engines[*column].describe() == self.engines[baseline].describe()
+        };
+        apart
+            .and_then(|(own, _)| own.engines.iter().copied().find(is_twin))
+            .unwrap_or(baseline)
+    }
+
     /// Whether both were measured in the same rounds.
     pub(crate) fn are_paired(&self, [a, b]: [&Cell; 2]) -> bool {
         a.run == b.run && self.runs[a.run].header.is_some()

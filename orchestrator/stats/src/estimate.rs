@@ -1,6 +1,9 @@
 use crate::student::Mean;
 use crate::{Risk, Summary};
 
+/// The largest ratio between two modes of one engine that few rounds are guarded against.
+pub(crate) const WIDEST_MODES: f64 = 1.25;
+
 /// How finely an event is counted.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Precision {
@@ -43,6 +46,7 @@ impl Estimate {
             let logs: Vec<f64> = pairs.iter().map(|(b, c)| (c / b).ln()).collect();
             let floor = precision.log_variance(&baseline) + precision.log_variance(&candidate);
             Self::around(Mean::of(&logs, floor), risk.at(pairs.len()))
+                .doubting(risk.may_miss_modes(pairs.len()))
         })
     }
 
@@ -58,6 +62,7 @@ impl Estimate {
                 .at(baseline.len())
                 .min(candidate_risk.at(candidate.len()));
             Self::around(difference, alpha)
+                .doubting(baseline_risk.may_miss_modes(baseline.len().min(candidate.len())))
         })
     }
 
@@ -130,6 +135,25 @@ impl Estimate {
             ratio: Some(mean(candidate) / mean(baseline)).filter(|ratio| ratio.is_finite()),
             interval: None,
         })
+    }
+
+    /// Where a few rounds could have missed a second mode, a change that modes could explain is
+    /// not claimed: its interval is stretched to 1.
+    fn doubting(self, may_miss_modes: bool) -> Self {
+        let is_small = self
+            .ratio
+            .is_some_and(|ratio| ratio.max(ratio.recip()) < WIDEST_MODES);
+        let stretched = |Interval { low, high }| Interval {
+            low: low.min(1.0),
+            high: high.max(1.0),
+        };
+        match may_miss_modes && is_small {
+            true => Self {
+                interval: self.interval.map(stretched),
+                ..self
+            },
+            false => self,
+        }
     }
 
     fn around(mean: Mean, alpha: f64) -> Self {

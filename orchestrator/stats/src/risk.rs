@@ -6,7 +6,7 @@
 /// The chance that any interval of a run misses its true ratio.
 pub const RUN_RISK: f64 = 0.01;
 
-/// Fewer rounds than this can all fall on one side of a two-mode distribution by chance.
+/// Earlier looks would spend risk on intervals too wide to settle anything.
 const FIRST_LOOK: usize = 8;
 /// What the planned looks spend between them. The rest is for where the time runs out.
 const PLANNED_LOOKS_SHARE: f64 = 0.4;
@@ -36,6 +36,12 @@ impl Risk {
             stopping,
             resumptions,
         }
+    }
+
+    /// Whether two identical engines with two modes would too often sit in opposite ones for this
+    /// many rounds, and so look both different and steady.
+    pub(crate) fn may_miss_modes(self, rounds: usize) -> bool {
+        2.0 * 0.25_f64.powf(rounds as f64) > self.alpha
     }
 
     pub(crate) fn resumed(self) -> Self {

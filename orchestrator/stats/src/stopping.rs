@@ -1,5 +1,6 @@
 //! When sampling may stop, and how much more an open question needs.
 
+use crate::estimate::WIDEST_MODES;
 use crate::student::critical_value;
 use crate::{Estimate, Precision, Risk, Threshold, Verdict, is_planned_look};
 
@@ -44,12 +45,20 @@ impl Estimate {
         } else {
             (band - change).max(band / 2.0)
         };
-        let deviation = (interval.high / interval.low).ln() / 2.0 / width(rounds, risk.at(rounds))?;
+        // One end may have been stretched.
+        let margin = (interval.high / self.ratio?)
+            .min(self.ratio? / interval.low)
+            .ln();
+        let deviation = margin / width(rounds, risk.at(rounds))?;
+        let is_doubted =
+            |count| change > band && change < WIDEST_MODES.ln() && risk.may_miss_modes(count);
         let alpha = risk.resumed().at_ending();
         let counts =
             std::iter::successors(Some(rounds + 1), |count| Some(count + count.div_ceil(6)));
-        let is_enough =
-            |count: &usize| width(*count, alpha).is_some_and(|width| width * deviation < wanted);
+        let is_enough = |count: &usize| {
+            !is_doubted(*count)
+                && width(*count, alpha).is_some_and(|width| width * deviation < wanted)
+        };
         counts
             .take_while(|&count| count <= MOST_ROUNDS)
             .find(is_enough)

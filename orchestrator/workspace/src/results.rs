@@ -9,6 +9,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use crate::{Failure, IoContext, Result};
 
 const MAX_FILE_BYTES: u64 = 4 << 30;
+const TOO_LARGE: &str = "it is over the limit of 4 GiB; split it by benchmark";
 const BUFFER_BYTES: usize = 1 << 16;
 
 /// UTF-8 with no byte-order mark. Its first buffer is full, so that a reader can tell the format.
@@ -21,14 +22,14 @@ pub fn open_text(path: &Path) -> Result<Text> {
         _ if path == Path::new("-") => Box::new(io::stdin()),
         Ok(file) if file.is_dir() => return refuse("it is a folder; name a file of results"),
         Ok(file) if file.len() > MAX_FILE_BYTES => {
-            return refuse("it is over the limit of 4 GiB; split it by benchmark");
+            return refuse(TOO_LARGE);
         }
         _ => Box::new(File::open(path).reading(path)?),
     };
     let mut decoder = DecodeReaderBytesBuilder::new()
         .strip_bom(true)
         .utf8_passthru(true)
-        .build(source);
+        .build(Limited(source.take(MAX_FILE_BYTES + 1)));
     let mut start = Vec::new();
     decoder
         .by_ref()
@@ -41,6 +42,18 @@ pub fn open_text(path: &Path) -> Result<Text> {
         true => Box::new(BufReader::with_capacity(BUFFER_BYTES, ReturnsAsFeeds(text))),
         false => Box::new(text),
     })
+}
+
+/// A pipe has no size to check beforehand.
+struct Limited<R>(io::Take<R>);
+
+impl<R: Read> Read for Limited<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self.0.limit() {
+            0 => Err(io::Error::other(TOO_LARGE)),
+            _ => self.0.read(buffer),
+        }
+    }
 }
 
 struct ReturnsAsFeeds<R>(R);

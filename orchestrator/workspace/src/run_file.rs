@@ -25,9 +25,9 @@ impl Writer {
     }
 
     /// Rewrites the file from what could be read of it, which drops a cut last line.
-    pub fn resume(path: &Path) -> Result<Self> {
-        let (header, records) = Reader::open(path)?;
-        let mut text = line(&Record::Header(Box::new(header)))?;
+    pub fn resume(path: &Path, header: &RunHeader) -> Result<Self> {
+        let (_, records) = Reader::open(path)?;
+        let mut text = line(&Record::Header(Box::new(header.clone())))?;
         for record in records {
             text += &line(&record?)?;
         }

@@ -82,13 +82,14 @@ pub(crate) fn neighbour() {
     commit("git init -q -b main");
     Usage::of(&mut sandboxed("engine build wasmi@main --repo repo"));
     let mut warm = Vec::new();
-    for (what, file) in [
-        ("its top crate", "api/src/lib.rs"),
-        ("the runtime's main crate", "wasmi/src/engine/mod.rs"),
+    for (what, edit) in [
+        (
+            "its top crate",
+            "sed -i 's/guest trapped/guest hit a trap/' crates/api/src/lib.rs",
+        ),
+        ("the runtime's main crate", runtime::EDIT_RUNTIME),
     ] {
-        commit(&format!(
-            "sed -i '1i// A line that moves every other.' crates/{file}"
-        ));
+        commit(edit);
         warm.push((
             what,
             build(&mut sandboxed("engine build wasmi@main --format json")),
@@ -96,6 +97,7 @@ pub(crate) fn neighbour() {
     }
     Usage::of(&mut sandboxed("clean engines compiled"));
     let (cold, files) = build(&mut sandboxed("engine build wasmi@main --format json"));
+    assert_ne!(warm[0].1.1, warm[1].1.1, "the edit changed nothing");
     assert_eq!(files, warm[1].1.1, "the cold build gave other bytes");
     report(
         "a cold build of a commit, with its sources downloaded",

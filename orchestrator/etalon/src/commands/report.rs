@@ -15,7 +15,12 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
-    args.options.check()?;
+    args.options.check(&args.files)?;
+    if args.options.raw && args.files.len() > 1 {
+        return Err(Failure::input(
+            "--raw would pool the samples of these files; convert one at a time",
+        ));
+    }
     let Some(mut raw) = args.options.raw_stream()? else {
         return args.options.present(context, &args.files, &[]);
     };

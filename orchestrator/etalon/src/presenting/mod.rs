@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::env;
 use std::io::{self, IsTerminal};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::ColorChoice;
@@ -97,7 +97,20 @@ fn parse_threshold(text: &str) -> Result<Threshold, &'static str> {
 
 impl ReportOptions {
     /// Refuses what could not be printed, before the work rather than after it.
-    pub(crate) fn check(&self) -> Result<(), Failure> {
+    pub(crate) fn check(&self, inputs: &[PathBuf]) -> Result<(), Failure> {
+        let place = |path: &Path| {
+            path.canonicalize()
+                .or_else(|_| std::path::absolute(path))
+                .ok()
+        };
+        if let Some(output) = &self.destination.file
+            && inputs.iter().any(|input| place(input) == place(output))
+        {
+            return Err(Failure::input(format!(
+                "-o {}: the samples are in that file; name another",
+                output.display()
+            )));
+        }
         if self.raw
             && !matches!(
                 self.chosen_format(),
@@ -257,12 +270,7 @@ impl ReportOptions {
         let Some(fail_on) = self.fail_on else {
             return Vec::new();
         };
-        let rows = Vec::from_iter(
-            report
-                .comparisons
-                .iter()
-                .filter(|row| row.event == report.deciding_event),
-        );
+        let rows = Vec::from_iter(report.comparisons.iter().filter(|row| row.is_deciding));
         if rows.is_empty() {
             return vec![
                 "--fail-on has no comparison to judge; measure two engines on one benchmark".into(),

@@ -49,8 +49,7 @@ fn a_real_runtimes_own_library_is_built_from_neighbouring_commits_and_from_its_w
     let sandbox = wasmi(true);
     sandbox.commit("repo");
     sandbox.run("engine build wasmi@main --repo repo").exits(0);
-    sandbox
-        .shell("sed -i '1i// A line that moves every other.' repo/crates/wasmi/src/engine/mod.rs");
+    sandbox.shell(&format!("cd repo; {}", runtime::EDIT_RUNTIME));
     sandbox.commit("repo");
     sandbox
         .run("engine build wasmi@main")

@@ -40,3 +40,7 @@ pub(crate) fn wasmi_repository(etalon: &Path, own_library: bool) -> String {
         etalon.display()
     )
 }
+
+/// A shell line, for `repo/`, that changes a message in the runtime's main crate.
+pub(crate) const EDIT_RUNTIME: &str =
+    "sed -i 's/cannot find definition/found no definition/' crates/wasmi/src/linker.rs";

@@ -9,6 +9,8 @@ use etalon_workspace::{Failure, IoContext, Result};
 mod run;
 mod sightglass;
 
+pub(crate) use sightglass::Groups;
+
 pub(crate) enum Input {
     Run(Text),
     Sightglass(crate::sightglass::Format, Text),

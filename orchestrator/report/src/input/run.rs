@@ -40,7 +40,7 @@ impl Observations {
             .map(|own| (rows[own.name.as_str()], own.clone()))
             .collect();
         self.note_findings(&header.findings);
-        let (mut numbers, mut is_interrupted) = (0.., false);
+        let (mut numbers, mut is_interrupted, mut is_resumed) = (0.., false, false);
         while let Some(record) = records.next().transpose()? {
             match record {
                 Record::Round(round) => {
@@ -50,6 +50,8 @@ impl Observations {
                     let &row = rows
                         .get(round.benchmark.as_str())
                         .ok_or_else(|| unknown(&round.benchmark))?;
+                    // A resumption that adds no round is no further look.
+                    run.plan.resumptions += u32::from(std::mem::take(&mut is_resumed));
                     let number = numbers.next().unwrap_or_default();
                     for trial in &round.trials {
                         let &column = engines
@@ -85,7 +87,7 @@ impl Observations {
                 }
                 Record::Warning(warning) => self.warnings.push(warning),
                 Record::Resume { findings, .. } => {
-                    run.plan.resumptions += 1;
+                    is_resumed = true;
                     self.note_findings(&findings);
                 }
                 Record::End { interrupted } => is_interrupted = interrupted,
@@ -95,7 +97,7 @@ impl Observations {
         let interruption =
             is_interrupted.then(|| format!("{}: the run was interrupted", path.display()));
         if let Some(message) = records.shortfall().or(interruption) {
-            let message = format!("{message}; `etalon run --resume` continues a run");
+            let message = format!("{message}; repeat its command with --resume to continue");
             self.warnings.push(Warning::new("unfinished", message));
         }
         self.runs.push(run);

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use etalon_model::{Event, Phase, RiskPlan, Warning};
-use etalon_stats::{RUN_RISK, Stopping};
+use etalon_stats::{RUN_RISK, Stopping, median};
 use etalon_workspace::run_file::Text;
 use etalon_workspace::{Failure, Result};
 
@@ -30,7 +30,7 @@ struct Group {
 }
 
 #[derive(Default)]
-struct Groups {
+pub(crate) struct Groups {
     all: Vec<Group>,
     places: HashMap<String, usize>,
     name: String,
@@ -67,7 +67,7 @@ impl Groups {
     }
 
     /// Gives whether the row was taken.
-    fn add(&mut self, row: &Row) -> bool {
+    pub(crate) fn add(&mut self, row: &Row) -> bool {
         let (
             order,
             &Row {
@@ -81,11 +81,8 @@ impl Groups {
         let samples = &mut self.of(row).samples;
         // A number that lost a digit is a tenth of itself, which its fellows would show.
         let is_whole = || {
-            samples
-                .iter()
-                .map(|sample| sample.count)
-                .max()
-                .is_some_and(|most| count.saturating_mul(10) >= most.saturating_mul(4))
+            median(samples.iter().map(|sample| sample.count as f64))
+                .is_some_and(|usual| count as f64 >= 0.5 * usual)
         };
         let is_taken = !row.may_be_cut || is_whole();
         samples.extend(is_taken.then_some(Sample {

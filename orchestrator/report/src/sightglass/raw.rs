@@ -9,7 +9,8 @@ use etalon_workspace::run_file::Reader;
 use etalon_workspace::{Failure, IoContext, Result};
 
 use super::{Format, Row};
-use crate::input::Input;
+use crate::document::Engine;
+use crate::input::{Groups, Input};
 use crate::render::inert;
 
 pub struct RawWriter<W: Write> {
@@ -48,9 +49,10 @@ impl<W: Write> RawWriter<W> {
             let engine = header
                 .engines
                 .iter()
-                .find(|engine| engine.label == trial.engine);
-            let flags = engine.and_then(|engine| engine.flags.as_deref());
-            let label = flags.and_then(|flags| trial.engine.strip_suffix(flags)?.strip_suffix(' '));
+                .find(|engine| engine.label == trial.engine)
+                .map(Engine::from);
+            let flags = engine.as_ref().and_then(|engine| engine.flags.as_deref());
+            let label = engine.as_ref().map(Engine::label_without_flags);
             let series = trial
                 .samples
                 .iter()
@@ -87,10 +89,10 @@ impl<W: Write> RawWriter<W> {
                 Ok(records.shortfall())
             }
             Input::Sightglass(format, text) => {
-                let mut doubt = None;
+                let (mut groups, mut doubt) = (Groups::default(), None);
                 let cut = super::read(path, format, text, &mut |row| {
-                    doubt = row.may_be_cut.then_some(row.line);
-                    if row.may_be_cut {
+                    doubt = (!groups.add(row)).then_some(row.line);
+                    if doubt.is_some() {
                         Ok(())
                     } else {
                         self.row(row)

@@ -82,7 +82,7 @@ impl Report {
             } = etalon_stats::Summary::of(counts)?;
             Some(Summary {
                 arch: format.text(&all.runs[cell.run].arch),
-                engine: format.text(&engine.name),
+                engine: format.text(engine.label_without_flags()),
                 engine_flags: engine.flags.as_deref().map(|flags| format.text(flags)),
                 wasm: format.text(&row.benchmark),
                 phase: row.phase,
@@ -123,9 +123,9 @@ impl Report {
                 wasm: format.text(&row.benchmark),
                 phase: row.phase,
                 event: format.text(row.event.name()),
-                a_engine: format.text(&a.name),
+                a_engine: format.text(a.label_without_flags()),
                 a_engine_flags: a.flags.as_deref().map(|flags| format.text(flags)),
-                b_engine: format.text(&b.name),
+                b_engine: format.text(b.label_without_flags()),
                 b_engine_flags: b.flags.as_deref().map(|flags| format.text(flags)),
                 significance_level: self.risk,
                 half_width_confidence_interval: judgement.low.zip(judgement.high).map(half_width),

@@ -98,6 +98,27 @@ fn identical_engines_differ_in_at_most_one_run_in_a_hundred() {
 }
 
 #[test]
+fn tight_modes_give_no_false_verdict_however_early_the_clock_stops() {
+    let mut rng = Rng::with_seed(4);
+    for rounds in 2..=9 {
+        let mut row = || {
+            let mut trial =
+                || 1e7 * (normal(&mut rng) / 25.0 + if rng.bool() { 0.15 } else { 0.0 }).exp();
+            let pairs = Vec::from_iter((0..rounds).map(|_| (trial(), trial())));
+            matches!(
+                verdict(Estimate::paired(&pairs, COUNTED, risk(0))),
+                Verdict::Slower | Verdict::Faster
+            )
+        };
+        let wrong = (0..RUNS).filter(|_| (0..ROWS).any(|_| row())).count();
+        assert!(
+            wrong as f64 <= RUN_RISK * RUNS as f64,
+            "{rounds} rounds: {wrong}"
+        );
+    }
+}
+
+#[test]
 fn intervals_jointly_cover_a_planted_ratio_despite_early_stopping() {
     for (name, noise) in NOISES {
         let share = wrong_runs(noise, 1.1, |estimate| {

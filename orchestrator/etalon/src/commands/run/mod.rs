@@ -21,8 +21,8 @@ pub(crate) use args::Args;
 
 pub(crate) fn run(context: &Context, mut args: Args) -> Result<ExitCode, Failure> {
     let machine = Machine::this()?;
-    args.report.check()?;
     let path = saving::locate(context, args.save.as_deref(), args.resume)?;
+    args.report.check(std::slice::from_ref(&path))?;
     let threshold = args.report.threshold.unwrap_or_default();
     let asked = args
         .sampling
@@ -94,7 +94,7 @@ pub(crate) fn run(context: &Context, mut args: Args) -> Result<ExitCode, Failure
     let (mut writer, opening) = if args.resume {
         header = saving::resumable(&path, &header)?;
         (
-            Writer::resume(&path)?,
+            Writer::resume(&path, &header)?,
             vec![Record::Resume {
                 started_unix_ms,
                 findings,
@@ -123,6 +123,10 @@ pub(crate) fn run(context: &Context, mut args: Args) -> Result<ExitCode, Failure
         .iter()
         .try_for_each(|record| writer.append(record))?;
     let mut raw = args.report.raw_stream()?;
+    if let Some(raw) = &mut raw {
+        // The rounds that a resumed run already has.
+        raw.rows.file(&path)?;
+    }
     let measured = measure(context, &supervisor, &header, &path, (writer, raw.as_mut()));
     // An interrupted stream is closed too, so that it can be read.
     measured.and(raw.map_or(Ok(()), RawStream::finish))?;

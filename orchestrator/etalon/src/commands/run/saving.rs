@@ -74,7 +74,12 @@ pub(super) fn begin(context: &Context, path: &Path, header: &RunHeader) -> Resul
 
 /// The saved run's header, if rounds taken as `wanted` says may be pooled with its own.
 pub(super) fn resumable(path: &Path, wanted: &RunHeader) -> Result<RunHeader, Failure> {
-    let (saved, _) = Reader::open(path)?;
+    let (mut saved, _) = Reader::open(path)?;
+    // A fixed count may grow.
+    saved.settings.processes = saved
+        .settings
+        .processes
+        .map(|count| count.max(wanted.settings.processes.unwrap_or(0)));
     let settings = RunSettings {
         time_limit_seconds: saved.settings.time_limit_seconds,
         timeout_seconds: saved.settings.timeout_seconds,

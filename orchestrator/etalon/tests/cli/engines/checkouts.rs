@@ -36,11 +36,12 @@ fn what_is_on_disk_is_built_incrementally_with_its_siblings_and_marked() {
         sandbox.has_logged("Compiling sibling")
             && !sandbox.has_logged("Compiling etalon-engine-abi")
     );
-    let text = format!("repo@{commit} (tiny-bench-api, dirty, non-hermetic)");
+    let text = format!("repo@{commit} (tiny-bench-api, dirty,");
     sandbox
         .run_without_docker("run ok.wasm --processes 1 -e repo")
         .exits(0)
-        .says(&text);
+        .says(&text)
+        .says("non-hermetic");
 }
 
 #[test]

@@ -183,3 +183,34 @@ fn the_baseline_is_measured_as_the_first_engine_and_a_suite_may_have_any_name() 
         "b"
     );
 }
+
+#[test]
+fn resuming_may_raise_the_count_and_neither_it_nor_a_report_loses_a_sample() {
+    let sandbox = scripted();
+    let words = "run ok.wasm -e fake.so -e fake.so --iterations-per-process 1 --phase execution -m time --save run";
+    let rows_after = |more: &str| {
+        sandbox
+            .run(&format!("{words} --raw -o raw.csv {more}"))
+            .exits(0);
+        (
+            sandbox.shell("wc -l <raw.csv"),
+            sandbox.run("report run --format json").json()["comparisons"].clone(),
+        )
+    };
+    let first = rows_after("--processes 3");
+    assert_eq!(rows_after("--processes 3 --resume"), first);
+    assert_eq!(rows_after("--processes 5 --resume").0, "11");
+    for words in [
+        format!("{words} -o ./run"),
+        "report raw.csv -o raw.csv".into(),
+    ] {
+        sandbox
+            .run(&words)
+            .exits(2)
+            .says("the samples are in that file");
+    }
+    sandbox
+        .run("report run raw.csv --raw")
+        .exits(2)
+        .says("would pool");
+}

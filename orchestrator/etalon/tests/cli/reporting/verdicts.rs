@@ -143,3 +143,26 @@ fn each_warning_is_in_every_format_and_healthy_data_has_none() {
         }
     }
 }
+
+#[test]
+fn a_regression_in_another_files_event_or_on_another_architecture_is_not_missed() {
+    let (sandbox, slower) = (crate::support::Sandbox::new(), as_json(&two_engines(2.0)));
+    sandbox.write("sound", as_json(&two_engines(1.0)));
+    for other in [
+        slower
+            .replace("nanoseconds", "cycles")
+            .replace(".wasm", "2.wasm"),
+        slower.replace("x86_64", "aarch64"),
+    ] {
+        sandbox.write("other", other);
+        sandbox
+            .run("report sound other --fail-on slower")
+            .exits(1)
+            .says("2.00x slower");
+    }
+    sandbox.write("other", slower.replace("nanoseconds", "cycles"));
+    sandbox
+        .run("report sound other")
+        .exits(0)
+        .says("share no phase and event");
+}
