@@ -123,7 +123,7 @@ fn code_size_gets_an_exact_verdict_and_the_first_measure_decides_when_to_stop() 
 fn unsure_says_how_much_longer_a_decision_would_take() {
     let sandbox = scripted();
     let ran = sandbox
-        .run("run ok.wasm -e fake.so -e fake.so --processes 3 --threshold 0.001 --save run")
+        .run("run ok.wasm -e fake.so --engine-flags threads=1 --engine-flags threads=1 --processes 2 --save run")
         .exits(0);
     ran.says("unsure").says("--resume");
     let report = sandbox.run("report run --format json").json();
