@@ -1,4 +1,4 @@
-// An engine that passes every call to the real one at REAL, and makes each execution a tenth longer.
+// Passes every call to the engine at REAL, and makes each execution a tenth longer.
 #include <dlfcn.h>
 #include <stddef.h>
 #include <time.h>
