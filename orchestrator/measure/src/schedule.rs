@@ -91,8 +91,7 @@ impl<'a> Schedule<'a> {
     }
 
     fn risk(&self) -> Risk {
-        let pairings = self.header.pairings().max(self.standings.len());
-        self.plan.risk(&self.plan.deciding, pairings)
+        self.plan.risk(&self.plan.deciding, self.header.pairings())
     }
 
     /// The open benchmark whose interval another second narrows most. The budgets are pooled, so

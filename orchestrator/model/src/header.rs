@@ -42,9 +42,9 @@ impl RunHeader {
         }
     }
 
-    /// How many pairings of a benchmark with a candidate the run holds.
+    /// How many pairings of a benchmark with a candidate the run holds. A lone engine counts as one.
     pub fn pairings(&self) -> usize {
-        self.benchmarks.len() * self.engines.len().saturating_sub(1)
+        self.benchmarks.len() * self.engines.len().saturating_sub(1).max(1)
     }
 }
 

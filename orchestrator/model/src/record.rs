@@ -53,7 +53,7 @@ pub struct Trial {
 }
 
 impl Trial {
-    pub fn counts(&self, phase: Phase, event: &Event) -> &[u64] {
+    fn counts(&self, phase: Phase, event: &Event) -> &[u64] {
         let counts = self
             .samples
             .get(&phase)

@@ -87,20 +87,11 @@ impl Held {
     }
 }
 
-fn find(
-    session: &Session,
-    revision: &Revision,
-    accept: impl Fn(&Held, &Artifact) -> Result<bool>,
-) -> Result<Option<Artifact>> {
-    for held in all(session, Some(&revision.name))? {
-        if revision.is_met_by(&held.identity)
-            && let Some(artifact) = held.open(session)?
-            && accept(&held, &artifact)?
-        {
-            return Ok(Some(artifact));
-        }
-    }
-    Ok(None)
+/// Those that are what was asked for. Opening one hashes its files, so callers pass over what they can.
+fn meeting(session: &Session, revision: &Revision) -> Result<Vec<Held>> {
+    let mut own = all(session, Some(&revision.name))?;
+    own.retain(|held| revision.is_met_by(&held.identity));
+    Ok(own)
 }
 
 /// One that was built here, from today's image and adapter.
@@ -109,26 +100,36 @@ pub(crate) fn find_built(
     base: &BaseImage,
     revision: &Revision,
 ) -> Result<Option<Artifact>> {
-    find(session, revision, |held, _| match &held.arrival {
-        Arrival::Built { basis: own } => {
-            Ok(*own == basis(session, base, revision, &held.identity)?)
+    for held in meeting(session, revision)? {
+        if let Arrival::Built { basis: own } = &held.arrival
+            && *own == basis(session, base, revision, &held.identity)?
+            && let Some(artifact) = held.open(session)?
+        {
+            return Ok(Some(artifact));
         }
-        Arrival::Fetched { .. } => Ok(false),
-    })
+    }
+    Ok(None)
 }
 
 /// One that was fetched, and that the checksums or a trusted key still vouch for.
 pub(crate) fn find_fetched(session: &Session, revision: &Revision) -> Result<Option<Artifact>> {
     let record = session.workspace.record(&revision.pinned())?;
-    find(session, revision, |held, artifact| {
-        match (&held.arrival, &record) {
-            (Arrival::Built { .. }, _) => Ok(false),
-            (_, Some(record)) => Ok(drift::same_files(&record.files, &artifact.files)),
-            (Arrival::Fetched { signatures }, None) => Ok(session
-                .stores()?
-                .is_trusted(&artifact.statement()?, signatures)),
+    for held in meeting(session, revision)? {
+        if let Arrival::Fetched { signatures } = &held.arrival
+            && let Some(artifact) = held.open(session)?
+        {
+            let is_vouched_for = match &record {
+                Some(record) => drift::same_files(&record.files, &artifact.files),
+                None => session
+                    .stores()?
+                    .is_trusted(&artifact.statement()?, signatures),
+            };
+            if is_vouched_for {
+                return Ok(Some(artifact));
+            }
         }
-    })
+    }
+    Ok(None)
 }
 
 /// The signatures that an engine came with, or `None` if it was not fetched.

@@ -125,6 +125,7 @@ fn local(session: &Session, name: Option<&str>) -> Result<Vec<Listed>> {
         .workspace
         .reachable(Kind::Engine)?
         .iter()
+        .filter(|engine| name.is_none_or(|name| engine.name == name))
         .flat_map(|engine| engine.every_release())
     {
         let cached = Inputs::gather(session, &base, &target)

@@ -24,11 +24,8 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
     let Some(mut raw) = args.options.raw_stream()? else {
         return args.options.present(context, &args.files, &[]);
     };
-    for file in &args.files {
-        raw.rows
-            .file(file)?
-            .into_iter()
-            .for_each(|shortfall| context.warn(shortfall));
+    if let Some(shortfall) = raw.rows.file(&args.files[0])? {
+        context.warn(shortfall);
     }
     raw.finish()?;
     match args.options.has_checks() {
