@@ -4,6 +4,7 @@ mod case;
 mod contract;
 mod expected;
 mod host;
+mod metronome;
 mod round;
 mod schedule;
 mod supervisor;

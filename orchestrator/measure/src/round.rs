@@ -12,12 +12,13 @@ use etalon_workspace::Result;
 
 use crate::Engine;
 use crate::expected::Expected;
+use crate::metronome::Metronome;
 use crate::worker::{Bench, Halt, Worker};
 
 /// Iterations of one trial are not independent, so past this many a new round is worth more.
-const MOST_ITERATIONS: u32 = 5;
+const MOST_ITERATIONS: u32 = 9;
 /// A trial's iterations may take as long as its start did, or this long.
-const LEAST_ITERATION_TIME: Duration = Duration::from_millis(100);
+const LEAST_ITERATION_TIME: Duration = Duration::from_millis(400);
 
 struct Runner<'a> {
     engine: &'a Engine,
@@ -139,7 +140,8 @@ impl<'a> Heat<'a> {
         let start = began.elapsed();
         self.iterate(compiles_each_time)?;
         let count = *iterations.get_or_insert_with(|| {
-            let fitting = start
+            // A start that is not measured is only a cost, so it is spread over more of them.
+            let fitting = (start * (1 + u32::from(self.bench.pins_late())))
                 .max(LEAST_ITERATION_TIME)
                 .div_duration_f64(began.elapsed() - start);
             if settings.uses_callgrind() {
@@ -226,6 +228,10 @@ impl<'a> Heat<'a> {
                 send(runner, 1).and_then(|()| runner.collect(phase, settings, warnings))
             });
         }
+        let core = settings.cpus.iter().flatten().next();
+        let _metronome = core
+            .filter(|_| phase >= settings.start_at)
+            .map(|&cpu| Metronome::start(cpu));
         let (began, before, sharers) = (Instant::now(), self.in_engine, self.runners.len());
         self.in_turn(|runner, _| send(runner, sharers))?;
         self.in_turn(|runner, warnings| runner.collect(phase, settings, warnings))?;

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use etalon_model::{Phase, Record, RiskPlan, RunHeader};
-use etalon_stats::{Estimate, Risk};
+use etalon_stats::{Estimate, Risk, median, pair_trials};
 
 /// One round's counts of the deciding event, by engine and phase.
-type Times = BTreeMap<(usize, Phase), f64>;
+type Times = BTreeMap<(usize, Phase), Vec<f64>>;
 
 #[derive(Default)]
 struct Standing {
@@ -61,7 +61,7 @@ impl<'a> Schedule<'a> {
                 let times = cells.filter_map(|(trial, phase)| {
                     Some((
                         (engine(&trial.engine)?, phase),
-                        trial.observation(phase, &self.plan.deciding)?,
+                        trial.counts(phase, &self.plan.deciding)?,
                     ))
                 });
                 self.standings[index].rounds.push(times.collect());
@@ -162,11 +162,11 @@ impl<'a> Schedule<'a> {
         let engines = Vec::from_iter(self.engines(benchmark));
         let is_comparison = engines.len() > 1 && engines[0] == 0;
         let is_known = |engine: usize, phase: Phase| {
-            let time = |round: &Times, engine| round.get(&(engine, phase)).copied();
+            let time = |round: &Times, engine| median(round.get(&(engine, phase))?.iter().copied());
             let estimate = if is_comparison {
-                let pairs = rounds
-                    .iter()
-                    .filter_map(|round| time(round, 0).zip(time(round, engine)));
+                let pairs = rounds.iter().filter_map(|round| {
+                    pair_trials(round.get(&(0, phase))?, round.get(&(engine, phase))?)
+                });
                 Estimate::paired(&Vec::from_iter(pairs), event.precision(), risk)
             } else {
                 let times = rounds.iter().filter_map(|round| time(round, engine));

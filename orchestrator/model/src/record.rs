@@ -53,18 +53,10 @@ pub struct Trial {
 }
 
 impl Trial {
-    fn counts(&self, phase: Phase, event: &Event) -> &[u64] {
-        let counts = self
-            .samples
-            .get(&phase)
-            .and_then(|events| events.get(event));
-        counts.map_or(&[], Vec::as_slice)
-    }
-
-    /// The trial's one number for a phase and an event: the median of its iterations, which
-    /// share a process and so are not independent.
-    pub fn observation(&self, phase: Phase, event: &Event) -> Option<f64> {
-        etalon_stats::median(self.counts(phase, event).iter().map(|&count| count as f64))
+    /// One count for each iteration, if the phase has this event.
+    pub fn counts(&self, phase: Phase, event: &Event) -> Option<Vec<f64>> {
+        let counts = self.samples.get(&phase)?.get(event)?;
+        Some(counts.iter().map(|&count| count as f64).collect())
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
 use etalon_model::{Event, Phase, SCHEMA, Warning};
-use etalon_stats::{Estimate, Examiner, RUN_RISK, Risk, Threshold};
+use etalon_stats::{Estimate, Examiner, RUN_RISK, Risk, Threshold, pair_trials};
 use etalon_workspace::{Failure, Result, did_you_mean};
 
 use crate::diagnosis::{self, logs};
@@ -349,18 +349,8 @@ fn pair(all: &Observations, row: usize, columns: [usize; 2]) -> Result<[&Cell; 2
 }
 
 fn shared_rounds([baseline, candidate]: [&Series; 2]) -> Vec<(f64, f64)> {
-    let partner = |(round, &value)| {
-        Some((
-            value,
-            candidate.values[candidate.rounds.binary_search(round).ok()?],
-        ))
-    };
-    baseline
-        .rounds
-        .iter()
-        .zip(&baseline.values)
-        .filter_map(partner)
-        .collect()
+    let pair = |&round| pair_trials(baseline.trial(round)?, candidate.trial(round)?);
+    baseline.rounds.iter().filter_map(pair).collect()
 }
 
 fn separate_runs() -> Warning {

@@ -23,6 +23,8 @@ pub(crate) struct Series {
     /// The logarithm of that over the trial's last iteration, where it has several.
     pub(crate) excess: Vec<f64>,
     pub(crate) iterations: Vec<f64>,
+    /// Where each trial's iterations begin.
+    starts: Vec<usize>,
 }
 
 impl Series {
@@ -35,11 +37,19 @@ impl Series {
             return;
         };
         self.rounds.push(round);
+        self.starts.push(from);
         self.values.push(value);
         if let [_, .., last] = own {
             self.excess
                 .extend(Some((value / last).ln()).filter(|excess| excess.is_finite()));
         }
+    }
+
+    /// The iterations of its trial in this round.
+    pub(crate) fn trial(&self, round: usize) -> Option<&[f64]> {
+        let index = self.rounds.binary_search(&round).ok()?;
+        let end = self.starts.get(index + 1).copied();
+        Some(&self.iterations[self.starts[index]..end.unwrap_or(self.iterations.len())])
     }
 }
 

@@ -1,5 +1,5 @@
 use crate::student::Mean;
-use crate::{Risk, Summary};
+use crate::{Risk, Summary, median};
 
 /// The largest ratio between two modes of one engine that few rounds are guarded against.
 pub(crate) const WIDEST_MODES: f64 = 1.25;
@@ -38,6 +38,21 @@ pub struct Estimate {
     pub interval: Option<Interval>,
 }
 
+/// A round's `(baseline, candidate)` observation, from both trials' iterations.
+///
+/// Iterations that were taken in turn met nearly the same host, so their ratios vary far less than
+/// they do. The median of those ratios places the candidate against the baseline's own median.
+pub fn pair_trials(baseline: &[f64], candidate: &[f64]) -> Option<(f64, f64)> {
+    let [level, other] = [baseline, candidate].map(|own| median(own.iter().copied()));
+    let logs = baseline.iter().zip(candidate).map(|(b, c)| (c / b).ln());
+    let is_paired =
+        baseline.len() == candidate.len() && baseline.len() > 2 && logs.clone().all(f64::is_finite);
+    match is_paired {
+        true => Some((level?, level? * median(logs)?.exp())),
+        false => level.zip(other),
+    }
+}
+
 impl Estimate {
     /// From `(baseline, candidate)` observations that were taken in the same rounds.
     pub fn paired(pairs: &[(f64, f64)], precision: Precision, risk: Risk) -> Self {
@@ -45,7 +60,7 @@ impl Estimate {
         Self::without_noise(&baseline, &candidate, precision).unwrap_or_else(|| {
             let logs: Vec<f64> = pairs.iter().map(|(b, c)| (c / b).ln()).collect();
             let floor = precision.log_variance(&baseline) + precision.log_variance(&candidate);
-            Self::around(Mean::of(&logs, floor), risk.at(pairs.len()))
+            Self::around(Mean::trimmed(&logs, floor), risk.at(pairs.len()))
                 .doubting(risk.may_miss_modes(pairs.len()))
         })
     }

@@ -12,7 +12,7 @@ mod summary;
 mod symptoms;
 mod verdict;
 
-pub use estimate::{Estimate, Interval, Precision};
+pub use estimate::{Estimate, Interval, Precision, pair_trials};
 pub use risk::{RUN_RISK, Risk, Stopping, is_planned_look};
 pub use summary::{Summary, median};
 pub use symptoms::{Examiner, Symptom};

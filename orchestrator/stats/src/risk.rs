@@ -7,7 +7,7 @@
 pub const RUN_RISK: f64 = 0.01;
 
 /// Earlier looks would spend risk on intervals too wide to settle anything.
-const FIRST_LOOK: usize = 8;
+const FIRST_LOOK: usize = 5;
 /// What the planned looks spend between them. The rest is for where the time runs out.
 const PLANNED_LOOKS_SHARE: f64 = 0.4;
 
@@ -75,7 +75,7 @@ impl Risk {
     }
 }
 
-/// Whether the data may end the sampling after this many rounds: 8, 11, 15, 20, 27, and so on.
+/// Whether the data may end the sampling after this many rounds: 5, 7, 10, 14, 19, and so on.
 pub fn is_planned_look(rounds: usize) -> bool {
     look_index(rounds).is_some()
 }
@@ -94,7 +94,7 @@ mod tests {
     fn all_looks_and_endings_together_spend_no_more_than_the_row_has() {
         let risk = |resumptions| Risk::per_row(1.0, 1, Stopping::Adaptive, resumptions);
         let looks: Vec<usize> = (0..100_000).filter(|&n| is_planned_look(n)).collect();
-        assert_eq!(looks[..5], [8, 11, 15, 20, 27]);
+        assert_eq!(looks[..5], [5, 7, 10, 14, 19]);
         let at_looks: f64 = looks.iter().map(|&n| risk(0).at(n)).sum();
         let at_endings: f64 = (0..1000).map(|resumptions| risk(resumptions).at(9)).sum();
         assert!((0.9 * RUN_RISK..=RUN_RISK).contains(&(at_looks + at_endings)));

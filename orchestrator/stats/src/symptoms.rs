@@ -4,7 +4,7 @@
 use statrs::distribution::{ChiSquared, ContinuousCDF, StudentsT};
 
 use crate::shapiro::normality;
-use crate::student::Mean;
+use crate::student::{Mean, middle};
 
 /// How often one kind of symptom may show somewhere in a run of healthy data.
 const FALSE_ALARMS: f64 = 0.005;
@@ -60,7 +60,13 @@ impl Examiner {
         } else if rejects(dependence(logs)) {
             Some(Symptom::Dependence)
         } else {
-            (logs.len() < MANY && rejects(normality(logs))).then_some(Symptom::NotNormal)
+            // An interval for ratios sets their extremes aside.
+            let used = if levels.len() > 1 {
+                middle(logs)
+            } else {
+                logs.to_vec()
+            };
+            (logs.len() < MANY && rejects(normality(&used))).then_some(Symptom::NotNormal)
         }
     }
 

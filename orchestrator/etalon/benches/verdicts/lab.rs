@@ -61,6 +61,8 @@ impl Lab {
     pub(crate) fn run(&self, candidate: &str, words: &str) -> Run {
         let mut command = etalon(&format!("run {words} --format json"));
         command
+            // Runs of other labs must not wait for this one.
+            .env("ETALON_HOST_LOCK", self.path("lock"))
             .arg("-e")
             .arg(self.path("real.so"))
             .arg("-e")

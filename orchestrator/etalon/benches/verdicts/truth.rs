@@ -1,60 +1,82 @@
 //! Whether verdicts and counts can be believed.
 
-use std::process::Command;
+use std::thread;
 
 use serde_json::Value;
 
 use crate::lab::{Lab, PHASES, deviation, mean, repeats};
 use crate::support::report;
 
-/// An engine against a copy of itself, with default settings.
+/// An engine against a copy of itself, with default settings. For a busy neighbour, two series of
+/// runs go at once, each on its own core.
 pub(crate) fn false_verdicts(has_neighbour: bool) {
-    let (lab, runs) = (Lab::new(), repeats(30));
-    // Workers take the last CPU. The neighbour keeps the first one and its memory busy.
-    let mut busy = Command::new("taskset");
-    busy.args(["-c", "0", "dd", "if=/dev/zero", "of=/dev/null", "bs=64M"]);
-    let neighbour = has_neighbour.then(|| busy.spawn().unwrap());
-    let (mut wrong, mut warned, mut seconds) = (0, 0, Vec::new());
-    for _ in 0..runs {
-        let run = lab.run("copy.so", &lab.benchmarks.join(" "));
-        let rows = ["comparisons", "geomeans"]
-            .iter()
-            .flat_map(|key| run.report[key].as_array().unwrap());
-        let false_rows = Vec::from_iter(
-            rows.filter(|row| row["verdict"] == "slower" || row["verdict"] == "faster"),
-        );
-        false_rows.iter().for_each(|row| println!("  {row}"));
-        wrong += u32::from(!false_rows.is_empty());
-        let is_symptom = |warning: &Value| {
-            ["modes", "drift", "dependence", "not-normal", "warm-up"]
-                .iter()
-                .any(|kind| warning["kind"] == *kind)
-        };
-        warned += u32::from(
-            run.report["warnings"]
-                .as_array()
-                .unwrap()
-                .iter()
-                .any(is_symptom),
-        );
-        seconds.push(run.seconds);
-    }
-    if let Some(mut child) = neighbour {
-        child.kill().and_then(|()| child.wait()).unwrap();
-    }
+    let cores: &[&str] = if has_neighbour {
+        &["--cpus 0", "--cpus 1"]
+    } else {
+        &[""]
+    };
+    let labs = Vec::from_iter(cores.iter().map(|core| (Lab::new(), core)));
+    let runs = thread::scope(|scope| {
+        let series = labs.iter().map(|(lab, core)| {
+            let words = format!("{} {core}", lab.benchmarks.join(" "));
+            scope.spawn(move || {
+                Vec::from_iter((0..repeats(30) / cores.len()).map(|_| lab.run("copy.so", &words)))
+            })
+        });
+        Vec::from_iter(
+            Vec::from_iter(series)
+                .into_iter()
+                .flat_map(|series| series.join().unwrap()),
+        )
+    });
+    let rows = |report: &Value, key: &str| report[key].as_array().unwrap().clone();
+    let count = |keys: &[&str], is_meant: &dyn Fn(&Value) -> bool| {
+        let found = runs.iter().filter_map(|run| {
+            keys.iter()
+                .flat_map(|key| rows(&run.report, key))
+                .find(is_meant)
+        });
+        found.inspect(|row| println!("  {row}")).count() as f64
+    };
+    let wrong = count(&["comparisons", "geomeans"], &|row| {
+        row["verdict"] == "slower" || row["verdict"] == "faster"
+    });
+    let symptoms = ["modes", "drift", "dependence", "not-normal", "warm-up"];
+    let warned = count(&["warnings"], &|warning| {
+        symptoms.iter().any(|kind| warning["kind"] == *kind)
+    });
     let host = if has_neighbour {
         "beside a busy neighbour"
     } else {
         "on an idle host"
     };
     report(
-        &format!("of {runs} runs {host}, with a false verdict"),
-        wrong.into(),
+        &format!("of {} runs {host}, with a false verdict", runs.len()),
+        wrong,
         "",
         Some(1.0),
     );
-    report("  with a warning about the data", warned.into(), "", None);
-    report("  their mean length", mean(&seconds), "s", None);
+    report("  with a warning about the data", warned, "", None);
+    report(
+        "  their mean length",
+        mean(&Vec::from_iter(runs.iter().map(|run| run.seconds))),
+        "s",
+        None,
+    );
+    for phase in PHASES {
+        let widths = runs.iter().flat_map(|run| run.rows(phase)).map(|row| {
+            let bounds = row["low"].as_f64().zip(row["high"].as_f64());
+            bounds.map_or(f64::INFINITY, |(low, high)| {
+                100.0 * ((high / low).sqrt() - 1.0)
+            })
+        });
+        report(
+            &format!("  the median interval's half-width in {phase}"),
+            etalon_stats::median(widths).unwrap(),
+            "%",
+            None,
+        );
+    }
 }
 
 /// On real differences between Wasmtime's settings, with the same number of rounds each.

@@ -120,3 +120,17 @@ fn a_geomean_has_an_interval_only_when_all_its_parts_do() {
     );
     assert_eq!(Estimate::geomean(&[]), Estimate::default());
 }
+
+#[test]
+fn a_host_that_changes_speed_between_two_turns_leaves_the_rounds_ratio_alone() {
+    let (baseline, candidate) = (
+        [100.0, 100.0, 100.0, 150.0, 150.0],
+        [110.0, 110.0, 165.0, 165.0, 165.0],
+    );
+    let (level, other) = etalon_stats::pair_trials(&baseline, &candidate).unwrap();
+    assert!(level == 100.0 && (other - 110.0).abs() < 1e-9, "{other}");
+    assert_eq!(
+        etalon_stats::pair_trials(&[0.0; 3], &[0.0, 4.0, 5.0]),
+        Some((0.0, 4.0))
+    );
+}
