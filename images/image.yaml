@@ -73,6 +73,27 @@ environment:
     CXXFLAGS: -O2 -fno-exceptions -I/build/include -ffile-prefix-map={src}=.
     CARGO_BUILD_TARGET: wasm32-wasip1
     RUSTFLAGS: -C linker=wasm-ld --remap-path-prefix={src}=.
+    EXE: .wasm
+    SIMD_CFLAGS: -msimd128
+    SIMD_RUSTFLAGS: -C target-feature=+simd128
+  # The same recipes, for `-e native`. Programs are static, so that the host's
+  # libraries play no part, and take Wasm's signed `char` and unfused arithmetic.
+  # Etalon compiles /tmp/markers.o first, and sets CARGO_BUILD_TARGET.
+  native:
+    CC: clang
+    CXX: clang++
+    CFLAGS: >-
+      -O2 -I/build/include -ffile-prefix-map={src}=. -fsigned-char -ffp-contract=off
+      -Qunused-arguments -static-pie -fuse-ld=lld -Wl,/tmp/markers.o -lm
+    CXXFLAGS: >-
+      -O2 -fno-exceptions -I/build/include -ffile-prefix-map={src}=. -fsigned-char -ffp-contract=off
+      -Qunused-arguments -static-pie -fuse-ld=lld -Wl,/tmp/markers.o
+    RUSTFLAGS: >-
+      -C linker=clang -C link-arg=-fuse-ld=lld -C link-arg=/tmp/markers.o
+      -C target-feature=+crt-static --remap-path-prefix={src}=.
+    EXE: ""
+    SIMD_CFLAGS: ""
+    SIMD_RUSTFLAGS: ""
   engines:
     CC: clang
     CXX: clang++

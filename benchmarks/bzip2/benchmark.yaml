@@ -2,6 +2,7 @@ schema: 1
 description: bzip2 compresses prose and restores it
 license: bzip2-1.0.6
 language: c
+features: []
 shared: [../common]
 sources:
   - crate: bzip2-sys
@@ -9,5 +10,5 @@ sources:
     sha256: 225bff33b2141874fe80d71e07d6eec4f85c5c216453dd96388240f96e1acc14
     into: upstream
 build:
-  - sh ../common/workloads.sh 1100 50 # paragraphs
+  - sh ../common/workloads.sh 1100 50 ../common/prose.c # paragraphs
   - make -j"$JOBS"

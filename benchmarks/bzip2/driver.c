@@ -34,11 +34,8 @@ int main(void) {
           BZ2_bzBuffToBuffDecompress(restored, &restored_size, packed, packed_size, 0, 0));
     bench_end();
 
-    if (restored_size != size || memcmp(restored, input.bytes, size) != 0) {
-        fail("the restored bytes differ from the workload");
-    }
-    printf("%u bytes to %u, checksum %016" PRIx64 "\n", size, packed_size,
-           checksum(CHECKSUM_START, packed, packed_size));
+    check_restored(input, restored, restored_size);
+    print_packed(input, packed, packed_size);
     free(restored);
     free(packed);
     free(input.bytes);

@@ -58,6 +58,12 @@ static inline Input read_workload(void) {
     return read_file(getenv("WASM_BENCH_USE_SMALL_WORKLOAD") ? "small.input" : "default.input");
 }
 
+static inline void check_restored(Input input, const char *restored, size_t size) {
+    if (size != input.size || memcmp(restored, input.bytes, size) != 0) {
+        fail("the restored bytes differ from the workload");
+    }
+}
+
 #define CHECKSUM_START UINT64_C(0xcbf29ce484222325)
 
 // 64-bit FNV-1a, continuing from `sum`.
@@ -67,6 +73,11 @@ static inline uint64_t checksum(uint64_t sum, const void *data, size_t size) {
         sum = (sum ^ bytes[i]) * UINT64_C(0x100000001b3);
     }
     return sum;
+}
+
+static inline void print_packed(Input input, const char *packed, size_t size) {
+    printf("%zu bytes to %zu, checksum %016" PRIx64 "\n", input.size, size,
+           checksum(CHECKSUM_START, packed, size));
 }
 
 #endif

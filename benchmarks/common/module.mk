@@ -4,7 +4,7 @@
 CPPFLAGS += -I../common -DNDEBUG
 # Link order decides the output, so it must not follow the file system's order.
 OBJECTS := $(addsuffix .o,$(sort $(SOURCES)))
-LINKER := $(if $(filter %.cpp,$(SOURCES)),$(CXX) $(CXXFLAGS),$(CC) $(CFLAGS))
+LINKER := $(if $(filter %.cpp %.cc,$(SOURCES)),$(CXX) $(CXXFLAGS),$(CC) $(CFLAGS))
 
 # Function names stay, for profiles and traps. The stack gets the same megabyte
 # as Rust's, since the linker's default is too small for real programs.
@@ -15,6 +15,9 @@ $(OUT)/benchmark.wasm: $(OBJECTS)
 	$(CC) $(CFLAGS) $(CPPFLAGS) -c $< -o $@
 
 %.cpp.o: %.cpp
+	$(CXX) $(CXXFLAGS) $(CPPFLAGS) -c $< -o $@
+
+%.cc.o: %.cc
 	$(CXX) $(CXXFLAGS) $(CPPFLAGS) -c $< -o $@
 
 # For clang-tidy.

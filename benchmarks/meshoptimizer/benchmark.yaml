@@ -2,6 +2,7 @@ schema: 1
 description: meshoptimizer indexes, reorders, simplifies and encodes a terrain mesh
 license: MIT
 language: cpp
+features: []
 shared: [../common]
 sources:
   - crate: meshopt

@@ -2,6 +2,7 @@ schema: 1
 description: SQLite loads, indexes, joins and updates an in-memory database of orders
 license: blessing
 language: c
+features: []
 shared: [../common]
 sources:
   - crate: libsqlite3-sys

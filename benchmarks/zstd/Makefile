@@ -1,5 +1,6 @@
 LIBRARY := upstream/zstd/lib
 SOURCES := driver.c $(wildcard $(LIBRARY)/common/*.c $(LIBRARY)/compress/*.c $(LIBRARY)/decompress/*.c)
-CPPFLAGS += -I$(LIBRARY)
+# Its assembly has no counterpart in Wasm.
+CPPFLAGS += -I$(LIBRARY) -DZSTD_DISABLE_ASM
 
 include ../common/module.mk

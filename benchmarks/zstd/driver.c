@@ -43,12 +43,9 @@ int main(void) {
 
     for (int i = 0; i < LEVEL_COUNT; i++) {
         RoundTrip *trip = &trips[i];
-        if (trip->restored_size != input.size ||
-            memcmp(trip->restored, input.bytes, input.size) != 0) {
-            fail("at level %d, the restored bytes differ from the workload", LEVELS[i]);
-        }
-        printf("level %d: %zu bytes to %zu, checksum %016" PRIx64 "\n", LEVELS[i], input.size,
-               trip->packed_size, checksum(CHECKSUM_START, trip->packed, trip->packed_size));
+        check_restored(input, trip->restored, trip->restored_size);
+        printf("level %d: ", LEVELS[i]);
+        print_packed(input, trip->packed, trip->packed_size);
         free(trip->restored);
         free(trip->packed);
     }

@@ -6,8 +6,13 @@
 extern "C" {
 #endif
 
+#ifdef __wasm__
 __attribute__((import_module("bench"), import_name("start"))) void bench_start(void);
 __attribute__((import_module("bench"), import_name("end"))) void bench_end(void);
+#else
+void bench_start(void);
+void bench_end(void);
+#endif
 
 #ifdef __cplusplus
 }

@@ -12,6 +12,8 @@ use crate::{Artifact, FileChange, Goal, Session, drift, pool, provenance};
 pub enum Checksums {
     Check,
     Update,
+    /// For a build that is tried before it is recorded.
+    Ignore,
 }
 
 /// Where an artifact came from this time.
@@ -140,7 +142,7 @@ pub(crate) fn expected_size(session: &Session, goal: &Goal) -> u64 {
         .pinned()
         .and_then(|pinned| session.workspace.record(&pinned).ok()?);
     let is_code = |file: &FileDigest| {
-        [".wasm", ".so"]
+        [".wasm", ".so", ".native"]
             .iter()
             .any(|end| file.path.as_str().ends_with(end))
     };
@@ -162,6 +164,9 @@ fn settle(
     inputs: &[Input],
     checksums: Checksums,
 ) -> Result<Vec<FileChange>> {
+    if checksums == Checksums::Ignore {
+        return Ok(Vec::new());
+    }
     let record = session.workspace.record(pinned);
     if checksums == Checksums::Update {
         // Updating is also how a damaged record is mended.
@@ -177,8 +182,9 @@ fn settle(
     let Some(record) = record? else {
         let platform = &session.workspace.settings.platform;
         session.warn(&format!(
-            "{} has no checksums for {platform}; record them with `etalon build --update-checksums`",
-            pinned.name
+            "{} has no checksums for {platform}; {}",
+            pinned.name,
+            pinned.kind.how_to_pin()
         ));
         return Ok(Vec::new());
     };

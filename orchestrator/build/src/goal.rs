@@ -58,6 +58,13 @@ impl Goal {
         }
     }
 
+    /// Unless it is there already.
+    pub fn add_to(self, goals: &mut Vec<Self>) {
+        if !goals.iter().any(|other| other.is(&self)) {
+            goals.push(self);
+        }
+    }
+
     /// A working tree has no checksums.
     pub(crate) fn pinned(&self) -> Option<Pinned> {
         match self {

@@ -13,7 +13,7 @@ use walkdir::WalkDir;
 
 use crate::conditions::Conditions;
 use crate::image::BaseImage;
-use crate::{Session, archive};
+use crate::{Session, archive, native};
 
 mod cargo;
 
@@ -66,6 +66,15 @@ impl<'a> Inputs<'a> {
                 file.folder.is_some() || !file.relative.starts_with(Releases::FOLDER)
             });
         }
+        // Expected output is recorded from a build, so it must not call for another.
+        if !target
+            .recipe
+            .build
+            .iter()
+            .any(|line| line.contains("expected"))
+        {
+            files.retain(|file| !is_expected_output(&file.relative));
+        }
         if let Some(path) = &target.lock {
             let relative = PathBuf::from("Cargo.lock");
             files.retain(|file| file.folder.is_some() || file.relative != relative);
@@ -80,7 +89,7 @@ impl<'a> Inputs<'a> {
                 },
             });
         }
-        let crates = cargo::locked_crates(&files)?;
+        let crates = cargo::locked_crates(target.kind, &files)?;
         cargo::check_rust_version(&files, base)?;
 
         let mut list = base.inputs.clone();
@@ -112,6 +121,9 @@ impl<'a> Inputs<'a> {
         for (name, value) in base.environment(target.kind, "{src}") {
             list.push(Input::new(InputKind::Setting, name, Digest::of(value)));
         }
+        if target.kind == Kind::Native {
+            list.push(native::input(base)?);
+        }
         list.sort();
         Ok(Self {
             key: key(&list),
@@ -141,11 +153,17 @@ pub(crate) fn folders(
             target.folder.with_file_name(&shared.name),
         ));
     }
-    if target.kind == Kind::Benchmark {
+    if target.kind != Kind::Engine {
         let headers = session.workspace.locate("images/include")?;
         folders.extend(headers.map(|(path, _)| (Some("include".into()), path)));
     }
     Ok(folders)
+}
+
+fn is_expected_output(relative: &Path) -> bool {
+    let name = relative.to_string_lossy();
+    !name.contains('/')
+        && (name.ends_with(".stdout.expected") || name.ends_with(".stderr.expected"))
 }
 
 /// Cargo marks its target folder with a CACHEDIR.TAG.

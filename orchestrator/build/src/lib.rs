@@ -20,6 +20,7 @@ mod image;
 mod inputs;
 #[cfg(test)]
 mod mutations;
+mod native;
 mod obtain;
 mod pack;
 mod pool;
@@ -37,12 +38,13 @@ pub use clean::{Cleaning, Clutter, Fate, Item};
 pub use docker::docker_status;
 pub use drift::FileChange;
 pub use engine::{
-    Checkout, Choice, Engine, Listed, Revision, Sourcing, check_library, list_engines,
+    Checkout, Choice, Engine, Listed, NATIVE, Revision, Sourcing, check_library, list_engines,
     lock_release, resolve_engines,
 };
 pub use event::Event;
 pub use goal::Goal;
 pub use image::{PackageChange, lock_image};
+pub use native::NATIVE_EXTENSION;
 pub use session::{Reach, Session};
 pub use stores::{Publisher, Pushed};
 pub use verify::{Scope, Shard, Status, Verified, verify};

@@ -5,14 +5,14 @@ use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
 use etalon_model::{Digest, Fault, HashingWriter};
-use etalon_workspace::{Origin, Result, Source};
+use etalon_workspace::{Kind, Origin, Result, Source};
 
 use crate::conditions::{Conditions, Variation};
 use crate::engine::reuse::Reuse;
 use crate::image::BaseImage;
 use crate::inputs::{Content, GitSource, Inputs, LocalFile};
 use crate::tree::{Tree, refusal};
-use crate::{Session, archive, download};
+use crate::{Session, archive, download, native};
 
 const CARGO_CONFIG: &str = r#"[source.crates-io]
 replace-with = "vendored"
@@ -45,7 +45,10 @@ pub(crate) fn pack(
             outer.folder(Path::new("usr/lib/locale"), 0o777)?;
         }
         outer.text("input/sandbox.sh", include_str!("../scripts/sandbox.sh"))?;
-        outer.text("input/recipe.sh", &script(&recipe.build)?)?;
+        outer.text("input/recipe.sh", &script(&native::lines(inputs.target))?)?;
+        if inputs.target.kind == Kind::Native {
+            outer.text("input/markers.c", native::MARKERS)?;
+        }
         if let Some(reuse) = reuse {
             outer.folder(Path::new("kept"), 0o777)?;
             let stale = reuse.earlier.iter().flat_map(|(_, stale)| stale);
@@ -77,7 +80,7 @@ pub(crate) fn pack(
 
 /// The lines share one shell. Each is echoed, and the first to fail ends the build, even where
 /// `set -e` alone would go on, as after `a && b`.
-fn script(lines: &[String]) -> io::Result<String> {
+fn script(lines: &[&str]) -> io::Result<String> {
     let mut script = String::new();
     for line in lines {
         let line = shlex::try_quote(line).map_err(io::Error::other)?;

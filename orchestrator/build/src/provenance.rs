@@ -40,7 +40,7 @@ pub(crate) fn of_target(
         "kind": target.kind,
         "name": target.to_string(),
         "recipe": recipe,
-        "build": target.recipe.build,
+        "build": crate::native::lines(target),
     });
     if let Some(engine) = engine {
         external["engine"] = json!(engine);

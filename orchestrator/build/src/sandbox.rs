@@ -132,10 +132,10 @@ pub(crate) fn run(
         &folder,
     )
     .map_err(|failure| failure.about("its output is refused"))?;
-    let extension = if target.kind == Kind::Engine {
-        "so"
-    } else {
-        "wasm"
+    let extension = match target.kind {
+        Kind::Engine => "so",
+        Kind::Native => crate::NATIVE_EXTENSION,
+        _ => "wasm",
     };
     if !paths
         .iter()

@@ -2,7 +2,7 @@ use std::env;
 use std::fmt::Display;
 use std::path::Path;
 
-use etalon_workspace::{Catalogue, HostLock, Interrupt, Settings, Workspace};
+use etalon_workspace::{Catalogue, HostGuard, HostLock, Interrupt, Settings, Workspace};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::Failure;
@@ -47,6 +47,12 @@ impl Context {
 
     pub(crate) fn host_lock(&self) -> HostLock {
         HostLock::new(&self.workspace.settings.host_lock, &self.interrupt)
+    }
+
+    /// Keeps Etalon's builds and other runs off the machine, until it is dropped.
+    pub(crate) fn alone(&self) -> Result<HostGuard, Failure> {
+        self.host_lock()
+            .measuring(|| self.warn("waiting for a build or another run to finish"))
     }
 
     pub(crate) fn warn(&self, message: impl Display) {

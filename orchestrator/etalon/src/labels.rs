@@ -30,7 +30,7 @@ pub(crate) fn tell_engines_apart(engines: &mut [Engine], names: &[String]) {
             let mut choices = vec![identity.label.clone()];
             match &identity.lineage {
                 Some(lineage) => choices.push(lineage.label(&identity.name)),
-                None => choices.extend(path_endings(library)),
+                None => choices.extend(library.iter().flat_map(|path| path_endings(path))),
             }
             let flagged = identity.flags.iter().flat_map(|flags| {
                 choices

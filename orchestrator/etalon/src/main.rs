@@ -12,6 +12,7 @@ pub(crate) use crate::context::Context;
 mod commands;
 mod context;
 mod labels;
+mod lineup;
 mod options;
 mod output;
 mod prepare;
@@ -35,6 +36,7 @@ Examples:
   etalon run                          Measure the default suite on the default engine
   etalon run -e wasmtime -e wasmi     Compare two engines
   etalon run -e wasmtime@main -e .    Compare a branch with the working tree
+  etalon run -e native -e wasmtime    Show the cost over native code
   etalon verify --all                 Rebuild everything, and compare with checksums/
 
 Exit codes: 0 success, 1 a check failed, 2 bad input, 3 the machine lacks something, 130 interrupted";
@@ -55,13 +57,17 @@ enum Command {
     Engine(Box<commands::engine::Args>),
     /// Build, lock, push or fetch the base image
     Image(commands::image::Args),
-    /// List benchmarks, engines and suites
+    /// List benchmarks, suites, engines and configurations
     List(commands::list::Args),
+    /// Write a new benchmark that builds and runs as it is
+    New(commands::new::Args),
+    /// Choose a suite that stands for many benchmarks
+    Suite(commands::suite::Args),
     /// Check this machine for what makes measurements noisy, and for Docker
     Doctor(commands::doctor::Args),
     /// Run a command with the governor, boost and priority set for measuring
     Denoise(commands::denoise::Args),
-    /// Check that modules have a benchmark's imports and exports
+    /// Check benchmarks' imports and exports and, by running them, their markers, output and length
     Validate(commands::validate::Args),
     /// Show disk use, and remove caches, images and leftover containers
     Clean(commands::clean::Args),
@@ -98,7 +104,9 @@ fn run(cli: Cli) -> Result<ExitCode, Failure> {
         Command::List(args) => commands::list::run(&plain()?, args),
         Command::Doctor(args) => commands::doctor::run(&plain()?, args),
         Command::Denoise(args) => commands::denoise::run(&plain()?, args),
-        Command::Validate(args) => commands::validate::run(args),
+        Command::Validate(args) => commands::validate::run(&tidy()?, args),
+        Command::New(args) => commands::new::run(&plain()?, args),
+        Command::Suite(args) => commands::suite::run(&tidy()?, args),
         Command::Benchmark(args) => args.run(&tidy()?),
         Command::EffectSize(args) => args.run(&plain()?),
         Command::Summarize(args) => args.run(&plain()?),

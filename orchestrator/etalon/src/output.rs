@@ -63,7 +63,7 @@ pub(crate) struct Printing {
     format: Format,
 
     #[command(flatten)]
-    destination: Destination,
+    pub(crate) destination: Destination,
 }
 
 impl Printing {

@@ -7,12 +7,15 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
-use etalon_model::{BenchmarkIdentity, Digest, EngineIdentity, HashingWriter};
+use etalon_model::{BenchmarkIdentity, Digest, EngineIdentity, HashingWriter, Workload};
 use etalon_workspace::{Failure, IoContext, Result};
+
+use crate::expected::Expected;
 
 pub struct Engine {
     pub identity: EngineIdentity,
-    pub library: PathBuf,
+    /// Native code has none.
+    pub library: Option<PathBuf>,
     /// The library's file as it was when it was last hashed.
     checked: Cell<Option<Stamp>>,
 }
@@ -21,7 +24,7 @@ pub struct Engine {
 type Stamp = (u64, u64, u64, Duration);
 
 impl Engine {
-    pub fn new(identity: EngineIdentity, library: PathBuf) -> Self {
+    pub fn new(identity: EngineIdentity, library: Option<PathBuf>) -> Self {
         Self {
             identity,
             library,
@@ -29,10 +32,14 @@ impl Engine {
         }
     }
 
+    pub fn is_native(&self) -> bool {
+        self.library.is_none()
+    }
+
     /// Whether the library still has its digest. Hashing takes longer than a short trial, so it is
     /// left out while the kernel says that the file has not been touched.
-    pub(crate) fn is_intact(&self) -> bool {
-        let Ok(file) = self.library.metadata() else {
+    pub(crate) fn is_intact(&self, library: &Path) -> bool {
+        let Ok(file) = library.metadata() else {
             return false;
         };
         let changed = Duration::new(file.ctime().unsigned_abs(), file.ctime_nsec() as u32);
@@ -44,16 +51,18 @@ impl Engine {
         let is_old = UNIX_EPOCH
             .elapsed()
             .is_ok_and(|now| now > changed + Duration::from_secs(2));
-        let is_intact =
-            Digest::of_file(&self.library).is_ok_and(|found| found == self.identity.sha256);
+        let is_intact = Digest::of_file(library).is_ok_and(|found| found == self.identity.sha256);
         self.checked.set(stamp.filter(|_| is_intact && is_old));
         is_intact
     }
 }
 
+#[derive(Clone)]
 pub struct Benchmark {
     pub identity: BenchmarkIdentity,
     pub module: PathBuf,
+    /// The same benchmark as a program for the host, if that was built.
+    pub program: Option<(PathBuf, Digest)>,
     pub working_dir: PathBuf,
     /// Where to look for files of expected output, in order.
     pub expected_in: Vec<PathBuf>,
@@ -62,6 +71,20 @@ pub struct Benchmark {
 }
 
 impl Benchmark {
+    /// The same benchmark, with any output accepted.
+    pub fn unchecked(&self) -> Self {
+        Self {
+            expected_in: Vec::new(),
+            stdout_sha256: None,
+            small_stdout_sha256: None,
+            ..self.clone()
+        }
+    }
+
+    pub fn has_expected_output(&self, workload: Workload) -> bool {
+        Expected::find(self, workload).is_known()
+    }
+
     /// The folder that its guest runs in. A built benchmark gets a copy at `spare`, since a guest
     /// may write there and the cache must stay as it was built.
     pub(crate) fn stage(&self, spare: &Path) -> Result<PathBuf> {

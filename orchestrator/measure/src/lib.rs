@@ -3,14 +3,18 @@
 mod case;
 mod contract;
 mod expected;
+mod features;
 mod host;
 mod metronome;
 mod round;
 mod schedule;
 mod supervisor;
+mod tryout;
 mod worker;
 
 pub use case::{Benchmark, Engine};
 pub use contract::contract_faults;
+pub use features::needed_features;
 pub use host::{Machine, Pinning, Tuner, parse_cpus};
 pub use supervisor::{Abilities, Headway, Supervisor};
+pub use tryout::{Outcome, Tryout};

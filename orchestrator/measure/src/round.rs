@@ -5,15 +5,15 @@ use std::time::{Duration, Instant};
 
 use etalon_model::protocol::{Reply, Request};
 use etalon_model::{
-    BenchmarkFailure, Event, FailureKind, Phase, Record, Round, RunSettings, Schedule, Timing,
-    Trial, Warning,
+    BenchmarkFailure, Event, FailureKind, Phase, Record, Round, RunSettings, Schedule, Skip,
+    Timing, Trial, Warning, WasmFeature,
 };
 use etalon_workspace::Result;
 
-use crate::Engine;
 use crate::expected::Expected;
 use crate::metronome::Metronome;
 use crate::worker::{Bench, Halt, Worker};
+use crate::{Engine, features};
 
 /// Iterations of one trial are not independent, so past this many a new round is worth more.
 const MOST_ITERATIONS: u32 = 9;
@@ -67,6 +67,10 @@ impl<'a> Heat<'a> {
             Instant::now(),
             Vec::from_iter(engines.iter().copied().enumerate()),
         );
+        let has_program = self.bench.program.is_some();
+        for (_, engine) in order.extract_if(.., |(_, engine)| engine.is_native() && !has_program) {
+            self.skip(engine, "it has no recipe that builds natively".into());
+        }
         // Whoever starts first may get other memory, so that is shuffled too.
         self.shuffle.shuffle(&mut order);
         let together = if self.bench.settings.schedule == Schedule::Sequential {
@@ -213,6 +217,9 @@ impl<'a> Heat<'a> {
     fn take(&mut self, phase: Phase) -> Result<()> {
         let (settings, request) = (self.bench.settings, Request::Measure(phase));
         let send = |runner: &mut Runner, sharers| {
+            if !runner.has(phase) {
+                return Ok(());
+            }
             runner
                 .worker
                 .send(&request, sharers)
@@ -252,26 +259,63 @@ impl<'a> Heat<'a> {
                 Ok(()) => self.runners.push(runner),
                 Err(Halt::Run(failure)) => return Err(failure),
                 Err(Halt::Trial(kind, message)) => {
-                    self.records.push(Record::Failure(BenchmarkFailure {
-                        benchmark: self.benchmark.into(),
-                        engine: Some(runner.samples.engine),
-                        kind,
-                        message: message + &runner.worker.last_words(),
-                    }))
+                    self.fail(runner.engine, kind, message + &runner.worker.last_words())?
                 }
             }
         }
         Ok(())
     }
+
+    fn fail(&mut self, engine: &Engine, kind: FailureKind, message: String) -> Result<()> {
+        let lacking = match kind {
+            // An engine that compiled the module has its features, whatever went wrong later.
+            FailureKind::Error if message.starts_with(Phase::Compilation.name()) => {
+                features::lacking(self.bench, engine)?
+            }
+            _ => Vec::new(),
+        };
+        if lacking.is_empty() {
+            self.records.push(Record::Failure(BenchmarkFailure {
+                benchmark: self.benchmark.into(),
+                engine: Some(engine.identity.label.clone()),
+                kind,
+                message,
+            }));
+        } else {
+            self.skip(
+                engine,
+                format!(
+                    "it needs {}, which the engine lacks",
+                    WasmFeature::list(&lacking)
+                ),
+            );
+        }
+        Ok(())
+    }
+
+    fn skip(&mut self, engine: &Engine, reason: String) {
+        self.records.push(Record::Skip(Skip {
+            benchmark: self.benchmark.into(),
+            engine: engine.identity.label.clone(),
+            reason,
+        }));
+    }
 }
 
 impl Runner<'_> {
+    fn has(&self, phase: Phase) -> bool {
+        phase == Phase::Execution || !self.engine.is_native()
+    }
+
     fn collect(
         &mut self,
         phase: Phase,
         settings: &RunSettings,
         warnings: &mut Vec<Warning>,
     ) -> Result<(), Halt> {
+        if !self.has(phase) {
+            return Ok(());
+        }
         let reply = self.worker.receive().map_err(during(phase.name()))?;
         let Reply::Measured(iteration) = reply else {
             return Err(Halt::Trial(

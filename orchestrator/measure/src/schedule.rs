@@ -23,6 +23,8 @@ pub(crate) struct Schedule<'a> {
     header: &'a RunHeader,
     standings: Vec<Standing>,
     plan: RiskPlan,
+    /// How many have added a round.
+    sittings: u32,
 }
 
 impl<'a> Schedule<'a> {
@@ -36,6 +38,7 @@ impl<'a> Schedule<'a> {
             header,
             standings,
             plan: header.risk_plan(),
+            sittings: 1,
         }
     }
 
@@ -49,8 +52,10 @@ impl<'a> Schedule<'a> {
         };
         let engine = |label: &str| header.engines.iter().position(|known| known.label == label);
         match record {
-            Record::Resume { .. } => self.plan.resumptions += 1,
+            Record::Resume { .. } => self.plan.resumptions = self.sittings,
             Record::Round(round) => {
+                // A sitting that added no round was no further look.
+                self.sittings = self.plan.resumptions + 1;
                 let Some(index) = benchmark(&round.benchmark) else {
                     return;
                 };
@@ -66,6 +71,11 @@ impl<'a> Schedule<'a> {
                 });
                 self.standings[index].rounds.push(times.collect());
                 self.standings[index].is_decided = self.is_decided(index);
+            }
+            Record::Skip(skip) => {
+                if let Some(index) = benchmark(&skip.benchmark) {
+                    self.standings[index].failed.extend(engine(&skip.engine));
+                }
             }
             Record::Failure(failure) if failure.kind.is_final() => {
                 if let Some(index) = benchmark(&failure.benchmark) {
@@ -151,8 +161,8 @@ impl<'a> Schedule<'a> {
         Some(seconds_each? * self.standings.len() as f64 - spent.as_secs_f64())
     }
 
-    /// Whether the deciding event is settled in every phase that sampling waits for. An engine with
-    /// nothing to be compared with is done once its own level is known to within the threshold.
+    /// Whether the deciding event is settled in every phase that sampling waits for. An engine that
+    /// runs alone is done once its own level is known to within the threshold.
     fn is_decided(&self, benchmark: usize) -> bool {
         let (header, rounds) = (self.header, &self.standings[benchmark].rounds);
         let (event, risk) = (&self.plan.deciding, self.risk());
@@ -160,6 +170,10 @@ impl<'a> Schedule<'a> {
             return false;
         }
         let engines = Vec::from_iter(self.engines(benchmark));
+        // The time is for comparisons, and this benchmark is in none.
+        if engines.len() == 1 && header.engines.len() > 1 {
+            return true;
+        }
         let is_comparison = engines.len() > 1 && engines[0] == 0;
         let is_known = |engine: usize, phase: Phase| {
             let time = |round: &Times, engine| median(round.get(&(engine, phase))?.iter().copied());
@@ -172,9 +186,10 @@ impl<'a> Schedule<'a> {
                 let times = rounds.iter().filter_map(|round| time(round, engine));
                 Estimate::level(&Vec::from_iter(times), event.precision(), risk)
             };
-            // Code size, for one, belongs to a single phase.
-            let is_absent = rounds.iter().all(|round| time(round, engine).is_none());
-            is_absent
+            // Code size belongs to a single phase, and native code has only one.
+            let is_absent = |engine| rounds.iter().all(|round| time(round, engine).is_none());
+            is_absent(engine)
+                || (is_comparison && is_absent(0))
                 || estimate.is_settled(
                     header.settings.threshold_percent,
                     event.precision(),

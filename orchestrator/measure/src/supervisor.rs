@@ -46,7 +46,10 @@ impl Supervisor<'_> {
     pub fn rehearse(&self) -> Result<Abilities> {
         let (mut events, mut warnings) = (BTreeSet::new(), Vec::new());
         for engine in self.engines {
-            let mut worker = Worker::spawn(self.bench(self.scratch, None), 0)?;
+            if engine.is_native() {
+                self.check_native()?;
+            }
+            let mut worker = Worker::spawn(self.bench(), 0)?;
             match worker.load(engine) {
                 Ok(Reply::Loaded {
                     events: own,
@@ -75,19 +78,37 @@ impl Supervisor<'_> {
         };
         let unchecked = self.benchmarks.iter().filter(|benchmark| {
             self.settings.stop_after == Phase::Execution
-                && !Expected::find(benchmark, self.settings.workload).is_known()
+                && !benchmark.has_expected_output(self.settings.workload)
         });
         warnings.extend(unchecked.map(|benchmark| {
             let name = &benchmark.identity.name;
+            let recipe = name.split('/').next().unwrap_or(name);
+            let how = match benchmark.identity.files.is_empty() {
+                true => String::new(),
+                false => format!(" with `etalon build {recipe} --update-expected`"),
+            };
             Warning::new(
                 "unchecked-output",
-                format!("{name} has no expected output, so a wrong result would pass; add {file}"),
+                format!(
+                    "{name} has no expected output, so a wrong result would pass; add {file}{how}"
+                ),
             )
         }));
         Ok(Abilities {
             events: events.into_iter().collect(),
             warnings,
         })
+    }
+
+    fn check_native(&self) -> Result<()> {
+        let why = if self.settings.stop_after != Phase::Execution {
+            "native code has no phase but execution; measure that, or drop `-e native`"
+        } else if self.settings.uses_callgrind() {
+            "Callgrind does not follow a worker into a native program; drop one of the two"
+        } else {
+            return Ok(());
+        };
+        Err(Failure::input(why))
     }
 
     /// Measures, going on from the `earlier` records of the run, and hands each new one to `keep`.
@@ -145,7 +166,7 @@ impl Supervisor<'_> {
             let began = Instant::now();
             let heat = Heat::new(
                 name,
-                self.bench(folder, Some(benchmark)),
+                self.bench().with(benchmark, folder),
                 expected,
                 &mut shuffle,
             );
@@ -173,21 +194,17 @@ impl Supervisor<'_> {
             let name = &name[name.ceil_char_boundary(name.len().saturating_sub(200))..];
             for stream in ["stdout", "stderr"] {
                 let copy = folder.join(format!("{stream}-{name}.log"));
-                fs::copy(Worker::file(self.scratch, slot, stream), &copy).writing(&copy)?;
+                let log = Worker::file(self.scratch, slot, stream);
+                if !engine.is_native() || log.exists() {
+                    fs::copy(log, &copy).writing(&copy)?;
+                }
             }
         }
         Ok(())
     }
 
-    fn bench<'a>(&'a self, working_dir: &'a Path, benchmark: Option<&'a Benchmark>) -> Bench<'a> {
-        Bench {
-            settings: self.settings,
-            interrupt: self.interrupt,
-            scratch: self.scratch,
-            working_dir,
-            module: benchmark
-                .map(|benchmark| (benchmark.module.as_path(), benchmark.identity.sha256)),
-        }
+    fn bench(&self) -> Bench<'_> {
+        Bench::empty(self.settings, self.interrupt, self.scratch)
     }
 }
 

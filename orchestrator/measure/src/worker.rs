@@ -14,7 +14,7 @@ use etalon_model::{Digest, Event, FailureKind, Phase, RunSettings, Workload};
 use etalon_workspace::{Failure, Interrupt, IoContext};
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use crate::Engine;
+use crate::{Benchmark, Engine};
 
 const SMALL_WORKLOAD: &str = "WASM_BENCH_USE_SMALL_WORKLOAD";
 const MAX_OUTPUT_BYTES: u64 = 256 << 20;
@@ -47,6 +47,8 @@ pub(crate) struct Bench<'a> {
     pub(crate) scratch: &'a Path,
     pub(crate) working_dir: &'a Path,
     pub(crate) module: Option<(&'a Path, Digest)>,
+    /// What native code runs in the module's place.
+    pub(crate) program: Option<(&'a Path, Digest)>,
 }
 
 /// Killed when dropped, with whatever it started.
@@ -64,7 +66,33 @@ pub(crate) struct Worker<'a> {
     in_engine: Duration,
 }
 
-impl Bench<'_> {
+impl<'a> Bench<'a> {
+    /// With no benchmark, so that engines can be tried.
+    pub(crate) fn empty(
+        settings: &'a RunSettings,
+        interrupt: &'a Interrupt,
+        scratch: &'a Path,
+    ) -> Self {
+        Self {
+            settings,
+            interrupt,
+            scratch,
+            working_dir: scratch,
+            module: None,
+            program: None,
+        }
+    }
+
+    pub(crate) fn with(self, benchmark: &'a Benchmark, working_dir: &'a Path) -> Self {
+        let program = benchmark.program.as_ref();
+        Self {
+            working_dir,
+            module: Some((&benchmark.module, benchmark.identity.sha256)),
+            program: program.map(|(path, sha256)| (path.as_path(), *sha256)),
+            ..self
+        }
+    }
+
     /// A compilation that is not measured may use every CPU, and so ends sooner.
     pub(crate) fn pins_late(&self) -> bool {
         self.settings.start_at > Phase::Compilation
@@ -132,20 +160,26 @@ impl<'a> Worker<'a> {
 
     /// Loads the library, if it still has its digest, and creates the engine's state.
     pub(crate) fn load(&mut self, engine: &Engine) -> Result<Reply, Halt> {
-        if !engine.is_intact() {
+        if let Some(library) = engine
+            .library
+            .as_ref()
+            .filter(|path| !engine.is_intact(path))
+        {
             let message = format!(
                 "{} changed after it was checked; run again once it is stable",
-                engine.library.display()
+                library.display()
             );
             return Err(Halt::Trial(FailureKind::Changed, message));
         }
+        let module = if engine.is_native() {
+            self.bench.program
+        } else {
+            self.bench.module
+        };
         let assignment = Assignment {
-            library: engine.library.clone().into(),
+            library: engine.library.clone().map(PathBuf::into),
             flags: engine.identity.flags.clone(),
-            module: self
-                .bench
-                .module
-                .map(|(path, sha256)| (path.into(), sha256)),
+            module: module.map(|(path, sha256)| (path.into(), sha256)),
             working_dir: utf8(self.bench.working_dir)?,
             stdout: utf8(&self.stdout)?,
             stderr: utf8(&self.stderr)?,

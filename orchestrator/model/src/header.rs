@@ -77,6 +77,24 @@ pub struct RunSettings {
 }
 
 impl RunSettings {
+    /// For a round that is taken to see what a benchmark does, and not for a verdict.
+    pub fn single_round(workload: Workload) -> Self {
+        Self {
+            processes: Some(1),
+            iterations_per_process: Some(1),
+            time_limit_seconds: None,
+            timeout_seconds: 120.0,
+            threshold_percent: Threshold::default(),
+            start_at: Phase::Execution,
+            stop_after: Phase::Execution,
+            schedule: Schedule::LockStep,
+            recompile: false,
+            measures: Vec::new(),
+            workload,
+            cpus: None,
+        }
+    }
+
     pub fn phases(&self) -> impl Iterator<Item = Phase> {
         Phase::ALL
             .into_iter()
@@ -135,6 +153,9 @@ pub struct EngineIdentity {
     /// Unknown for a library that was given by its path.
     #[serde(default)]
     pub lineage: Option<Lineage>,
+    /// Native code has no library, but a program for each benchmark; `sha256` is of this list.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub programs: BTreeMap<String, Digest>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

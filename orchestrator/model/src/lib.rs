@@ -3,6 +3,7 @@
 mod digest;
 mod event;
 mod fault;
+mod feature;
 mod header;
 mod host;
 mod lineage;
@@ -14,6 +15,7 @@ mod record;
 pub use digest::{Digest, HashingWriter, InvalidDigest};
 pub use event::Event;
 pub use fault::Fault;
+pub use feature::WasmFeature;
 pub use header::{
     BenchmarkIdentity, EngineIdentity, METHOD, RunHeader, RunSettings, Schedule, Workload,
 };
@@ -21,7 +23,7 @@ pub use host::{Finding, Host, Status};
 pub use lineage::{Builder, Features, Lineage, is_commit, short_rev};
 pub use phase::{Phase, UnknownPhase};
 pub use plan::RiskPlan;
-pub use record::{BenchmarkFailure, FailureKind, Record, Round, Timing, Trial, Warning};
+pub use record::{BenchmarkFailure, FailureKind, Record, Round, Skip, Timing, Trial, Warning};
 
 /// The version that every JSON document states as `"schema"`.
 pub const SCHEMA: u32 = 1;

@@ -25,7 +25,8 @@ pub enum Request {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Assignment {
-    pub library: OsString,
+    /// `None` where the module is a native program.
+    pub library: Option<OsString>,
     pub flags: Option<String>,
     /// A module's path and digest; `None` when the engine is only being tried.
     pub module: Option<(OsString, Digest)>,

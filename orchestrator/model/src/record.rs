@@ -12,6 +12,7 @@ pub enum Record {
     Header(Box<RunHeader>),
     Round(Round),
     Failure(BenchmarkFailure),
+    Skip(Skip),
     Warning(Warning),
     /// The run was taken up again, on the host as it then was.
     Resume {
@@ -67,6 +68,25 @@ pub struct BenchmarkFailure {
     pub engine: Option<String>,
     pub kind: FailureKind,
     pub message: String,
+}
+
+/// A benchmark that an engine was never meant to run. It is no failure.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Skip {
+    pub benchmark: String,
+    pub engine: String,
+    pub reason: String,
+}
+
+impl Skip {
+    pub fn warning(&self) -> Warning {
+        let Self {
+            benchmark,
+            engine,
+            reason,
+        } = self;
+        Warning::new("skipped", format!("{engine} skips {benchmark}: {reason}"))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -60,6 +60,7 @@ impl Report {
             comparisons: Vec::new(),
             geomeans: Vec::new(),
             failures: std::mem::take(&mut all.failures),
+            skipped: std::mem::take(&mut all.skipped),
             warnings: std::mem::take(&mut all.warnings),
             observations: Observations::default(),
         };
@@ -162,6 +163,15 @@ impl Report {
             concerned.push(row);
             let cells = match pair(all, row, columns) {
                 Ok(cells) => cells,
+                // It has been named already.
+                Err(_)
+                    if self.skipped.iter().any(|skip| {
+                        skip.benchmark == *benchmark
+                            && [&baseline.label, &candidate.label].contains(&&skip.engine)
+                    }) =>
+                {
+                    continue;
+                }
                 Err(why) => {
                     let message = format!(
                         "{benchmark} is left out of {} against {}, and of the geomean: {why}",

@@ -1,6 +1,8 @@
 //! What a report says. Its JSON is a promise to scripts.
 
-use etalon_model::{BenchmarkFailure, Digest, EngineIdentity, Event, Lineage, Phase, Warning};
+use etalon_model::{
+    BenchmarkFailure, Digest, EngineIdentity, Event, Lineage, Phase, Skip, Warning,
+};
 use etalon_stats::{Estimate, Threshold, Verdict};
 use serde::Serialize;
 
@@ -23,6 +25,7 @@ pub struct Report {
     pub comparisons: Vec<Comparison>,
     pub(crate) geomeans: Vec<Geomean>,
     pub failures: Vec<BenchmarkFailure>,
+    pub skipped: Vec<Skip>,
     pub warnings: Vec<Warning>,
     #[serde(skip)]
     pub(crate) observations: Observations,
@@ -48,6 +51,7 @@ impl From<&EngineIdentity> for Engine {
             flags,
             sha256,
             lineage,
+            ..
         } = identity.clone();
         Self {
             label,
@@ -141,7 +145,7 @@ pub struct Comparison {
     pub benchmark: String,
     pub phase: Phase,
     pub event: Event,
-    pub(crate) baseline: String,
+    pub baseline: String,
     pub candidate: String,
     #[serde(flatten)]
     pub(crate) judgement: Judgement,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use etalon_model::{
-    BenchmarkFailure, BenchmarkIdentity, Event, Phase, RiskPlan, RunHeader, Schedule, Warning,
+    BenchmarkFailure, BenchmarkIdentity, Event, Phase, RiskPlan, RunHeader, Schedule, Skip, Warning,
 };
 use etalon_stats::median;
 use etalon_workspace::Result;
@@ -105,6 +105,7 @@ pub(crate) struct Observations {
     /// By benchmark and engine.
     pub(crate) cells: BTreeMap<(usize, usize), Cell>,
     pub(crate) failures: Vec<BenchmarkFailure>,
+    pub(crate) skipped: Vec<Skip>,
     pub(crate) warnings: Vec<Warning>,
     places: HashMap<String, usize>,
 }

@@ -4,7 +4,7 @@
 //! One that does not can only bring down this process, which the supervisor reports.
 
 use std::error::Error as _;
-use std::ffi::{c_int, c_void};
+use std::ffi::{OsStr, c_int, c_void};
 use std::ptr;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -115,12 +115,13 @@ pub(crate) struct Engine {
 
 impl Engine {
     pub(crate) fn load(
+        library: &OsStr,
         assignment: Assignment,
         module: Vec<u8>,
         recorder: Recorder,
     ) -> Result<Self, EngineError> {
         // SAFETY: running the named library's initialisers is what this process is for.
-        let library = unsafe { Library::new(&assignment.library) }.map_err(|error| {
+        let library = unsafe { Library::new(library) }.map_err(|error| {
             EngineError::Open(
                 error
                     .source()

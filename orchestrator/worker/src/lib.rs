@@ -6,6 +6,7 @@ mod counters;
 mod ffi;
 mod memory;
 mod meters;
+mod native;
 mod recorder;
 mod serve;
 mod trial;

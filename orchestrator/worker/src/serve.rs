@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use etalon_model::protocol::{Answer, Reply, Request};
 use rustix::process::{Resource, Rlimit, Signal, set_parent_process_death_signal, setrlimit};
 
-use crate::trial::{self, TrialError};
+use crate::trial;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ServeError {
@@ -34,7 +34,7 @@ pub fn serve() -> Result<(), ServeError> {
     let Request::Load(assignment) = channel.receive()? else {
         return Err(ServeError::NoSupervisor);
     };
-    let (mut engine, loaded) = match trial::load(*assignment) {
+    let (mut subject, loaded) = match trial::load(*assignment) {
         Ok(loaded) => loaded,
         Err(error) => return channel.send(error.into(), Duration::ZERO),
     };
@@ -43,11 +43,8 @@ pub fn serve() -> Result<(), ServeError> {
         let (request, began) = (channel.receive()?, Instant::now());
         let outcome = match request {
             Request::Pin(cpus) => trial::pin(&cpus).map(|()| Reply::Done),
-            Request::Create => engine
-                .create()
-                .map(|()| Reply::Done)
-                .map_err(TrialError::from),
-            Request::Measure(phase) => trial::measure(&mut engine, phase).map(Reply::Measured),
+            Request::Create => subject.create().map(|()| Reply::Done),
+            Request::Measure(phase) => subject.measure(phase).map(Reply::Measured),
             Request::Unload => break,
             Request::Load(_) => return Err(ServeError::NoSupervisor),
         };
@@ -57,7 +54,7 @@ pub fn serve() -> Result<(), ServeError> {
         }
     }
     let began = Instant::now();
-    drop(engine);
+    drop(subject);
     channel.send(Reply::Done, began.elapsed())
 }
 

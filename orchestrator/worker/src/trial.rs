@@ -9,6 +9,7 @@ use rustix::thread::{CpuSet, Pid, sched_setaffinity};
 
 use crate::ffi::{Engine, EngineError};
 use crate::meters::Meters;
+use crate::native::{NativeError, Program};
 use crate::recorder::{MarkerError, Recorder};
 
 #[derive(Debug, thiserror::Error)]
@@ -21,6 +22,8 @@ pub(crate) enum TrialError {
     Changed(PathBuf),
     #[error(transparent)]
     Engine(#[from] EngineError),
+    #[error(transparent)]
+    Native(#[from] NativeError),
     #[error("{0}")]
     Markers(MarkerError),
 }
@@ -28,7 +31,9 @@ pub(crate) enum TrialError {
 impl From<TrialError> for Reply {
     fn from(error: TrialError) -> Self {
         let kind = match error {
-            TrialError::Pin(..) | TrialError::Engine(_) => FailureKind::Error,
+            TrialError::Pin(..) | TrialError::Engine(_) | TrialError::Native(_) => {
+                FailureKind::Error
+            }
             TrialError::Read(..) | TrialError::Changed(_) => FailureKind::Changed,
             TrialError::Markers(_) => FailureKind::Markers,
         };
@@ -39,8 +44,14 @@ impl From<TrialError> for Reply {
     }
 }
 
+/// What runs the benchmark.
+pub(crate) enum Subject {
+    Engine(Box<Engine>),
+    Native(Box<Program>),
+}
+
 /// Threads inherit the pinning and the counters, so both come before the engine can start any.
-pub(crate) fn load(assignment: Assignment) -> Result<(Engine, Reply), TrialError> {
+pub(crate) fn load(assignment: Assignment) -> Result<(Subject, Reply), TrialError> {
     if let Some(cpus) = &assignment.cpus {
         pin(cpus)?;
     }
@@ -52,27 +63,57 @@ pub(crate) fn load(assignment: Assignment) -> Result<(Engine, Reply), TrialError
     let meters = Meters::open(&assignment, &mut warnings);
     let mut events = meters.events();
     let recorder = Recorder::new(meters, assignment.start_at);
-    let engine = Engine::load(assignment, module, recorder)?;
-    events.extend(engine.exports_code_size().then_some(Event::CODE_BYTES));
-    Ok((engine, Reply::Loaded { events, warnings }))
+    let subject = match assignment.library.clone() {
+        Some(library) => {
+            let engine = Engine::load(&library, assignment, module, recorder)?;
+            events.extend(engine.exports_code_size().then_some(Event::CODE_BYTES));
+            Subject::Engine(Box::new(engine))
+        }
+        None => {
+            events.retain(Program::can_count);
+            Subject::Native(Box::new(Program::load(assignment, &module, recorder)?))
+        }
+    };
+    Ok((subject, Reply::Loaded { events, warnings }))
 }
 
-pub(crate) fn measure(engine: &mut Engine, phase: Phase) -> Result<Iteration, TrialError> {
-    engine.recorder().expect(phase);
-    let called = engine.call(phase);
-    let recorded = engine.recorder().iteration();
-    let mut iteration = match (called, recorded) {
-        (Ok(()), Ok(iteration)) => iteration,
-        (Err(error), Ok(_)) => return Err(error.into()),
-        (Err(error), Err(markers)) if markers.is_omission() => return Err(error.into()),
-        (_, Err(markers)) => return Err(TrialError::Markers(markers)),
-    };
-    if phase == Phase::Compilation {
-        iteration
-            .counts
-            .extend(engine.code_size().map(|bytes| (Event::CODE_BYTES, bytes)));
+impl Subject {
+    pub(crate) fn create(&mut self) -> Result<(), TrialError> {
+        match self {
+            Self::Engine(engine) => Ok(engine.create()?),
+            Self::Native(_) => Ok(()),
+        }
     }
-    Ok(iteration)
+
+    /// Native code is only ever asked to execute.
+    pub(crate) fn measure(&mut self, phase: Phase) -> Result<Iteration, TrialError> {
+        match self {
+            Self::Native(program) => outcome(program.execute(), program.iteration()),
+            Self::Engine(engine) => {
+                engine.recorder().expect(phase);
+                let called = engine.call(phase);
+                let mut iteration = outcome(called, engine.recorder().iteration())?;
+                if phase == Phase::Compilation {
+                    let size = engine.code_size().map(|bytes| (Event::CODE_BYTES, bytes));
+                    iteration.counts.extend(size);
+                }
+                Ok(iteration)
+            }
+        }
+    }
+}
+
+/// Where both the call and the markers failed, it gives the one that explains the other.
+fn outcome(
+    called: Result<(), impl Into<TrialError>>,
+    recorded: Result<Iteration, MarkerError>,
+) -> Result<Iteration, TrialError> {
+    match (called, recorded) {
+        (Ok(()), Ok(iteration)) => Ok(iteration),
+        (Err(error), Ok(_)) => Err(error.into()),
+        (Err(error), Err(markers)) if markers.is_omission() => Err(error.into()),
+        (_, Err(markers)) => Err(TrialError::Markers(markers)),
+    }
 }
 
 /// Every thread, since an engine may have started some.

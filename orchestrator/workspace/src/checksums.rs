@@ -17,11 +17,24 @@ pub struct Pinned {
     pub embedded: bool,
 }
 
+impl Kind {
+    /// What to tell someone who has built one that has no checksums.
+    pub fn how_to_pin(self) -> &'static str {
+        match self {
+            Self::Native => "record them with `etalon build -e native --update-checksums`",
+            _ => "record them with `etalon build --update-checksums`",
+        }
+    }
+}
+
 impl From<&Target> for Pinned {
     fn from(target: &Target) -> Self {
         Self {
             kind: target.kind,
-            name: target.to_string(),
+            name: match target.kind {
+                Kind::Native => target.name.clone(),
+                _ => target.to_string(),
+            },
             embedded: target.embedded,
         }
     }

@@ -7,7 +7,7 @@ use etalon_model::{Digest, SCHEMA};
 use serde::{Deserialize, Serialize};
 
 use crate::recipe::is_name;
-use crate::yaml::{self, Schema};
+use crate::yaml::{self, Schema, yes};
 use crate::{Failure, Kind, Platform, RelativePath, Result, text, write_atomically};
 
 #[derive(Clone, Debug, Deserialize)]
@@ -28,6 +28,8 @@ pub struct ImageRecipe {
 #[serde(deny_unknown_fields)]
 pub struct Environment {
     pub benchmarks: BTreeMap<String, String>,
+    #[serde(default)]
+    pub native: BTreeMap<String, String>,
     pub engines: BTreeMap<String, String>,
 }
 
@@ -53,10 +55,6 @@ pub struct DebianRequest {
     pub packages: Vec<String>,
     #[serde(default = "yes")]
     pub dependencies: bool,
-}
-
-fn yes() -> bool {
-    true
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -5,6 +5,7 @@ mod atomic;
 mod cache;
 mod catalogue;
 mod checksums;
+mod configurations;
 mod failure;
 mod host_lock;
 mod image;
@@ -26,6 +27,7 @@ pub use atomic::write_atomically;
 pub use cache::{Cache, Shelf, Shelved};
 pub use catalogue::Catalogue;
 pub use checksums::{FileDigest, Input, InputKind, Pinned, Record};
+pub use configurations::Configuration;
 pub use failure::{Failure, IoContext, Result};
 pub use host_lock::{HostGuard, HostLock};
 pub use image::{

@@ -2,11 +2,12 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
 
-use etalon_model::Digest;
+use etalon_model::{Digest, WasmFeature};
 use serde::{Deserialize, Serialize};
 
-use crate::yaml::{self, Schema};
+use crate::yaml::{self, Schema, yes};
 use crate::{Failure, Releases, Result, text};
 
 mod source;
@@ -17,15 +18,18 @@ pub use source::{Origin, RelativePath, Source};
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
     Benchmark,
+    /// A benchmark that is built for the host.
+    Native,
     Engine,
     Image,
 }
 
 impl Kind {
-    /// The workspace's folder for this kind.
+    /// Its folder in a workspace, in `checksums/` and in a store.
     pub fn folder(self) -> &'static str {
         match self {
             Self::Benchmark => "benchmarks",
+            Self::Native => "native",
             Self::Engine => "engines",
             Self::Image => "images",
         }
@@ -33,7 +37,7 @@ impl Kind {
 
     pub fn recipe_file(self) -> &'static str {
         match self {
-            Self::Benchmark => "benchmark.yaml",
+            Self::Benchmark | Self::Native => "benchmark.yaml",
             Self::Engine => "engine.yaml",
             Self::Image => "image.yaml",
         }
@@ -48,6 +52,19 @@ pub enum Language {
     Rust,
 }
 
+impl FromStr for Language {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.to_lowercase().as_str() {
+            "c" => Ok(Self::C),
+            "cpp" | "c++" => Ok(Self::Cpp),
+            "rust" => Ok(Self::Rust),
+            _ => Err("choose c, cpp or rust"),
+        }
+    }
+}
+
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Recipe {
@@ -56,6 +73,11 @@ pub struct Recipe {
     pub description: String,
     pub license: String,
     pub language: Option<Language>,
+    #[serde(default)]
+    pub features: Vec<WasmFeature>,
+    /// Whether the same lines build a program for the host.
+    #[serde(default = "yes")]
+    pub native: bool,
     #[serde(default)]
     pub sources: Vec<Source>,
     /// Folders beside this one that the build needs too, by name.
@@ -185,16 +207,27 @@ impl Target {
         })
     }
 
+    /// The same benchmark for the host, unless its recipe rules that out.
+    pub fn native(&self) -> Option<Self> {
+        let kind = Kind::Native;
+        (self.kind == Kind::Benchmark && self.recipe.native).then(|| Self {
+            kind,
+            ..self.clone()
+        })
+    }
+
     /// Whether both stand for one build.
     pub fn is(&self, other: &Self) -> bool {
-        (&self.folder, &self.recipe.release) == (&other.folder, &other.recipe.release)
+        (self.kind, &self.folder, &self.recipe.release)
+            == (other.kind, &other.folder, &other.recipe.release)
     }
 }
 
-/// `name`, or `name@release` for an engine.
+/// `name`, `name:native`, or `name@release` for an engine.
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.recipe.release {
+            _ if self.kind == Kind::Native => write!(f, "{}:native", self.name),
             Some(release) => write!(f, "{}@{release}", self.name),
             None => f.write_str(&self.name),
         }

@@ -1,5 +1,6 @@
 //! From the words on a command line or in a suite to benchmarks.
 
+use std::fmt;
 use std::path::{Path, PathBuf};
 
 use crate::suggest::did_you_mean;
@@ -7,7 +8,8 @@ use crate::{Failure, IoContext, Kind, Result, Target, Workspace, text};
 
 #[derive(Clone, Debug)]
 pub enum Benchmark {
-    Recipe(Box<Target>),
+    /// All of a recipe's modules, or the one with this name.
+    Recipe(Box<Target>, Option<String>),
     /// A module that someone else built, by its absolute path.
     Module(PathBuf),
 }
@@ -15,20 +17,44 @@ pub enum Benchmark {
 impl Benchmark {
     pub fn recipe(&self) -> Option<&Target> {
         match self {
-            Self::Recipe(target) => Some(target),
+            Self::Recipe(target, _) => Some(target),
             Self::Module(_) => None,
         }
     }
 
-    fn path(&self) -> &Path {
+    fn includes(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Recipe(a, own), Self::Recipe(b, theirs)) => {
+                a.is(b) && (own.is_none() || own == theirs)
+            }
+            (Self::Module(a), Self::Module(b)) => a == b,
+            _ => false,
+        }
+    }
+}
+
+/// As a suite would list it.
+impl fmt::Display for Benchmark {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Recipe(target) => &target.folder,
-            Self::Module(path) => path,
+            Self::Recipe(target, None) => target.fmt(f),
+            Self::Recipe(target, Some(module)) => write!(f, "{target}/{module}"),
+            Self::Module(path) => path.display().fmt(f),
         }
     }
 }
 
 impl Workspace {
+    /// The benchmarks of one of [`Self::suite_names`].
+    pub fn suite(&self, name: &str) -> Result<Vec<Benchmark>> {
+        let found = self.locate(format!("suites/{name}.suite"))?;
+        let path = found.map_or_else(
+            || name.into(),
+            |(path, _)| path.to_string_lossy().into_owned(),
+        );
+        self.select_with_suites(&[], &[path])
+    }
+
     /// Expands names, suites, globs and paths, in order and each benchmark once.
     pub fn select_benchmarks(&self, words: &[String]) -> Result<Vec<Benchmark>> {
         self.select_with_suites(words, &[])
@@ -98,14 +124,15 @@ impl Selection<'_> {
             return Ok(());
         }
         if word.contains(['*', '?', '[', '{']) {
-            return self.add_matches(word);
+            // A recipe's name stands for all of its modules.
+            return self.add_matches(word.strip_suffix("/*").unwrap_or(word));
         }
         let name = self.name_of_folder(&path).filter(|_| word.contains('/'));
-        if let Some(target) = self
-            .workspace
-            .target(Kind::Benchmark, name.as_deref().unwrap_or(word))?
-        {
-            self.choose(Benchmark::Recipe(Box::new(target)));
+        let name = name.as_deref().unwrap_or(word);
+        let (recipe, module) = name.split_once('/').unwrap_or((name, ""));
+        if let Some(target) = self.workspace.target(Kind::Benchmark, recipe)? {
+            let module = (!module.is_empty()).then(|| module.to_owned());
+            self.choose(Benchmark::Recipe(Box::new(target), module));
             return Ok(());
         }
         if let Some((suite, _)) = self.workspace.locate(format!("suites/{word}.suite"))? {
@@ -156,7 +183,7 @@ impl Selection<'_> {
             .into_iter()
             .filter(|target| target.embedded != any_own)
         {
-            self.choose(Benchmark::Recipe(Box::new(target)));
+            self.choose(Benchmark::Recipe(Box::new(target), None));
         }
         Ok(())
     }
@@ -184,11 +211,8 @@ impl Selection<'_> {
     }
 
     fn choose(&mut self, benchmark: Benchmark) {
-        if self
-            .chosen
-            .iter()
-            .all(|chosen| chosen.path() != benchmark.path())
-        {
+        if !self.chosen.iter().any(|chosen| chosen.includes(&benchmark)) {
+            self.chosen.retain(|chosen| !benchmark.includes(chosen));
             self.chosen.push(benchmark);
         }
     }

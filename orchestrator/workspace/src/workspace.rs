@@ -62,7 +62,7 @@ impl Workspace {
         self.cache.get_or_init(open).as_ref().map_err(Clone::clone)
     }
 
-    fn embedded(&self, relative: &Path) -> Result<Option<PathBuf>> {
+    pub(crate) fn embedded(&self, relative: &Path) -> Result<Option<PathBuf>> {
         let is_inside = |(path, _): &(&str, _)| Path::new(path).starts_with(relative);
         if !self.catalogue.0.iter().any(is_inside) {
             return Ok(None);
@@ -143,7 +143,7 @@ impl Workspace {
     }
 
     pub fn target(&self, kind: Kind, name: &str) -> Result<Option<Target>> {
-        if name.contains('/') || name.starts_with('.') {
+        if name.is_empty() || name.contains('/') || name.starts_with('.') {
             return Ok(None);
         }
         let found = self.locate(Path::new(kind.folder()).join(name).join(kind.recipe_file()))?;

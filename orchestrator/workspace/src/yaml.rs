@@ -20,6 +20,11 @@ impl Default for Schema {
     }
 }
 
+/// The default of a key that is on unless it is turned off.
+pub(crate) fn yes() -> bool {
+    true
+}
+
 /// Refuses a file from a later release before its unknown keys can confuse the message.
 pub(crate) fn parse<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T> {
     #[derive(Deserialize)]

@@ -12,19 +12,27 @@ mod ffi {
 }
 
 /// Reads the default or the small workload, or exits with the reason.
-pub fn read_workload() -> String {
+pub fn read_bytes() -> Vec<u8> {
     let path = match env::var_os("WASM_BENCH_USE_SMALL_WORKLOAD") {
         Some(_) => "small.input",
         None => "default.input",
     };
-    match fs::read_to_string(path) {
-        Ok(text) if !text.is_empty() => return text,
+    match fs::read(path) {
+        Ok(bytes) if !bytes.is_empty() => return bytes,
         Ok(_) => eprintln!("{path} is empty; build the benchmark again"),
         Err(cause) => {
             eprintln!("cannot read {path}: {cause}; run in the folder that holds benchmark.wasm");
         }
     }
     process::exit(1)
+}
+
+/// Likewise, for a workload that is text.
+pub fn read_workload() -> String {
+    String::from_utf8(read_bytes()).unwrap_or_else(|cause| {
+        eprintln!("the workload is not text: {cause}; build the benchmark again");
+        process::exit(1)
+    })
 }
 
 /// Runs `work` as the measured region. Call it once.

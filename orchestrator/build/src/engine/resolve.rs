@@ -14,7 +14,12 @@ pub enum Engine {
     Goal(Goal),
     /// A shared library, by its absolute path.
     Library(PathBuf),
+    /// No engine: each benchmark is built for the host.
+    Native,
 }
+
+/// The word for [`Engine::Native`].
+pub const NATIVE: &str = "native";
 
 /// The options that say where an engine's source is, and what of it to build.
 #[derive(Clone, Debug, Default)]
@@ -34,6 +39,7 @@ impl Sourcing {
 }
 
 enum Word<'a> {
+    Native,
     Path(&'a Path),
     Named(Box<Named<'a>>),
 }
@@ -58,6 +64,7 @@ pub fn resolve_engines(
         .map(|word| parse(session, word))
         .collect::<Result<_>>()?;
     let is_source = |word: &Word| match word {
+        Word::Native => false,
         Word::Path(path) => path.is_dir(),
         Word::Named(named) => {
             named.recipe.is_none() || named.rev.is_some_and(|rev| named.version(rev).is_none())
@@ -69,7 +76,7 @@ pub fn resolve_engines(
     let names = BTreeSet::from_iter(words.iter().filter(|word| takes_options(word)).filter_map(
         |word| match word {
             Word::Named(named) => Some(named.name),
-            Word::Path(_) => None,
+            _ => None,
         },
     ));
     if sourcing.repository.is_some() && names.len() != 1 {
@@ -91,6 +98,7 @@ pub fn resolve_engines(
             &plain
         };
         match word {
+            Word::Native => Ok(Engine::Native),
             Word::Path(path) if path.is_dir() => {
                 let checkout = Checkout::open(session, path, &sourcing.choice)?;
                 Ok(Engine::Goal(Goal::Checkout(Box::new(checkout))))
@@ -110,6 +118,15 @@ fn parse<'a>(session: &Session, word: &'a str) -> Result<Word<'a>> {
     let (name, rev) = word
         .split_once('@')
         .map_or((word, None), |(name, rev)| (name, Some(rev)));
+    match (name, rev) {
+        (NATIVE, None) => return Ok(Word::Native),
+        (NATIVE, Some(_)) => {
+            return Err(Failure::input(format!(
+                "{word:?}: native code has no revisions; give `native` alone"
+            )));
+        }
+        _ => {}
+    }
     let recipe = session.workspace.target(Kind::Engine, name)?;
     let is_known = recipe.is_some() || session.workspace.settings.repositories.contains_key(name);
     let is_path =

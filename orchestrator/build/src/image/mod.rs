@@ -93,10 +93,10 @@ impl BaseImage {
     /// The recipe's variables for this kind of target, for a build that runs in `src`.
     pub(crate) fn environment(&self, kind: Kind, src: &str) -> BTreeMap<String, String> {
         let written = &self.image.recipe.environment;
-        let written = if kind == Kind::Engine {
-            &written.engines
-        } else {
-            &written.benchmarks
+        let written = match kind {
+            Kind::Engine => &written.engines,
+            Kind::Native => &written.native,
+            _ => &written.benchmarks,
         };
         written
             .iter()

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 
 use etalon_model::{Digest, is_commit};
-use etalon_workspace::{Failure, IoContext, Origin, Result};
+use etalon_workspace::{Failure, IoContext, Kind, Origin, Result};
 use serde::Deserialize;
 
 use super::LocalFile;
@@ -33,10 +33,11 @@ fn named<'a>(files: &'a [LocalFile], name: &'a str) -> impl Iterator<Item = &'a 
         .filter(move |file| file.relative.file_name().is_some_and(|own| own == name))
 }
 
-pub(super) fn locked_crates(files: &[LocalFile]) -> Result<Vec<Origin>> {
+pub(super) fn locked_crates(kind: Kind, files: &[LocalFile]) -> Result<Vec<Origin>> {
     let mut crates = Vec::new();
-    // Cargo ignores the lock file of a dependency, which is what a shared folder is.
-    for LocalFile { path, .. } in named(files, "Cargo.lock").filter(|file| file.folder.is_none()) {
+    // An engine's shared folder is a dependency, whose lock Cargo ignores. A benchmark may build it.
+    let is_used = |file: &&LocalFile| file.folder.is_none() || kind != Kind::Engine;
+    for LocalFile { path, .. } in named(files, "Cargo.lock").filter(is_used) {
         let own = crates_of_lock(&fs::read_to_string(path).reading(path)?);
         for origin in own.map_err(|failure| failure.about(path.display()))? {
             if !crates.contains(&origin) {

@@ -68,7 +68,7 @@ impl Outcome {
     /// For files that every build agrees on.
     fn of_stable(
         session: &Session,
-        record: Option<&Record>,
+        (kind, record): (Kind, Option<&Record>),
         files: &[FileDigest],
         inputs: &[Input],
     ) -> Self {
@@ -79,9 +79,7 @@ impl Outcome {
             Some(record) => (Status::Drifted, drift::causes(record, inputs)),
             None => {
                 let platform = &session.workspace.settings.platform;
-                let cause = format!(
-                    "it has no checksums for {platform}; record them with `etalon build --update-checksums`"
-                );
+                let cause = format!("it has no checksums for {platform}; {}", kind.how_to_pin());
                 (Status::Unpinned, vec![cause])
             }
         };
@@ -273,7 +271,12 @@ fn rebuild(
         sandbox::run(session, base, inputs, (conditions, None), attempt)
     };
     let first = build(&Conditions::fixed(), "rebuilding")?;
-    let mut outcome = Outcome::of_stable(session, record.as_ref(), &first.files, &inputs.list);
+    let mut outcome = Outcome::of_stable(
+        session,
+        (inputs.target.kind, record.as_ref()),
+        &first.files,
+        &inputs.list,
+    );
 
     // A build that matches its record has already agreed with another.
     let disagreement = if vary {
@@ -307,7 +310,12 @@ fn rebuild(
 fn verify_image(session: &Session, base: &BaseImage) -> Result<Outcome> {
     let record = session.workspace.record(&base.pinned())?;
     let first = base.reassemble(session)?;
-    let mut outcome = Outcome::of_stable(session, record.as_ref(), &first.layers, &base.inputs);
+    let mut outcome = Outcome::of_stable(
+        session,
+        (Kind::Image, record.as_ref()),
+        &first.layers,
+        &base.inputs,
+    );
     if outcome.status == Status::Reproduced {
         return Ok(outcome);
     }

@@ -63,14 +63,12 @@ fn build_with_meters(workspace: &Path) -> Vec<PathBuf> {
         let path = entry.unwrap().path().join("benchmark.yaml");
         if let Ok(recipe) = fs::read_to_string(&path) {
             let (head, lines) = recipe.split_once("\nbuild:\n").unwrap();
+            let lines = lines.lines().filter(|line| !line.starts_with("  #"));
             assert!(
-                lines.lines().all(|line| line.starts_with("  - ")),
+                lines.clone().all(|line| line.starts_with("  - ")),
                 "{path:?} must end with one-line steps"
             );
-            let script: String = lines
-                .lines()
-                .map(|line| format!("{}\n", &line[4..]))
-                .collect();
+            let script: String = lines.map(|line| format!("{}\n", &line[4..])).collect();
             fs::write(path.with_file_name("lines.sh"), script).unwrap();
             // The process id keeps the build out of the cache.
             let steps = serde_json::json!([BEFORE, ". ./lines.sh", r#"times >"$OUT/times""#]);

@@ -36,7 +36,7 @@ impl Lab {
             "build {targets} -e wasmtime --format json"
         )))
         .json();
-        let (engine, benchmarks) = built["targets"].as_array().unwrap().split_last().unwrap();
+        let engine = built["targets"].as_array().unwrap().last().unwrap();
         let folder = tempfile::tempdir().unwrap();
         fs::write(folder.path().join("slower.c"), include_str!("slower.c")).unwrap();
         let library = format!("{}/libengine.so", engine["folder"].as_str().unwrap());
@@ -46,7 +46,10 @@ impl Lab {
                 r#"cp '{library}' real.so; cp real.so copy.so; cc -O2 -shared -fPIC -DREAL="\"$PWD/copy.so\"" slower.c -o slower.so"#
             ),
         );
-        let benchmarks = benchmarks
+        let listed = Usage::of(&mut etalon(&format!("list {targets} --format json"))).json();
+        let benchmarks = listed["benchmarks"]
+            .as_array()
+            .unwrap()
             .iter()
             .map(|target| target["name"].as_str().unwrap().into())
             .collect();

@@ -6,6 +6,7 @@
 mod lab;
 mod scale;
 mod speed;
+mod suite;
 #[path = "../speed/support.rs"]
 #[allow(dead_code, reason = "the other benchmark uses the rest")]
 mod support;
@@ -18,6 +19,7 @@ fn main() {
         ("callgrind", truth::callgrind),
         ("decide", speed::decide),
         ("bias", truth::duet_bias),
+        ("suite", suite::follows_the_catalogue),
         ("spread", speed::spread),
         ("idle", || truth::false_verdicts(false)),
         ("busy", || truth::false_verdicts(true)),

@@ -2,8 +2,9 @@ use std::process::ExitCode;
 
 use etalon_build::Checksums;
 
+use super::expected;
 use super::obtained::Obtained;
-use super::selection::Selection;
+use super::selection::{Selection, add_pinned_natives};
 use crate::options::{BuildOptions, PushOptions, ReachOptions};
 use crate::output::Printing;
 use crate::{Context, Failure};
@@ -13,6 +14,10 @@ pub(crate) struct Args {
     /// Push each artifact to the store
     #[arg(long)]
     push: bool,
+
+    /// Run the benchmarks on the engines of -e [default: wasmtime], and record what they print, and then their checksums
+    #[arg(long, conflicts_with_all = ["all", "all_releases"])]
+    update_expected: bool,
 
     #[command(flatten)]
     checksums: ChecksumOptions,
@@ -57,6 +62,20 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
             "--sign and --replace are for pushing; add --push",
         ));
     }
+    let recorded = (args.update_expected)
+        .then(|| {
+            expected::record(
+                context,
+                &args.selection,
+                (&args.options, args.reach.reach()),
+            )
+        })
+        .transpose()?;
+    let policy = if args.update_expected {
+        Checksums::Update
+    } else {
+        args.checksums.policy()
+    };
     let obtained = args
         .options
         .with_session(context, args.reach.reach(), |session| {
@@ -64,13 +83,17 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
                 .push
                 .then(|| args.pushing.publisher(session))
                 .transpose()?;
-            let goals = args.selection.resolve(&context.workspace, session)?;
+            let mut goals =
+                recorded.map_or_else(|| args.selection.resolve(&context.workspace, session), Ok)?;
+            if policy == Checksums::Update {
+                add_pinned_natives(&context.workspace, &mut goals)?;
+            }
             if goals.is_empty() {
                 return Err(Failure::input(
                     "there is nothing to build; add benchmarks/NAME/benchmark.yaml",
                 ));
             }
-            Obtained::new(session, goals, args.checksums.policy(), publisher.as_ref())
+            Obtained::new(session, goals, policy, publisher.as_ref())
         })?;
     let code = obtained.say_failures(context);
     args.printing.print(&obtained.text(), &obtained.json())?;

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use etalon_build::{Engine, Goal, Session};
-use etalon_workspace::{Benchmark, Kind, Workspace};
+use etalon_build::{Engine, Goal, NATIVE, Session};
+use etalon_workspace::{Benchmark, Kind, Target, Workspace};
 
 use crate::Failure;
 use crate::options::SourceOptions;
@@ -12,13 +12,13 @@ use crate::options::SourceOptions;
 pub(super) struct Selection {
     /// Benchmarks, by name, suite or glob [default: every benchmark, unless -e is given]
     #[arg(value_name = "TARGET")]
-    targets: Vec<String>,
+    pub(super) targets: Vec<String>,
 
-    /// An engine, as NAME or NAME@REV; repeat for more
+    /// An engine, as NAME or NAME@REV, or `native` for the targets as programs for the host; repeat for more
     #[arg(short, long = "engine", value_name = "ENGINE")]
-    engines: Vec<String>,
+    pub(super) engines: Vec<String>,
 
-    /// Every benchmark, and every engine's default release
+    /// Every benchmark, every native program that has checksums, and every engine's default release
     #[arg(long, conflicts_with_all = ["targets", "engines"])]
     pub(super) all: bool,
 
@@ -27,7 +27,7 @@ pub(super) struct Selection {
     all_releases: bool,
 
     #[command(flatten)]
-    source: SourceOptions,
+    pub(super) source: SourceOptions,
 }
 
 impl Selection {
@@ -54,16 +54,70 @@ impl Selection {
         } else if self.all {
             targets.extend(workspace.every(Kind::Engine)?);
         }
-        for benchmark in workspace.select_benchmarks(&self.targets)? {
-            match benchmark {
-                Benchmark::Recipe(target) => targets.push(*target),
-                Benchmark::Module(path) => return Err(prebuilt(&path)),
-            }
+        let named = self.named(workspace)?;
+        let (native, engines): (Vec<_>, Vec<_>) = self
+            .engines
+            .iter()
+            .cloned()
+            .partition(|word| word == NATIVE);
+        if self.all || !native.is_empty() {
+            let every = named
+                .is_empty()
+                .then(|| workspace.every(Kind::Benchmark))
+                .transpose()?;
+            let natives = every
+                .as_ref()
+                .unwrap_or(&named)
+                .iter()
+                .filter_map(Target::native);
+            targets.extend(natives.filter(|target| !self.all || is_pinned(workspace, target)));
         }
-        let mut goals = Vec::from_iter(targets.into_iter().map(Goal::from));
-        add_engines(&mut goals, session, &self.engines, &self.source)?;
+        let mut goals = Vec::new();
+        named
+            .into_iter()
+            .chain(targets)
+            .for_each(|target| Goal::from(target).add_to(&mut goals));
+        add_engines(&mut goals, session, &engines, &self.source)?;
         Ok(goals)
     }
+
+    /// The recipes of the benchmarks that were named.
+    pub(super) fn named(&self, workspace: &Workspace) -> Result<Vec<Target>, Failure> {
+        let recipe = |benchmark| match benchmark {
+            Benchmark::Recipe(target, _) => Ok(*target),
+            Benchmark::Module(path) => Err(prebuilt(&path)),
+        };
+        workspace
+            .select_benchmarks(&self.targets)?
+            .into_iter()
+            .map(recipe)
+            .collect()
+    }
+}
+
+/// Damaged checksums count too.
+pub(super) fn is_pinned(workspace: &Workspace, target: &Target) -> bool {
+    !matches!(workspace.record(&target.into()), Ok(None))
+}
+
+/// Adds the benchmarks' native builds that have checksums, which would otherwise be left out of date.
+pub(super) fn add_pinned_natives(
+    workspace: &Workspace,
+    goals: &mut Vec<Goal>,
+) -> Result<(), Failure> {
+    for goal in goals
+        .clone()
+        .iter()
+        .filter(|goal| goal.kind() == Kind::Benchmark)
+    {
+        let native = workspace
+            .target(Kind::Benchmark, goal.name())?
+            .and_then(|target| target.native());
+        if let Some(native) = native.filter(|native| is_pinned(workspace, native)) {
+            Goal::from(native).add_to(goals);
+        }
+    }
+    Ok(())
 }
 
 /// Adds those that are not there yet.
@@ -75,9 +129,13 @@ pub(super) fn add_engines(
 ) -> Result<(), Failure> {
     for engine in etalon_build::resolve_engines(session, words, &source.sourcing())? {
         match engine {
-            Engine::Goal(goal) if goals.iter().any(|other| other.is(&goal)) => {}
-            Engine::Goal(goal) => goals.push(goal),
+            Engine::Goal(goal) => goal.add_to(goals),
             Engine::Library(path) => return Err(prebuilt(&path)),
+            Engine::Native => {
+                return Err(Failure::input(
+                    "`native` is no library, but a build of each benchmark; use `etalon build -e native`",
+                ));
+            }
         }
     }
     Ok(())

@@ -290,7 +290,17 @@ impl ReportOptions {
                 row.benchmark, row.candidate, row.phase
             ))
         };
-        rows.iter().filter_map(objection).collect()
+        // Losing a feature is a regression too.
+        let is_skipped = |benchmark: &str| {
+            let mut skips = report.skipped.iter();
+            skips.any(|skip| skip.benchmark == benchmark && skip.engine == rows[0].baseline)
+        };
+        let lost = report
+            .skipped
+            .iter()
+            .filter(|skip| !is_skipped(&skip.benchmark));
+        let lost = lost.map(|skip| skip.warning().message);
+        rows.iter().filter_map(objection).chain(lost).collect()
     }
 }
 

@@ -1,6 +1,7 @@
 //! The binary as its users meet it, with the real Docker Engine and real engines.
 
 mod building;
+mod catalogue;
 mod cleaning;
 mod diffing;
 mod engines;

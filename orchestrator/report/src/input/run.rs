@@ -85,6 +85,13 @@ impl Observations {
                     }
                     self.failures.push(failure);
                 }
+                Record::Skip(mut skip) => {
+                    if let Some(&column) = engines.get(skip.engine.as_str()) {
+                        skip.engine.clone_from(&self.engines[column].label);
+                    }
+                    self.warnings.push(skip.warning());
+                    self.skipped.push(skip);
+                }
                 Record::Warning(warning) => self.warnings.push(warning),
                 Record::Resume { findings, .. } => {
                     is_resumed = true;

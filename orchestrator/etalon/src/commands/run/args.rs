@@ -3,14 +3,16 @@
 use std::path::PathBuf;
 
 use etalon_measure::{Benchmark, Engine};
-use etalon_workspace::{IoContext, did_you_mean};
+use etalon_workspace::{Benchmark as Selected, IoContext, Workspace, did_you_mean};
 
 use super::sampling::Sampling;
 use crate::commands::doctor::HostOptions;
+use crate::lineup::Lineup;
 use crate::options::{BuildOptions, ReachOptions, SourceOptions};
-use crate::prepare::{DEFAULT_ENGINE, Targets};
 use crate::presenting::ReportOptions;
-use crate::{Failure, labels};
+use crate::{Context, Failure};
+
+const DEFAULT_SUITE: &str = "default";
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -22,17 +24,8 @@ pub(crate) struct Args {
     #[arg(long = "suite", value_name = "FILE")]
     suites: Vec<String>,
 
-    /// An engine: NAME, NAME@REV, or the path of a working tree or a library; repeat to compare with the first [default: wasmtime]
-    #[arg(short, long = "engine", value_name = "ENGINE")]
-    engines: Vec<String>,
-
-    /// Flags for the engine in the same position; several for one engine compare them
-    #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
-    engine_flags: Vec<String>,
-
-    /// What results call the engine in the same position
-    #[arg(short, long = "name", value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
-    names: Vec<String>,
+    #[command(flatten)]
+    pub(super) lineup: Lineup,
 
     /// Write the run file here [default: a new file in the data folder]
     #[arg(long, value_name = "RUN_FILE")]
@@ -74,43 +67,20 @@ pub(crate) struct Args {
 }
 
 impl Args {
-    pub(super) fn targets(&self) -> Targets<'_> {
-        Targets {
-            words: &self.targets,
-            suites: &self.suites,
+    pub(super) fn benchmarks(&self, workspace: &Workspace) -> Result<Vec<Selected>, Failure> {
+        match self.targets.is_empty() && self.suites.is_empty() {
+            true => workspace.select_benchmarks(&[DEFAULT_SUITE.into()]),
+            false => workspace.select_with_suites(&self.targets, &self.suites),
         }
-    }
-
-    /// One word for each engine of the run.
-    pub(super) fn engine_words(&self) -> Result<Vec<String>, Failure> {
-        let variants = self.engine_flags.len().max(1);
-        let words = match &self.engines[..] {
-            [] => vec![DEFAULT_ENGINE.to_owned(); variants],
-            [only] => vec![only.clone(); variants],
-            several => several.to_vec(),
-        };
-        for (option, count) in [
-            ("--engine-flags", self.engine_flags.len()),
-            ("--name", self.names.len()),
-        ] {
-            if count > words.len() {
-                return Err(Failure::input(format!(
-                    "{option} is given {count} times for {} engines; give it at most once for each -e",
-                    words.len()
-                )));
-            }
-        }
-        Ok(words)
     }
 
     /// Gives the engines their flags and labels, and puts the baseline first.
-    pub(super) fn dress_engines(&mut self, engines: &mut [Engine]) -> Result<(), Failure> {
-        for (engine, flags) in engines.iter_mut().zip(&self.engine_flags) {
-            // Engines split at single spaces.
-            let flags = Vec::from_iter(flags.split_whitespace()).join(" ");
-            engine.identity.flags = Some(flags).filter(|flags| !flags.is_empty());
-        }
-        let words = self.engine_words()?;
+    pub(super) fn dress_engines(
+        &mut self,
+        context: &Context,
+        engines: &mut [Engine],
+    ) -> Result<(), Failure> {
+        let words = self.lineup.words()?;
         for (engine, word) in engines
             .iter_mut()
             .zip(&words)
@@ -118,7 +88,7 @@ impl Args {
         {
             engine.identity.label.clone_from(word);
         }
-        labels::tell_engines_apart(engines, &self.names);
+        self.lineup.dress(context, engines)?;
         let Some(wanted) = self.report.baseline.take() else {
             return Ok(());
         };

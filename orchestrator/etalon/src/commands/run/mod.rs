@@ -1,6 +1,7 @@
 use std::path::Path;
 use std::process::ExitCode;
 
+use etalon_build::Checksums;
 use etalon_measure::{Headway, Machine, Supervisor};
 use etalon_model::{
     BenchmarkFailure, FailureKind, Fault, Finding, METHOD, Record, RunHeader, SCHEMA, Warning,
@@ -9,7 +10,7 @@ use etalon_workspace::run_file::{Reader, Writer};
 use indicatif::ProgressBar;
 
 use super::doctor;
-use crate::prepare::prepare;
+use crate::prepare::{Prepared, prepare};
 use crate::presenting::RawStream;
 use crate::{Context, Failure};
 
@@ -18,6 +19,7 @@ mod sampling;
 mod saving;
 
 pub(crate) use args::Args;
+pub(super) use sampling::parse_seconds;
 
 pub(crate) fn run(context: &Context, mut args: Args) -> Result<ExitCode, Failure> {
     let machine = Machine::this()?;
@@ -27,17 +29,17 @@ pub(crate) fn run(context: &Context, mut args: Args) -> Result<ExitCode, Failure
     let asked = args
         .sampling
         .settings(args.host.cpus(&machine)?, threshold)?;
-    let (words, sourcing) = (args.engine_words()?, args.source.sourcing());
+    let (words, sourcing) = (args.lineup.words()?, args.source.sourcing());
+    let selected = args.benchmarks(&context.workspace)?;
     let mut prepared = args
         .build
         .with_session(context, args.reach.reach(), |session| {
-            prepare(context, session, args.targets(), (&words, &sourcing))
+            prepare(session, (&selected, Checksums::Check), (&words, &sourcing))
         })?;
-    args.dress_engines(&mut prepared.engines)?;
+    args.dress_engines(context, &mut prepared.engines)?;
     args.dress_benchmarks(&mut prepared.benchmarks)?;
 
-    let alone = (context.host_lock())
-        .measuring(|| context.warn("waiting for a build or another run to finish"))?;
+    let alone = context.alone()?;
     let scratch = context.workspace.cache()?.scratch()?;
     let supervisor = Supervisor {
         benchmarks: &prepared.benchmarks,
@@ -101,21 +103,13 @@ pub(crate) fn run(context: &Context, mut args: Args) -> Result<ExitCode, Failure
             }],
         )
     } else {
-        let unbuilt = prepared.failures.iter().map(|(name, failure)| {
-            Record::Failure(BenchmarkFailure {
-                benchmark: name.clone(),
-                engine: None,
-                kind: FailureKind::Build,
-                message: failure.to_string(),
-            })
-        });
         (
             saving::begin(context, &path, &header)?,
             abilities
                 .warnings
                 .into_iter()
                 .map(Record::Warning)
-                .chain(unbuilt)
+                .chain(unbuilt(&prepared))
                 .collect(),
         )
     };
@@ -132,6 +126,29 @@ pub(crate) fn run(context: &Context, mut args: Args) -> Result<ExitCode, Failure
     measured.and(raw.map_or(Ok(()), RawStream::finish))?;
     drop(alone);
     args.report.present(context, &[path], &said)
+}
+
+fn unbuilt(prepared: &Prepared) -> impl Iterator<Item = Record> {
+    let natives = prepared.engines.iter().filter(|engine| engine.is_native());
+    let natively = natives.flat_map(|engine| {
+        prepared
+            .native_failures
+            .iter()
+            .map(move |own| (own, Some(engine)))
+    });
+    let all = prepared
+        .failures
+        .iter()
+        .map(|own| (own, None))
+        .chain(natively);
+    all.map(|((name, failure), engine)| {
+        Record::Failure(BenchmarkFailure {
+            benchmark: name.clone(),
+            engine: engine.map(|engine| engine.identity.label.clone()),
+            kind: FailureKind::Build,
+            message: failure.to_string(),
+        })
+    })
 }
 
 fn measure(

@@ -67,7 +67,7 @@ enum ScheduleName {
     Sequential,
 }
 
-fn parse_seconds(text: &str) -> Result<f64, &'static str> {
+pub(crate) fn parse_seconds(text: &str) -> Result<f64, &'static str> {
     let seconds = text
         .parse()
         .ok()

@@ -13,6 +13,7 @@ use crate::output::columns;
 fn label(target: &Verified) -> String {
     match &target.rev {
         _ if target.kind == Kind::Image => format!("{} image", target.name),
+        _ if target.kind == Kind::Native => format!("{}:native", target.name),
         Some(rev) => format!("{}@{rev}", target.name),
         None => target.name.clone(),
     }

@@ -55,13 +55,10 @@ fn benchmark_gives_a_row_for_each_process_iteration_and_phase_which_the_other_co
     );
     let summaries = sandbox.run("summarize -f raw.json -o json").exits(0).json();
     let summary = rows(&summaries, &fields)[0];
-    assert_eq!(
-        (&summary["max"], &summary["mean"]),
-        (
-            &json!(counts.iter().max()),
-            &json!(counts.iter().sum::<u64>() as f64 / 30.0)
-        )
-    );
+    assert_eq!(summary["max"], json!(counts.iter().max()));
+    // Reading JSON may round a float's last digit.
+    let mean = counts.iter().sum::<u64>() as f64 / 30.0;
+    assert!((summary["mean"].as_f64().unwrap() / mean - 1.0).abs() < 1e-12);
     piped("summarize -o csv")
         .says("arch,engine,engine_flags,wasm,phase,event,min,max,median,mean,mean_deviation\n");
     piped("summarize").says("MEDIAN");
@@ -120,7 +117,7 @@ fn a_real_module_finds_its_input_in_the_working_directory_and_validates() {
         .says("nowhere");
 
     sandbox
-        .run("validate benchmark.wasm")
+        .run("validate benchmark.wasm --no-run")
         .exits(0)
         .says("valid");
     sandbox.write(

@@ -7,6 +7,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 pub(crate) mod engines;
+pub(crate) mod guests;
 mod recipes;
 #[path = "../../../../store/tests/support/registry.rs"]
 pub(crate) mod registry;

@@ -1,0 +1,126 @@
+//! Which Wasm features a module needs, and which of those an engine lacks.
+//!
+//! An engine is asked, by having it compile a tiny module. So the answer is right for any library
+//! and any flags, and a fault in a feature that it does have is still a failure.
+
+use std::fs;
+
+use etalon_model::protocol::Request;
+use etalon_model::{Digest, FailureKind, Phase, WasmFeature};
+use etalon_workspace::{Failure, IoContext, Result};
+use wasmparser::{Validator, WasmFeatures};
+
+use crate::Engine;
+use crate::worker::{Bench, Halt, Worker};
+
+/// Its flag for the validator, and a module that needs it.
+fn describe(feature: WasmFeature) -> (WasmFeatures, &'static str) {
+    use {WasmFeature as F, WasmFeatures as Flag};
+    match feature {
+        F::ComponentModel => (Flag::COMPONENT_MODEL, "(component)"),
+        F::Exceptions => (Flag::EXCEPTIONS, "(tag) (func (try_table (throw 0)))"),
+        F::ExtendedConst => (
+            Flag::EXTENDED_CONST,
+            "(global i32 (i32.add (i32.const 1) (i32.const 2)))",
+        ),
+        F::FunctionReferences => (
+            Flag::FUNCTION_REFERENCES,
+            "(func (param funcref) (drop (ref.as_non_null (local.get 0))))",
+        ),
+        F::Gc => (Flag::GC, "(type (struct)) (func (drop (struct.new 0)))"),
+        F::Memory64 => (
+            Flag::MEMORY64,
+            "(memory i64 1) (func (drop (i32.load (i64.const 0))))",
+        ),
+        F::MultiMemory => (Flag::MULTI_MEMORY, "(memory 1) (memory 1)"),
+        F::RelaxedSimd => (
+            Flag::RELAXED_SIMD,
+            "(func (param v128) (drop (i32x4.relaxed_trunc_f32x4_s (local.get 0))))",
+        ),
+        F::Simd => (
+            Flag::SIMD,
+            "(func (param v128) (result v128) (i32x4.neg (local.get 0)))",
+        ),
+        F::TailCall => (Flag::TAIL_CALL, "(func (return_call 0))"),
+        F::Threads => (Flag::THREADS, "(memory 1 1 shared) (func (atomic.fence))"),
+        F::WideArithmetic => (
+            Flag::WIDE_ARITHMETIC,
+            "(func (param i64) (i64.mul_wide_u (local.get 0) (local.get 0)) drop drop)",
+        ),
+    }
+}
+
+/// The error says why the bytes are not valid with every feature.
+pub fn needed_features(bytes: &[u8]) -> Result<Vec<WasmFeature>, String> {
+    let validate = |allowed| {
+        Validator::new_with_features(allowed)
+            .validate_all(bytes)
+            .map(drop)
+    };
+    if validate(WasmFeatures::WASM2 - WasmFeatures::SIMD).is_ok() {
+        return Ok(Vec::new());
+    }
+    validate(WasmFeatures::all()).map_err(|error| error.to_string())?;
+    let is_needed =
+        |feature: &WasmFeature| validate(WasmFeatures::all() - describe(*feature).0).is_err();
+    Ok(WasmFeature::ALL.into_iter().filter(is_needed).collect())
+}
+
+/// Of those that the bench's module needs.
+pub(crate) fn lacking(bench: Bench, engine: &Engine) -> Result<Vec<WasmFeature>> {
+    let module = bench.module.filter(|_| !engine.is_native());
+    let bytes = module.and_then(|(path, _)| fs::read(path).ok());
+    let needed = bytes
+        .and_then(|bytes| needed_features(&bytes).ok())
+        .unwrap_or_default();
+    // An engine that refuses everything is broken, and lacks nothing in particular.
+    if needed.is_empty() || refuses(bench, engine, "(module)")? {
+        return Ok(Vec::new());
+    }
+    let mut lacking = Vec::new();
+    for feature in needed {
+        lacking.extend(refuses(bench, engine, describe(feature).1)?.then_some(feature));
+    }
+    Ok(lacking)
+}
+
+fn refuses(bench: Bench, engine: &Engine, text: &str) -> Result<bool> {
+    let (path, bytes) = (
+        bench.scratch.join("probe.wasm"),
+        wat::parse_str(text).map_err(Failure::input)?,
+    );
+    fs::write(&path, &bytes).writing(&path)?;
+    let module = Some((path.as_path(), Digest::of(&bytes)));
+    // The round's other workers may still be using their slots' files.
+    let mut worker = Worker::spawn(Bench { module, ..bench }, usize::MAX)?;
+    let compiled = worker
+        .load(engine)
+        .and_then(|_| worker.ask(&Request::Measure(Phase::Compilation)));
+    match compiled {
+        Ok(_) => Ok(false),
+        Err(Halt::Trial(kind, _)) => Ok(kind == FailureKind::Error),
+        Err(Halt::Run(failure)) => Err(failure),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_probe_needs_its_feature_and_a_plain_module_needs_none() {
+        let needs = |text| needed_features(&wat::parse_str(text).unwrap());
+        for feature in WasmFeature::ALL {
+            let needed = needs(describe(feature).1).unwrap();
+            assert!(
+                needed.contains(&feature) && needed.len() <= 2,
+                "{feature}: {needed:?}"
+            );
+        }
+        assert_eq!(
+            needs("(memory 1) (func (memory.fill (i32.const 0) (i32.const 0) (i32.const 0)))"),
+            Ok(Vec::new())
+        );
+        assert!(needs("(func (result i32))").is_err());
+    }
+}

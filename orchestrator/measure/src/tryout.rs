@@ -1,0 +1,70 @@
+//! Single rounds that belong to no run, for learning what a benchmark does.
+
+use std::fs;
+use std::path::Path;
+
+use etalon_model::{BenchmarkFailure, Event, Phase, Record, RunSettings, Skip, Trial};
+use etalon_workspace::{Interrupt, IoContext, Result};
+
+use crate::expected::Expected;
+use crate::round::Heat;
+use crate::worker::{Bench, Worker};
+use crate::{Benchmark, Engine};
+
+pub struct Tryout<'a> {
+    pub settings: RunSettings,
+    /// A folder for the guests' files.
+    pub scratch: &'a Path,
+    pub interrupt: &'a Interrupt,
+}
+
+#[derive(Default)]
+pub struct Outcome {
+    pub trials: Vec<Trial>,
+    pub failures: Vec<BenchmarkFailure>,
+    pub skips: Vec<Skip>,
+    /// The standard output and error of the first engine's last execution.
+    pub printed: [Vec<u8>; 2],
+}
+
+impl Tryout<'_> {
+    pub fn round(&self, benchmark: &Benchmark, engines: &[&Engine]) -> Result<Outcome> {
+        let copy = self.scratch.join("files");
+        // What an earlier guest wrote there must not reach this one. There may be no folder yet.
+        let _ = fs::remove_dir_all(&copy);
+        let folder = benchmark.stage(&copy)?;
+        let bench =
+            Bench::empty(&self.settings, self.interrupt, self.scratch).with(benchmark, &folder);
+        let (expected, mut shuffle) = (
+            Expected::find(benchmark, self.settings.workload),
+            fastrand::Rng::new(),
+        );
+        let heat = Heat::new(&benchmark.identity.name, bench, &expected, &mut shuffle);
+        let mut outcome = Outcome::default();
+        for record in heat.run(engines, &mut { self.settings.iterations_per_process })? {
+            match record {
+                Record::Round(round) => outcome.trials = round.trials,
+                Record::Failure(failure) => outcome.failures.push(failure),
+                Record::Skip(skip) => outcome.skips.push(skip),
+                _ => {}
+            }
+        }
+        for (bytes, stream) in outcome.printed.iter_mut().zip(["stdout", "stderr"]) {
+            let path = Worker::file(self.scratch, 0, stream);
+            if outcome.failures.is_empty() && outcome.skips.is_empty() {
+                *bytes = fs::read(&path).reading(&path)?;
+            }
+        }
+        Ok(outcome)
+    }
+}
+
+impl Outcome {
+    pub fn count(&self, engine: &Engine, phase: Phase, event: &Event) -> Option<f64> {
+        let own = self
+            .trials
+            .iter()
+            .find(|trial| trial.engine == engine.identity.label);
+        etalon_stats::median(own?.counts(phase, event)?)
+    }
+}

@@ -1,0 +1,123 @@
+//! A benchmark that was built for the host. Each execution is a new process, so that it starts from
+//! fresh globals and a fresh heap, as a new instance does.
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::os::fd::AsRawFd;
+use std::os::unix::net::UnixStream;
+use std::process::{Child, Command, ExitStatus, Stdio};
+
+use etalon_model::protocol::{Assignment, Iteration};
+use etalon_model::{Event, Phase};
+use rustix::fs::{MemfdFlags, memfd_create};
+use rustix::io::{FdFlags, fcntl_setfd};
+
+use crate::meters::Moment;
+use crate::recorder::{MarkerError, Recorder};
+
+const SMALL_WORKLOAD: &str = "WASM_BENCH_USE_SMALL_WORKLOAD";
+/// The first word of a message from `markers.c`. The other two are the region's wall and CPU time.
+const START: u64 = 1;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum NativeError {
+    #[error(
+        "its native build is no program for this machine; compile it with $CC or cargo, or put \
+         `native: false` in its recipe"
+    )]
+    NoProgram,
+    #[error("cannot run the native program: {0}")]
+    Io(#[from] io::Error),
+    #[error("the native program ended with {0}")]
+    Exit(ExitStatus),
+}
+
+pub(crate) struct Program {
+    /// A copy in memory, which is the bytes that were checked, and needs no folder that may execute.
+    image: File,
+    assignment: Assignment,
+    recorder: Recorder,
+    /// Nanoseconds of wall and CPU time, by the program's own readings.
+    times: [u64; 2],
+}
+
+impl Program {
+    pub(crate) fn load(
+        assignment: Assignment,
+        bytes: &[u8],
+        recorder: Recorder,
+    ) -> Result<Self, NativeError> {
+        if assignment.module.is_some() && !bytes.starts_with(b"\x7fELF") {
+            return Err(NativeError::NoProgram);
+        }
+        let mut image =
+            File::from(memfd_create("benchmark", MemfdFlags::CLOEXEC).map_err(io::Error::from)?);
+        image.write_all(bytes)?;
+        Ok(Self {
+            image,
+            assignment,
+            recorder,
+            times: [0; 2],
+        })
+    }
+
+    /// Whether a count that the worker takes is true of the program. Perf events follow a child.
+    pub(crate) fn can_count(event: &Event) -> bool {
+        ![
+            Event::PEAK_MEMORY_BYTES,
+            Event::CONTEXT_SWITCHES,
+            Event::CYCLES,
+        ]
+        .contains(event)
+    }
+
+    pub(crate) fn execute(&mut self) -> Result<(), NativeError> {
+        self.recorder.expect(Phase::Execution);
+        let (mut channel, theirs) = UnixStream::pair()?;
+        let mut child = self.spawn(theirs)?;
+        let mut message = [[0; 8]; 3];
+        while channel.read_exact(message.as_flattened_mut()).is_ok() {
+            let (now, [marker, times @ ..]) = (Moment::now(), message.map(u64::from_ne_bytes));
+            match marker {
+                START => self.recorder.start(Phase::Execution),
+                _ => self.recorder.end(Phase::Execution, now),
+            }
+            self.times = times;
+            // If it has died, its status says why.
+            let _ = channel.write_all(&[0]);
+        }
+        let status = child.wait()?;
+        status
+            .success()
+            .then_some(())
+            .ok_or(NativeError::Exit(status))
+    }
+
+    pub(crate) fn iteration(&self) -> Result<Iteration, MarkerError> {
+        let mut iteration = self.recorder.iteration()?;
+        iteration.counts.retain(|(event, _)| Self::can_count(event));
+        let own = [Event::NANOSECONDS, Event::CPU_NANOSECONDS]
+            .into_iter()
+            .zip(self.times);
+        for (event, time) in own {
+            let counts = iteration.counts.iter_mut();
+            counts
+                .filter(|(own, _)| *own == event)
+                .for_each(|(_, count)| *count = time);
+        }
+        Ok(iteration)
+    }
+
+    fn spawn(&self, channel: UnixStream) -> io::Result<Child> {
+        fcntl_setfd(&channel, FdFlags::empty())?;
+        Command::new(format!("/proc/self/fd/{}", self.image.as_raw_fd()))
+            .current_dir(&self.assignment.working_dir)
+            .env_clear()
+            .envs(std::env::var_os(SMALL_WORKLOAD).map(|value| (SMALL_WORKLOAD, value)))
+            .env("ETALON_MARKERS", channel.as_raw_fd().to_string())
+            .stdin(Stdio::null())
+            .stdout(File::create(&self.assignment.stdout)?)
+            .stderr(File::create(&self.assignment.stderr)?)
+            .spawn()
+    }
+}
