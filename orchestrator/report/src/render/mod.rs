@@ -193,7 +193,7 @@ impl Report {
         }));
         let mut notes = Vec::new();
         if rows.iter().any(|row| row.more_seconds.is_some()) && !view.changes_only {
-            notes.push("After `unsure` is about how much more time on that benchmark would decide it; to continue, repeat the run with --resume, and raise any --processes. A new run with --schedule duet needs far less.".into());
+            notes.push("After `unsure` is about how much more time on that benchmark would decide it; to continue, repeat the run with --resume, and raise any --processes. A new run with --schedule duet needs less, but understates changes.".into());
         }
         for mean in self
             .geomeans
