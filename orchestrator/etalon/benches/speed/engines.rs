@@ -56,6 +56,7 @@ pub(crate) fn fetch() {
 
 /// On Wasmi's workspace, with an edit to the library's own crate, then to the runtime's main crate.
 pub(crate) fn neighbour() {
+    Usage::of(&mut etalon("image build"));
     let folder = tempfile::tempdir().unwrap();
     let sandboxed = |words: &str| {
         let mut command = etalon(words);

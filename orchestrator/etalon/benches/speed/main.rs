@@ -9,12 +9,13 @@ mod support;
 use support::{Usage, etalon, median_seconds, report};
 
 fn main() {
-    Usage::of(&mut etalon("build --all"));
     support::run_chosen(&[
         ("idle", idle_build),
         ("supervisor", supervisor_memory),
         ("image", image_memory),
-        ("rebuild", rebuild::measure),
+        ("cold", rebuild::cold),
+        ("rebuild", rebuild::against_the_compilers),
+        ("docker", rebuild::with_docker_build),
         ("fetch", engines::fetch),
         ("neighbour", engines::neighbour),
     ]);
@@ -22,6 +23,7 @@ fn main() {
 
 /// With no daemon to reach, it can start no container.
 fn idle_build() {
+    Usage::of(&mut etalon("build --all"));
     for words in ["build", "build --all"] {
         let seconds = median_seconds(|| {
             Usage::of(etalon(words).env("DOCKER_HOST", "unix:///dev/null")).seconds
@@ -36,6 +38,7 @@ fn idle_build() {
 }
 
 fn supervisor_memory() {
+    Usage::of(&mut etalon("build --all"));
     let data = tempfile::tempdir().unwrap();
     let usage = Usage::of(etalon("run -e wasmtime -e wasmi").env("ETALON_DATA_DIR", data.path()));
     report(
@@ -47,6 +50,7 @@ fn supervisor_memory() {
 }
 
 fn image_memory() {
+    Usage::of(&mut etalon("image build"));
     let usage = Usage::of(&mut etalon("verify --image"));
     report("assembling the image", usage.seconds, "s", None);
     report(

@@ -18,7 +18,19 @@ export JOBS=1 CC="/tmp/timed $CC" CXX="/tmp/timed $CXX" RUSTC_WRAPPER=/tmp/timed
 times >"$OUT/times-before"
 "#;
 
-pub(crate) fn measure() {
+/// With an empty cache, so it downloads the sources and assembles the image too.
+pub(crate) fn cold() {
+    let cache = tempfile::tempdir().unwrap();
+    let usage = Usage::of(etalon("build").env("ETALON_CACHE_DIR", cache.path()));
+    report(
+        "building all benchmarks from an empty cache",
+        usage.seconds,
+        "s",
+        Some(720.0),
+    );
+}
+
+pub(crate) fn against_the_compilers() {
     let folder = tempfile::tempdir().unwrap();
     let outputs = build_with_meters(folder.path());
     let read = |output: &Path, name| fs::read_to_string(output.join(name)).unwrap();
@@ -37,7 +49,7 @@ pub(crate) fn measure() {
     report("the compilers' CPU time", cpu, "s", None);
     report("the longest single step", longest, "s", None);
 
-    let verify = Usage::of(&mut etalon("verify"));
+    let verify = Usage::of(etalon("verify").args(targets()));
     report(
         "rebuilding all benchmarks with `verify`",
         verify.seconds,
@@ -46,11 +58,21 @@ pub(crate) fn measure() {
     );
     report("  over the limit", verify.seconds / limit, "x", Some(1.25));
     report("  peak memory", verify.megabytes, "MB", Some(200.0));
-    let in_turn = outputs
+}
+
+pub(crate) fn with_docker_build() {
+    let folder = tempfile::tempdir().unwrap();
+    let in_turn = build_with_meters(folder.path())
         .iter()
         .map(|output| docker_build(output, folder.path()))
         .sum();
     report("one `docker build` for each, in turn", in_turn, "s", None);
+}
+
+/// `$TARGETS`. With none, the commands take every benchmark.
+fn targets() -> Vec<String> {
+    let words = std::env::var("TARGETS").unwrap_or_default();
+    words.split_whitespace().map(String::from).collect()
 }
 
 /// Builds a copy of each benchmark, one at a time, and gives the folders of their outputs.
@@ -79,7 +101,8 @@ fn build_with_meters(workspace: &Path) -> Vec<PathBuf> {
             .unwrap();
         }
     }
-    let built = Usage::of(etalon("build --jobs 1 --format json").current_dir(workspace)).json();
+    let mut build = etalon("build --jobs 1 --format json");
+    let built = Usage::of(build.args(targets()).current_dir(workspace)).json();
     let targets = built["targets"].as_array().unwrap().iter();
     targets
         .map(|target| target["folder"].as_str().unwrap().into())
