@@ -1,12 +1,13 @@
 //! Builds what the cache lacks, and holds every artifact against `checksums/`.
 
+use std::ffi::OsStr;
 use std::path::PathBuf;
 
 use etalon_workspace::{Failure, FileDigest, Input, Pinned, Result, Shelf, write_atomically};
 
 use crate::image::{self, BaseImage};
 use crate::obtain::{Obtained, Plan};
-use crate::{Artifact, FileChange, Goal, Session, drift, pool, provenance};
+use crate::{Artifact, FileChange, Goal, NATIVE_EXTENSION, Session, drift, pool, provenance};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Checksums {
@@ -142,9 +143,10 @@ pub(crate) fn expected_size(session: &Session, goal: &Goal) -> u64 {
         .pinned()
         .and_then(|pinned| session.workspace.record(&pinned).ok()?);
     let is_code = |file: &FileDigest| {
-        [".wasm", ".so", ".native"]
-            .iter()
-            .any(|end| file.path.as_str().ends_with(end))
+        let extension = file.path.as_path().extension().unwrap_or_default();
+        ["wasm", "so", NATIVE_EXTENSION]
+            .map(OsStr::new)
+            .contains(&extension)
     };
     record.map_or(0, |record| {
         record

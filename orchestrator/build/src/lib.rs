@@ -14,7 +14,6 @@ mod download;
 mod drift;
 mod engine;
 mod event;
-mod git;
 mod goal;
 mod image;
 mod inputs;
@@ -24,7 +23,6 @@ mod native;
 mod obtain;
 mod pack;
 mod pool;
-mod process;
 mod provenance;
 mod sandbox;
 mod session;
@@ -38,8 +36,8 @@ pub use clean::{Cleaning, Clutter, Fate, Item};
 pub use docker::docker_status;
 pub use drift::FileChange;
 pub use engine::{
-    Checkout, Choice, Engine, Listed, NATIVE, Revision, Sourcing, check_library, list_engines,
-    lock_release, resolve_engines,
+    Checkout, Choice, Engine, Listed, NATIVE, Revision, Source, Sourcing, check_library,
+    list_engines, lock_release, resolve_engines,
 };
 pub use event::Event;
 pub use goal::Goal;

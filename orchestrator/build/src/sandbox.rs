@@ -6,11 +6,12 @@ use std::time::Duration;
 
 use bollard::models::{ContainerCreateBody, HostConfig, HostConfigLogConfig};
 use etalon_model::Fault;
+use etalon_workspace::process::log_tail;
 use etalon_workspace::{Failure, Kind, Result, Shelf};
 
 use crate::artifact::Output;
 use crate::conditions::{Conditions, Variation};
-use crate::docker::{Exit, log_tail};
+use crate::docker::Exit;
 use crate::engine::reuse::Reuse;
 use crate::image::BaseImage;
 use crate::inputs::Inputs;

@@ -23,6 +23,7 @@ use std::path::Path;
 
 pub use difference::Difference;
 pub use error::Error;
+pub use printable::demangle;
 
 use findings::Findings;
 use input::{Input, Parsed};

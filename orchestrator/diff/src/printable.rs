@@ -84,7 +84,7 @@ pub(crate) fn count(number: usize, noun: &str) -> String {
 }
 
 /// A Rust or C++ symbol as its source spells it, without Rust's hashes; any other as it is.
-pub(crate) fn demangle(symbol: &str) -> String {
+pub fn demangle(symbol: &str) -> String {
     let mut name = Bounded(String::new());
     // An error means that the name was cut at the bound, or is not mangled after all.
     let outcome = if let Ok(rust) = rustc_demangle::try_demangle(symbol) {

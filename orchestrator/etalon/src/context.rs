@@ -1,7 +1,9 @@
 use std::env;
 use std::fmt::Display;
 use std::path::Path;
+use std::process::ExitCode;
 
+use etalon_model::Fault;
 use etalon_workspace::{Catalogue, HostGuard, HostLock, Interrupt, Settings, Workspace};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
@@ -53,6 +55,17 @@ impl Context {
     pub(crate) fn alone(&self) -> Result<HostGuard, Failure> {
         self.host_lock()
             .measuring(|| self.warn("waiting for a build or another run to finish"))
+    }
+
+    /// Says each failed check, and gives the exit code that they earn.
+    pub(crate) fn fail_for(&self, errors: &[String]) -> ExitCode {
+        for error in errors {
+            self.progress.say(format_args!("error: {error}"));
+        }
+        match errors {
+            [] => ExitCode::SUCCESS,
+            _ => Fault::Check.exit_code().into(),
+        }
     }
 
     pub(crate) fn warn(&self, message: impl Display) {

@@ -1,9 +1,53 @@
 //! The options that say which engines run, with which flags and under which names.
 
+use etalon_build::Checksums;
 use etalon_measure::Engine;
+use etalon_workspace::Benchmark;
 
-use crate::prepare::DEFAULT_ENGINE;
+use crate::options::{BuildOptions, ReachOptions, SourceOptions};
+use crate::prepare::{DEFAULT_ENGINE, Prepared, prepare};
 use crate::{Context, Failure, labels};
+
+/// The engines, and how to get them and the benchmarks.
+#[derive(clap::Args)]
+pub(crate) struct Staging {
+    #[command(flatten)]
+    pub(crate) lineup: Lineup,
+
+    #[command(flatten)]
+    build: BuildOptions,
+
+    #[command(flatten)]
+    reach: ReachOptions,
+
+    #[command(flatten)]
+    source: SourceOptions,
+}
+
+impl Staging {
+    pub(crate) fn prepare(
+        &self,
+        context: &Context,
+        benchmarks: (&[Benchmark], Checksums),
+    ) -> Result<Prepared, Failure> {
+        let mut prepared = self.undressed(context, benchmarks, &self.lineup.words()?)?;
+        self.lineup.dress(context, &mut prepared.engines)?;
+        Ok(prepared)
+    }
+
+    /// With the engines of these words, which have no flags or labels yet.
+    pub(crate) fn undressed(
+        &self,
+        context: &Context,
+        benchmarks: (&[Benchmark], Checksums),
+        words: &[String],
+    ) -> Result<Prepared, Failure> {
+        self.build
+            .with_session(context, self.reach.reach(), |session| {
+                prepare(session, benchmarks, (words, &self.source.sourcing()))
+            })
+    }
+}
 
 #[derive(Default, clap::Args)]
 pub(crate) struct Lineup {

@@ -10,6 +10,7 @@ pub(crate) use etalon_workspace::Failure;
 pub(crate) use crate::context::Context;
 
 mod commands;
+mod commits;
 mod context;
 mod labels;
 mod lineup;
@@ -17,7 +18,11 @@ mod options;
 mod output;
 mod prepare;
 mod presenting;
+mod profiling;
 mod progress;
+mod sampling;
+mod saving;
+mod sitting;
 
 /// Builds WebAssembly benchmarks and engines reproducibly in Docker, and measures them on the host.
 #[derive(Parser)]
@@ -37,6 +42,7 @@ Examples:
   etalon run -e wasmtime -e wasmi     Compare two engines
   etalon run -e wasmtime@main -e .    Compare a branch with the working tree
   etalon run -e native -e wasmtime    Show the cost over native code
+  etalon bisect --good A --bad B lua  Find the commit, and the function, that slowed it
   etalon verify --all                 Rebuild everything, and compare with checksums/
 
 Exit codes: 0 success, 1 a check failed, 2 bad input, 3 the machine lacks something, 130 interrupted";
@@ -47,6 +53,16 @@ enum Command {
     Run(Box<commands::run::Args>),
     /// Summarise or compare the engines of saved runs, or of Sightglass's results
     Report(commands::report::Args),
+    /// Show where a phase spends its time, or how two engines differ in that
+    Profile(Box<commands::profile::Args>),
+    /// Find the commits that made an engine slower or faster
+    Bisect(Box<commands::bisect::Args>),
+    /// Add a run's metrics to a commit's git note
+    Record(commands::record::Args),
+    /// Fail if a commit changed a metric without declaring it
+    Gate(Box<commands::gate::Args>),
+    /// Fetch, push and show the metrics in git notes
+    Notes(commands::notes::Args),
     /// Build benchmarks and engines, and check them against checksums/
     Build(commands::build::Args),
     /// Rebuild from nothing, compare with checksums/, and explain any difference
@@ -82,9 +98,21 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    run(Cli::parse()).unwrap_or_else(|failure| {
+    // Even a mistake in the arguments must stop `git bisect run`, so this cannot wait for the parser.
+    let least = match std::env::args_os().any(|word| word == "--predicate") {
+        true => commands::bisect::predicate::ABORT,
+        false => 0,
+    };
+    let cli = match Cli::try_parse() {
+        Err(error) if error.use_stderr() && least > 0 => {
+            let _ = error.print();
+            return least.into();
+        }
+        parsed => parsed.unwrap_or_else(|error| error.exit()),
+    };
+    run(cli).unwrap_or_else(|failure| {
         let _ = writeln!(io::stderr(), "error: {failure}");
-        ExitCode::from(failure.fault.exit_code())
+        ExitCode::from(failure.fault.exit_code().max(least))
     })
 }
 
@@ -95,6 +123,11 @@ fn run(cli: Cli) -> Result<ExitCode, Failure> {
     match cli.command {
         Command::Run(args) => commands::run::run(&tidy()?, *args),
         Command::Report(args) => commands::report::run(&plain()?, args),
+        Command::Profile(args) => commands::profile::run(&tidy()?, *args),
+        Command::Bisect(args) => commands::bisect::run(&tidy()?, *args),
+        Command::Record(args) => commands::record::run(&plain()?, args),
+        Command::Gate(args) => commands::gate::run(&tidy()?, *args),
+        Command::Notes(args) => commands::notes::run(&tidy()?, args),
         Command::Build(args) => commands::build::run(&tidy()?, args),
         Command::Verify(args) => commands::verify::run(&tidy()?, args),
         Command::Clean(args) => commands::clean::run(&tidy()?, args),

@@ -68,6 +68,14 @@ pub(crate) struct SourceOptions {
     #[arg(long = "repo", value_name = "URL_OR_PATH")]
     repository: Option<String>,
 
+    #[command(flatten)]
+    library: LibraryOptions,
+}
+
+/// Which of a repository's libraries to build.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Engines from source")]
+pub(crate) struct LibraryOptions {
     /// The cdylib package to build [default: the one whose name ends in `bench-api`, else our adapter]
     #[arg(short, long, value_name = "NAME", conflicts_with = "adapter")]
     package: Option<String>,
@@ -87,9 +95,15 @@ pub(crate) struct SourceOptions {
 
 impl SourceOptions {
     pub(crate) fn sourcing(&self) -> Sourcing {
+        self.library.sourcing(self.repository.clone())
+    }
+}
+
+impl LibraryOptions {
+    pub(crate) fn sourcing(&self, repository: Option<String>) -> Sourcing {
         let named = self.features.iter().flat_map(|list| list.split([',', ' ']));
         Sourcing {
-            repository: self.repository.clone(),
+            repository,
             choice: Choice {
                 package: self.package.clone(),
                 adapter: self.adapter,

@@ -87,6 +87,30 @@ impl Printing {
     }
 }
 
+/// One document with the fields of both.
+pub(crate) fn extended(document: impl Serialize, more: impl Serialize) -> impl Serialize {
+    #[derive(Serialize)]
+    struct Both<A, B> {
+        #[serde(flatten)]
+        more: B,
+        #[serde(flatten)]
+        document: A,
+    }
+    Both { more, document }
+}
+
+/// The columns in `right` hold numbers.
+pub(crate) fn table<const N: usize>(
+    heading: [&str; N],
+    lines: impl IntoIterator<Item = [String; N]>,
+    right: &[usize],
+) -> String {
+    columns(
+        &Vec::from_iter([heading.map(String::from)].into_iter().chain(lines)),
+        right,
+    )
+}
+
 /// Refuses a hopeless path before the work rather than after it.
 pub(crate) fn check_file(file: &Path) -> Result<(), Failure> {
     let folder = file.parent().filter(|folder| *folder != Path::new(""));
@@ -99,4 +123,22 @@ pub(crate) fn check_file(file: &Path) -> Result<(), Failure> {
         "cannot write {}: {fault}",
         file.display()
     )))
+}
+
+/// Refuses to write results over the files that they come from.
+pub(crate) fn check_apart(output: Option<&Path>, inputs: &[PathBuf]) -> Result<(), Failure> {
+    let place = |path: &Path| {
+        path.canonicalize()
+            .or_else(|_| std::path::absolute(path))
+            .ok()
+    };
+    match output {
+        Some(output) if inputs.iter().any(|input| place(input) == place(output)) => {
+            Err(Failure::input(format!(
+                "-o {}: the samples are in that file; name another",
+                output.display()
+            )))
+        }
+        _ => Ok(()),
+    }
 }

@@ -7,6 +7,7 @@ use etalon_model::{BenchmarkFailure, Event, Phase, Record, RunSettings, Skip, Tr
 use etalon_workspace::{Interrupt, IoContext, Result};
 
 use crate::expected::Expected;
+use crate::probe::Probing;
 use crate::round::Heat;
 use crate::worker::{Bench, Worker};
 use crate::{Benchmark, Engine};
@@ -29,12 +30,23 @@ pub struct Outcome {
 
 impl Tryout<'_> {
     pub fn round(&self, benchmark: &Benchmark, engines: &[&Engine]) -> Result<Outcome> {
+        self.probed(benchmark, engines, None)
+    }
+
+    pub(crate) fn probed<'a>(
+        &'a self,
+        benchmark: &Benchmark,
+        engines: &[&Engine],
+        probing: Option<&'a Probing<'a>>,
+    ) -> Result<Outcome> {
         let copy = self.scratch.join("files");
         // What an earlier guest wrote there must not reach this one. There may be no folder yet.
         let _ = fs::remove_dir_all(&copy);
         let folder = benchmark.stage(&copy)?;
-        let bench =
-            Bench::empty(&self.settings, self.interrupt, self.scratch).with(benchmark, &folder);
+        let bench = Bench {
+            probing,
+            ..Bench::empty(&self.settings, self.interrupt, self.scratch).with(benchmark, &folder)
+        };
         let (expected, mut shuffle) = (
             Expected::find(benchmark, self.settings.workload),
             fastrand::Rng::new(),
@@ -51,7 +63,7 @@ impl Tryout<'_> {
         }
         for (bytes, stream) in outcome.printed.iter_mut().zip(["stdout", "stderr"]) {
             let path = Worker::file(self.scratch, 0, stream);
-            if outcome.failures.is_empty() && outcome.skips.is_empty() {
+            if outcome.failures.is_empty() && outcome.skips.is_empty() && !engines.is_empty() {
                 *bytes = fs::read(&path).reading(&path)?;
             }
         }
@@ -60,11 +72,16 @@ impl Tryout<'_> {
 }
 
 impl Outcome {
+    /// The median of the iterations.
     pub fn count(&self, engine: &Engine, phase: Phase, event: &Event) -> Option<f64> {
+        etalon_stats::median(self.counts(engine, phase, event)?)
+    }
+
+    pub fn counts(&self, engine: &Engine, phase: Phase, event: &Event) -> Option<Vec<f64>> {
         let own = self
             .trials
             .iter()
             .find(|trial| trial.engine == engine.identity.label);
-        etalon_stats::median(own?.counts(phase, event)?)
+        own?.counts(phase, event)
     }
 }

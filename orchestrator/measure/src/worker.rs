@@ -6,7 +6,7 @@ use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, ExitStatus};
+use std::process::{Child, ExitStatus};
 use std::time::{Duration, Instant};
 
 use etalon_model::protocol::{Answer, Assignment, Reply, Request};
@@ -14,7 +14,8 @@ use etalon_model::{Digest, Event, FailureKind, Phase, RunSettings, Workload};
 use etalon_workspace::{Failure, Interrupt, IoContext};
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use crate::{Benchmark, Engine};
+use crate::probe::{Probe, Probing};
+use crate::{Benchmark, Engine, launch};
 
 const SMALL_WORKLOAD: &str = "WASM_BENCH_USE_SMALL_WORKLOAD";
 const MAX_OUTPUT_BYTES: u64 = 256 << 20;
@@ -49,6 +50,7 @@ pub(crate) struct Bench<'a> {
     pub(crate) module: Option<(&'a Path, Digest)>,
     /// What native code runs in the module's place.
     pub(crate) program: Option<(&'a Path, Digest)>,
+    pub(crate) probing: Option<&'a Probing<'a>>,
 }
 
 /// Killed when dropped, with whatever it started.
@@ -64,6 +66,7 @@ pub(crate) struct Worker<'a> {
     asked: (Instant, Duration),
     /// The time in the engine that nobody has asked about yet.
     in_engine: Duration,
+    probe: Option<Probe<'a>>,
 }
 
 impl<'a> Bench<'a> {
@@ -80,6 +83,7 @@ impl<'a> Bench<'a> {
             working_dir: scratch,
             module: None,
             program: None,
+            probing: None,
         }
     }
 
@@ -111,7 +115,7 @@ impl<'a> Worker<'a> {
         let start = || -> io::Result<_> {
             let (ours, theirs) = UnixStream::pair()?;
             ours.set_read_timeout(Some(POLL))?;
-            let mut command = command(bench.settings, &log);
+            let mut command = launch::command(bench, &log);
             command
                 .stdin(OwnedFd::from(theirs))
                 .stdout(printed.try_clone()?)
@@ -124,16 +128,7 @@ impl<'a> Worker<'a> {
             };
             Ok((command.spawn()?, ours))
         };
-        let (child, socket) = start().map_err(|error| {
-            if bench.settings.uses_callgrind() && error.kind() == ErrorKind::NotFound {
-                return Failure::environment(
-                    "--measure callgrind needs `valgrind`, which is not on the PATH; install it",
-                );
-            }
-            Failure::environment(format!(
-                "cannot start a worker: {error}; check that /proc is mounted, and the process limit"
-            ))
-        })?;
+        let (child, socket) = start().map_err(|error| launch::failure(bench, &error))?;
         Ok(Self {
             bench,
             child,
@@ -143,6 +138,7 @@ impl<'a> Worker<'a> {
             log,
             asked: (Instant::now(), Duration::ZERO),
             in_engine: Duration::ZERO,
+            probe: None,
         })
     }
 
@@ -178,7 +174,8 @@ impl<'a> Worker<'a> {
         };
         let assignment = Assignment {
             library: engine.library.clone().map(PathBuf::into),
-            flags: engine.identity.flags.clone(),
+            flags: (self.bench.probing)
+                .map_or(engine.identity.flags.clone(), |own| own.flags(engine)),
             module: module.map(|(path, sha256)| (path.into(), sha256)),
             working_dir: utf8(self.bench.working_dir)?,
             stdout: utf8(&self.stdout)?,
@@ -195,8 +192,12 @@ impl<'a> Worker<'a> {
                 .bench
                 .settings
                 .uses_callgrind()
-                .then(|| dumps(&self.log).into()),
+                .then(|| launch::dumps(&self.log).into()),
+            is_profiled: self.bench.probing.is_some(),
         };
+        self.probe = (self.bench.probing)
+            .map(|probing| Probe::attach(probing, self.bench, engine, (self.id(), &self.log)))
+            .transpose()?;
         let loaded = self.ask(&Request::Load(Box::new(assignment)))?;
         self.ask(&Request::Create)?;
         Ok(loaded)
@@ -209,6 +210,9 @@ impl<'a> Worker<'a> {
 
     /// `sharers` is how many workers will be busy at once.
     pub(crate) fn send(&mut self, request: &Request, sharers: usize) -> Result<(), Halt> {
+        if let (Some(probe), Request::Measure(phase)) = (&mut self.probe, request) {
+            probe.before(*phase)?;
+        }
         let mut line = serde_json::to_vec(request).map_err(Failure::input)?;
         line.push(b'\n');
         if self.channel.get_mut().write_all(&line).is_err() {
@@ -253,6 +257,9 @@ impl<'a> Worker<'a> {
             Ok((Reply::Failed { kind, message }, _)) => Err(Halt::Trial(kind, message)),
             Ok((reply, nanoseconds)) => {
                 self.in_engine += Duration::from_nanos(nanoseconds);
+                if let (Some(probe), Reply::Measured(iteration)) = (&mut self.probe, &reply) {
+                    probe.after(iteration);
+                }
                 Ok(reply)
             }
             Err(_) => Err(self.death()),
@@ -261,6 +268,7 @@ impl<'a> Worker<'a> {
 
     /// Asks it to unload, and sees it out.
     pub(crate) fn finish(&mut self) -> Result<(), Halt> {
+        self.probe.take().map_or(Ok(()), Probe::finish)?;
         self.ask(&Request::Unload)?;
         match self.exit() {
             Some(status) if status.success() => Ok(()),
@@ -293,7 +301,8 @@ impl<'a> Worker<'a> {
 
     fn exit(&mut self) -> Option<ExitStatus> {
         let (asked, mut pause) = (Instant::now(), Duration::from_micros(100));
-        while asked.elapsed() < LEAST_PATIENCE && self.bench.interrupt.check().is_ok() {
+        let patience = launch::patience(self.bench).max(LEAST_PATIENCE);
+        while asked.elapsed() < patience && self.bench.interrupt.check().is_ok() {
             if let Some(status) = self.child.try_wait().ok()? {
                 return Some(status);
             }
@@ -331,38 +340,6 @@ impl Drop for Worker<'_> {
             let _ = self.child.wait();
         }
     }
-}
-
-fn dumps(log: &Path) -> PathBuf {
-    log.with_extension("callgrind")
-}
-
-fn command(settings: &RunSettings, log: &Path) -> Command {
-    // These paths lead to the running binary even after an upgrade has replaced it.
-    if !settings.uses_callgrind() {
-        let mut command = Command::new("/proc/self/exe");
-        command.arg0("etalon").arg("worker");
-        return command;
-    }
-    let mut command = Command::new("valgrind");
-    command.args([
-        "--tool=callgrind",
-        "--quiet",
-        "--command-line-only=yes",
-        "--vgdb=no",
-        "--instr-atstart=no",
-    ]);
-    // Engines write the code that they run, and their threads wait for each other by spinning.
-    command.args([
-        "--smc-check=all-non-file",
-        "--fair-sched=yes",
-        "--dump-line=no",
-    ]);
-    let output = dumps(log).display().to_string().replace('%', "%%");
-    command
-        .arg(format!("--callgrind-out-file={output}"))
-        .args([&format!("/proc/{}/exe", std::process::id()), "worker"]);
-    command
 }
 
 fn utf8(path: &Path) -> Result<String, Failure> {

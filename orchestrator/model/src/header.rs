@@ -77,6 +77,15 @@ pub struct RunSettings {
 }
 
 impl RunSettings {
+    /// The same, for this phase alone.
+    pub fn only(&self, phase: Phase) -> Self {
+        Self {
+            start_at: phase,
+            stop_after: phase,
+            ..self.clone()
+        }
+    }
+
     /// For a round that is taken to see what a benchmark does, and not for a verdict.
     pub fn single_round(workload: Workload) -> Self {
         Self {
@@ -166,4 +175,19 @@ pub struct BenchmarkIdentity {
     pub sha256: Digest,
     /// The known files of its working directory.
     pub files: BTreeMap<String, Digest>,
+}
+
+impl RunHeader {
+    /// Of all that decides what a benchmark's numbers mean, but for the engine and the host.
+    pub fn benchmark_digest(&self, benchmark: &BenchmarkIdentity) -> Digest {
+        let mut text = format!(
+            "method {} small {} duet {}\n{}\n",
+            self.method,
+            self.settings.workload == Workload::Small,
+            self.settings.schedule == Schedule::Duet,
+            benchmark.sha256
+        );
+        text.extend((benchmark.files.iter()).map(|(name, sha256)| format!("{sha256}  {name}\n")));
+        Digest::of(text)
+    }
 }

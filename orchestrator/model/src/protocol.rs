@@ -40,6 +40,8 @@ pub struct Assignment {
     pub counts_cycles: bool,
     /// Where Callgrind writes its dumps, if it runs this worker.
     pub callgrind: Option<OsString>,
+    /// Whether the supervisor is sampling it, or will read its dumps.
+    pub is_profiled: bool,
 }
 
 /// With the nanoseconds that the worker spent in the engine to give it.
@@ -63,5 +65,7 @@ pub enum Reply {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Iteration {
     pub counts: Vec<(Event, u64)>,
+    /// When the phase began and ended, in nanoseconds of the monotonic clock.
+    pub span: [u64; 2],
     pub warnings: Vec<Warning>,
 }

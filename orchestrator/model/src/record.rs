@@ -1,10 +1,11 @@
 //! The lines of a run file.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Event, Finding, Phase, RunHeader};
+use crate::{Event, Finding, Phase, Profile, RunHeader};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
@@ -14,6 +15,8 @@ pub enum Record {
     Failure(BenchmarkFailure),
     Skip(Skip),
     Warning(Warning),
+    /// It comes from workers of its own, whose timings are kept nowhere.
+    Profile(Box<Profile>),
     /// The run was taken up again, on the host as it then was.
     Resume {
         started_unix_ms: u64,
@@ -68,6 +71,22 @@ pub struct BenchmarkFailure {
     pub engine: Option<String>,
     pub kind: FailureKind,
     pub message: String,
+}
+
+impl fmt::Display for BenchmarkFailure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.place(), self.message)
+    }
+}
+
+impl BenchmarkFailure {
+    /// The benchmark, and the engine if there was one.
+    pub fn place(&self) -> String {
+        match &self.engine {
+            Some(engine) => format!("{} on {engine}", self.benchmark),
+            None => self.benchmark.clone(),
+        }
+    }
 }
 
 /// A benchmark that an engine was never meant to run. It is no failure.

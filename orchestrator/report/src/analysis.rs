@@ -3,14 +3,18 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
-use etalon_model::{Event, Phase, SCHEMA, Warning};
-use etalon_stats::{Estimate, Examiner, RUN_RISK, Risk, Threshold, pair_trials};
+use etalon_model::{Event, Phase, Profile, SCHEMA, Warning};
+use etalon_stats::{Estimate, Examiner, Judgement, RUN_RISK, Risk, Threshold, pair_trials};
 use etalon_workspace::{Failure, Result, did_you_mean};
 
 use crate::diagnosis::{self, logs};
-use crate::document::{Comparison, Geomean, Judgement, Level, Report, Summary};
+use crate::document::{Comparison, Geomean, Level, Report, Summary};
+use crate::hottest::Hottest;
 use crate::lineage;
 use crate::observations::{Cell, Key, Observations, Series};
+
+/// Of each profile. `etalon profile` shows more.
+const TOP_FUNCTIONS: usize = 5;
 
 /// What a report leaves to its reader.
 #[derive(Default)]
@@ -59,6 +63,9 @@ impl Report {
             levels: Vec::new(),
             comparisons: Vec::new(),
             geomeans: Vec::new(),
+            profiles: (all.profiles.values())
+                .map(|profile| Hottest::of(profile, TOP_FUNCTIONS))
+                .collect(),
             failures: std::mem::take(&mut all.failures),
             skipped: std::mem::take(&mut all.skipped),
             warnings: std::mem::take(&mut all.warnings),
@@ -74,6 +81,11 @@ impl Report {
             .retain(|warning| seen.insert(warning.clone()));
         report.observations = all;
         Ok(report)
+    }
+
+    /// In the order of the benchmarks, and then of the engines.
+    pub fn whole_profiles(&self) -> impl Iterator<Item = &Profile> {
+        self.observations.profiles.values()
     }
 
     fn summarise(&mut self, all: &Observations) {

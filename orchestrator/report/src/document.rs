@@ -3,9 +3,10 @@
 use etalon_model::{
     BenchmarkFailure, Digest, EngineIdentity, Event, Lineage, Phase, Skip, Warning,
 };
-use etalon_stats::{Estimate, Threshold, Verdict};
+use etalon_stats::{Judgement, Threshold, Verdict};
 use serde::Serialize;
 
+use crate::hottest::Hottest;
 use crate::observations::Observations;
 
 #[derive(Debug, Serialize)]
@@ -24,6 +25,7 @@ pub struct Report {
     pub(crate) levels: Vec<Level>,
     pub comparisons: Vec<Comparison>,
     pub(crate) geomeans: Vec<Geomean>,
+    pub(crate) profiles: Vec<Hottest>,
     pub failures: Vec<BenchmarkFailure>,
     pub skipped: Vec<Skip>,
     pub warnings: Vec<Warning>,
@@ -120,26 +122,6 @@ pub(crate) struct Summary {
     pub(crate) place: (usize, usize),
 }
 
-/// Candidate over baseline.
-#[derive(Clone, Copy, Debug, Serialize)]
-pub(crate) struct Judgement {
-    pub(crate) ratio: Option<f64>,
-    pub(crate) low: Option<f64>,
-    pub(crate) high: Option<f64>,
-    pub(crate) verdict: Verdict,
-}
-
-impl Judgement {
-    pub(crate) fn of(estimate: Estimate, threshold: Threshold) -> Self {
-        Self {
-            ratio: estimate.ratio,
-            low: estimate.interval.map(|interval| interval.low),
-            high: estimate.interval.map(|interval| interval.high),
-            verdict: Verdict::of(estimate, threshold),
-        }
-    }
-}
-
 #[derive(Debug, Serialize)]
 pub struct Comparison {
     pub benchmark: String,
@@ -148,16 +130,16 @@ pub struct Comparison {
     pub baseline: String,
     pub candidate: String,
     #[serde(flatten)]
-    pub(crate) judgement: Judgement,
-    pub(crate) baseline_median: f64,
-    pub(crate) candidate_median: f64,
+    pub judgement: Judgement,
+    pub baseline_median: f64,
+    pub candidate_median: f64,
     pub(crate) baseline_mean: f64,
     pub(crate) candidate_mean: f64,
     pub(crate) observations: usize,
     /// About how much more would turn `unsure` into a verdict.
     pub(crate) more_rounds: Option<usize>,
     pub(crate) more_seconds: Option<f64>,
-    pub(crate) warnings: Vec<Warning>,
+    pub warnings: Vec<Warning>,
     /// Whether its event is the one that its run goes by.
     #[serde(skip)]
     pub is_deciding: bool,

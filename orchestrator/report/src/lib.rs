@@ -3,16 +3,20 @@
 mod analysis;
 mod diagnosis;
 mod document;
+mod hottest;
 mod input;
 mod lineage;
 mod observations;
 mod render;
 pub mod sightglass;
+mod symbol;
 mod table;
 mod units;
 
 pub use analysis::Judging;
 pub use document::{Comparison, Report};
-pub use render::{Shown, View};
-pub use table::columns;
-pub use units::readable_bytes;
+pub use hottest::Hottest;
+pub use render::{Shown, View, words};
+pub use symbol::shorten;
+pub use table::{clip, columns};
+pub use units::{readable, readable_bytes};

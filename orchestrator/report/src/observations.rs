@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use etalon_model::{
-    BenchmarkFailure, BenchmarkIdentity, Event, Phase, RiskPlan, RunHeader, Schedule, Skip, Warning,
+    BenchmarkFailure, BenchmarkIdentity, Event, Phase, Profile, RiskPlan, RunHeader, Schedule,
+    Skip, Warning,
 };
 use etalon_stats::median;
 use etalon_workspace::Result;
@@ -107,6 +108,8 @@ pub(crate) struct Observations {
     pub(crate) failures: Vec<BenchmarkFailure>,
     pub(crate) skipped: Vec<Skip>,
     pub(crate) warnings: Vec<Warning>,
+    /// The latest of each benchmark, engine and phase.
+    pub(crate) profiles: BTreeMap<(usize, usize, Phase), Profile>,
     places: HashMap<String, usize>,
 }
 

@@ -26,6 +26,16 @@ pub fn columns<const N: usize>(rows: &[[String; N]], right: &[usize]) -> String 
     rows.iter().map(line).collect()
 }
 
+/// At most `width` characters, with the middle left out, since both ends of a name tell.
+pub fn clip(text: &str, width: usize) -> String {
+    let all = Vec::from_iter(text.chars());
+    if all.len() <= width {
+        return text.to_owned();
+    }
+    let (start, end) = (width / 3, width - width / 3 - 1);
+    String::from_iter([&all[..start], &['…'], &all[all.len() - end..]].concat())
+}
+
 /// Keeps a name from breaking a row, or sending commands to a terminal.
 pub(crate) fn one_line(text: &str) -> String {
     text.replace(char::is_control, " ")

@@ -2,7 +2,7 @@
 
 use etalon_model::Event;
 
-pub(crate) fn readable(value: f64, event: &Event) -> String {
+pub fn readable(value: f64, event: &Event) -> String {
     match event.name() {
         name if name.ends_with("nanoseconds") => {
             scaled(value, 1000.0, &[" ns", " µs", " ms", " s"])

@@ -54,6 +54,15 @@ pub fn pair_trials(baseline: &[f64], candidate: &[f64]) -> Option<(f64, f64)> {
 }
 
 impl Estimate {
+    /// For what is known to be the same on both sides.
+    pub const UNCHANGED: Self = Self {
+        ratio: Some(1.0),
+        interval: Some(Interval {
+            low: 1.0,
+            high: 1.0,
+        }),
+    };
+
     /// From `(baseline, candidate)` observations that were taken in the same rounds.
     pub fn paired(pairs: &[(f64, f64)], precision: Precision, risk: Risk) -> Self {
         let (baseline, candidate): (Vec<f64>, Vec<f64>) = pairs.iter().copied().unzip();

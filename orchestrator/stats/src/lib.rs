@@ -4,8 +4,10 @@
 //! where a slowdown and the matching speed-up are the same size.
 
 mod estimate;
+mod recorded;
 mod risk;
 mod shapiro;
+mod side;
 mod stopping;
 mod student;
 mod summary;
@@ -13,7 +15,9 @@ mod symptoms;
 mod verdict;
 
 pub use estimate::{Estimate, Interval, Precision, pair_trials};
+pub use recorded::Noise;
 pub use risk::{RUN_RISK, Risk, Stopping, is_planned_look};
+pub use side::Side;
 pub use summary::{Summary, median};
 pub use symptoms::{Examiner, Symptom};
-pub use verdict::{Threshold, Verdict};
+pub use verdict::{Judgement, Threshold, Verdict};

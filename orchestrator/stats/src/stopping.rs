@@ -33,6 +33,16 @@ impl Estimate {
                 }
     }
 
+    /// For an `unsure` estimate: whether it is too far from no change to be dismissed as noise.
+    pub fn hints_at_change(self, threshold: Threshold) -> bool {
+        self.ratio
+            .zip(self.interval)
+            .is_none_or(|(ratio, interval)| {
+                let margin = (interval.high / interval.low).ln() / 2.0;
+                !threshold.contains(ratio) && ratio.ln().abs() > margin / 3.0
+            })
+    }
+
     /// For an `unsure` estimate: about how many more rounds would give a verdict, if the noise and
     /// the estimate stay as they are.
     pub fn rounds_lacking(self, threshold: Threshold, risk: Risk, rounds: usize) -> Option<usize> {

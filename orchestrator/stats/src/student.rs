@@ -9,8 +9,8 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Mean {
     pub(crate) value: f64,
-    variance: f64,
-    freedom: f64,
+    pub(crate) variance: f64,
+    pub(crate) freedom: f64,
 }
 
 impl Mean {

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::Estimate;
+use crate::{Estimate, Interval};
 
 /// The smallest change that matters, in percent.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -12,7 +12,17 @@ impl Threshold {
         self.0
     }
 
-    fn contains(self, ratio: f64) -> bool {
+    /// That of this share of a change, on a logarithmic scale.
+    pub fn part_of(ratio: f64, share: f64) -> Self {
+        Self((100.0 * (ratio.ln().abs() * share).exp_m1()).max(0.0))
+    }
+
+    pub fn min(self, other: Self) -> Self {
+        Self(self.0.min(other.0))
+    }
+
+    /// Whether a change of this ratio is too small to matter.
+    pub fn contains(self, ratio: f64) -> bool {
         let top = 1.0 + self.0 / 100.0;
         (1.0 / top..=top).contains(&ratio)
     }
@@ -56,6 +66,10 @@ pub enum Verdict {
 }
 
 impl Verdict {
+    pub fn is_change(self) -> bool {
+        matches!(self, Self::Slower | Self::Faster)
+    }
+
     pub fn of(estimate: Estimate, threshold: Threshold) -> Self {
         let (Some(ratio), Some(interval)) = (estimate.ratio, estimate.interval) else {
             return Self::Unsure;
@@ -70,6 +84,34 @@ impl Verdict {
             Self::Faster
         } else {
             Self::Unsure
+        }
+    }
+}
+
+/// An estimate of candidate over baseline with its verdict, as documents give them.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Judgement {
+    pub ratio: Option<f64>,
+    pub low: Option<f64>,
+    pub high: Option<f64>,
+    pub verdict: Verdict,
+}
+
+impl Judgement {
+    pub fn of(estimate: Estimate, threshold: Threshold) -> Self {
+        Self {
+            ratio: estimate.ratio,
+            low: estimate.interval.map(|interval| interval.low),
+            high: estimate.interval.map(|interval| interval.high),
+            verdict: Verdict::of(estimate, threshold),
+        }
+    }
+
+    pub fn estimate(self) -> Estimate {
+        let bounds = self.low.zip(self.high);
+        Estimate {
+            ratio: self.ratio,
+            interval: bounds.map(|(low, high)| Interval { low, high }),
         }
     }
 }

@@ -16,11 +16,16 @@ pub(crate) struct Callgrind {
     /// Callgrind adds each dump's number to this path.
     output: PathBuf,
     dumps: u32,
+    keeps_dumps: bool,
 }
 
 impl Callgrind {
-    pub(crate) fn new(output: PathBuf) -> Self {
-        Self { output, dumps: 0 }
+    pub(crate) fn new(output: PathBuf, keeps_dumps: bool) -> Self {
+        Self {
+            output,
+            dumps: 0,
+            keeps_dumps,
+        }
     }
 
     pub(crate) fn start(&self) {
@@ -37,7 +42,9 @@ impl Callgrind {
     pub(crate) fn take_count(&self) -> Option<u64> {
         let path = self.output.with_added_extension(self.dumps.to_string());
         let lines = BufReader::new(File::open(&path).ok()?).split(b'\n');
-        let _ = fs::remove_file(path);
+        if !self.keeps_dumps {
+            let _ = fs::remove_file(path);
+        }
         let total = |line: Vec<u8>| {
             str::from_utf8(line.strip_prefix(b"totals:")?)
                 .ok()?

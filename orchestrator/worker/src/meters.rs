@@ -45,7 +45,7 @@ impl Meters {
         let callgrind = assignment
             .callgrind
             .clone()
-            .map(|path| Callgrind::new(path.into()));
+            .map(|path| Callgrind::new(path.into(), assignment.is_profiled));
         let memory = PeakMemory::open().inspect_err(|error| {
             let event = Event::PEAK_MEMORY_BYTES;
             let message = format!("left out {event}: cannot reset it through /proc: {error}");
@@ -120,6 +120,7 @@ impl Meters {
             return iteration;
         }
         let [start, end] = self.wall;
+        iteration.span = monotonic(self.wall.map(|moment| moment.time));
         let ticks = end
             .cycles
             .zip(start.cycles)
@@ -146,6 +147,15 @@ impl Meters {
         }
         iteration
     }
+}
+
+/// An `Instant` hides its reading. Reading the clock through rustix in the first place would crash
+/// under Valgrind, which unmaps the vDSO.
+fn monotonic(times: [Instant; 2]) -> [u64; 2] {
+    // The first call is the slow one, so it comes before the reading that it is matched with.
+    let (clock, now) = (clock_gettime(ClockId::Monotonic), Instant::now());
+    let clock = Duration::try_from(clock).unwrap_or_default();
+    times.map(|time| clock.saturating_sub(now - time).as_nanos() as u64)
 }
 
 /// User and system time of all threads, those that have exited included.

@@ -1,5 +1,5 @@
 //! Everything that Etalon reads from or keeps on disk: recipes, suites, checksums, settings, the
-//! cache and run files.
+//! cache, run files and git repositories.
 
 mod atomic;
 mod cache;
@@ -7,10 +7,13 @@ mod catalogue;
 mod checksums;
 mod configurations;
 mod failure;
+mod gate;
+mod git;
 mod host_lock;
 mod image;
 mod interrupt;
 mod platform;
+pub mod process;
 mod recipe;
 mod releases;
 mod remember;
@@ -29,6 +32,8 @@ pub use catalogue::Catalogue;
 pub use checksums::{FileDigest, Input, InputKind, Pinned, Record};
 pub use configurations::Configuration;
 pub use failure::{Failure, IoContext, Result};
+pub use gate::{GateSettings, Pattern};
+pub use git::Git;
 pub use host_lock::{HostGuard, HostLock};
 pub use image::{
     Archive, DebianRequest, Image, ImageLock, ImageRecipe, Layer, LockedLayer, Package,

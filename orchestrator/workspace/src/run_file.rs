@@ -159,6 +159,9 @@ impl Reader {
             Ok(Record::Header(_)) => {
                 Err(self.refuse("a second run begins here; keep each run in its own file"))
             }
+            Ok(Record::Profile(profile)) if !profile.is_sound() => {
+                Err(self.refuse("this profile's parts do not fit; restore the line, or delete it"))
+            }
             Ok(record) => {
                 self.closed = matches!(record, Record::End { .. });
                 Ok(Some(record))

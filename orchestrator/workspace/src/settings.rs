@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde::de::{DeserializeOwned, IntoDeserializer};
 
 use crate::yaml::{self, Schema};
-use crate::{Failure, Platform, Result, text};
+use crate::{Failure, GateSettings, Platform, Result, text};
 
 /// Where the download clients run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -40,6 +40,8 @@ pub struct Settings {
     pub trusted_keys: Vec<String>,
     /// By engine.
     pub repositories: BTreeMap<String, String>,
+    /// `None` where the file does not say.
+    pub gate: Option<GateSettings>,
 }
 
 #[derive(Default, Deserialize)]
@@ -59,6 +61,7 @@ struct Written {
     stores: Option<List>,
     trusted_keys: Option<List>,
     repositories: Option<BTreeMap<String, String>>,
+    gate: Option<GateSettings>,
 }
 
 /// Its errors quote no value, since one may hold a password.
@@ -108,6 +111,7 @@ impl Settings {
             trusted_keys: (env.list("ETALON_TRUSTED_KEYS"))
                 .unwrap_or_else(|| listed(file.trusted_keys).collect()),
             repositories: file.repositories.unwrap_or_default(),
+            gate: file.gate,
             cache_dir: place("ETALON_CACHE_DIR", file.cache_dir)
                 .map_or_else(|| env.xdg("CACHE", ".cache"), Ok)?,
             data_dir: place("ETALON_DATA_DIR", file.data_dir)

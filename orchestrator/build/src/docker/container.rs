@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, Seek, Write};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
@@ -232,21 +232,4 @@ fn append_to_log(file: &mut File, bytes: &[u8]) -> io::Result<()> {
         file.write_all(b"[earlier output dropped]\n")?;
     }
     file.write_all(bytes)
-}
-
-/// The last lines of a log, each after a line break and indented, and safe to print.
-pub(crate) fn log_tail(log: &Path) -> String {
-    let mut bytes = Vec::new();
-    let read = File::open(log).and_then(|mut file| {
-        file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(4000)))?;
-        file.read_to_end(&mut bytes)
-    });
-    if let Err(error) = read {
-        return format!("\n    (the log cannot be read: {error})");
-    }
-    let text = String::from_utf8_lossy(&bytes);
-    let lines: Vec<&str> = text.trim_end().lines().collect();
-    let tail = lines[lines.len().saturating_sub(15)..].iter();
-    tail.map(|line| format!("\n    {}", line.replace(char::is_control, " ")))
-        .collect()
 }

@@ -13,7 +13,7 @@ mod address;
 mod container;
 mod images;
 
-pub(crate) use container::{Exit, log_tail};
+pub(crate) use container::Exit;
 
 /// On every image and container that we create, and on nothing else.
 pub(crate) const OWNER_LABEL: &str = "etalon.created";

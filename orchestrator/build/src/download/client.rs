@@ -4,17 +4,18 @@ use std::env;
 use std::fs::{self, File};
 use std::io::BufWriter;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use bollard::models::{ContainerCreateBody, HostConfig};
 use etalon_model::Fault;
+use etalon_workspace::process::{self, log_tail};
 use etalon_workspace::{Downloads, Failure, Interrupt, IoContext, Result, write_atomically};
 use tempfile::TempDir;
 
-use crate::docker::{Exit, log_tail};
+use crate::docker::Exit;
 use crate::tree::Tree;
-use crate::{Session, archive, process};
+use crate::{Session, archive};
 
 const PRELUDE: &str = include_str!("../../scripts/prelude.sh");
 const CLIENT_MISSING: i64 = 127;
@@ -104,7 +105,7 @@ impl Request {
             .envs([("LC_ALL", "C"), ("IN_CONTAINER", "")])
             .env("OUT", folder.join("out"))
             .env("USER_FOLDER", env::current_dir().unwrap_or_default());
-        process::run(&mut command, None, log, interrupt)
+        process::run(&mut command, Stdio::null(), None, log, interrupt)
     }
 
     fn in_container(&self, session: &Session, folder: &Path, log: &Path) -> Result<i64> {

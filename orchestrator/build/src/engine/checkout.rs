@@ -3,19 +3,18 @@
 use std::fmt;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use etalon_model::{Digest, Lineage};
-use etalon_workspace::{Failure, IoContext, Kind, Result, Shelf, write_atomically};
+use etalon_workspace::process::{self, log_tail};
+use etalon_workspace::{Failure, Git, IoContext, Kind, Result, Shelf, write_atomically};
 use serde_json::Value;
 
 use super::adapter::Adapter;
 use super::packages::{Library, Package, Packages};
 use super::{Choice, check_files};
 use crate::artifact::Output;
-use crate::docker::log_tail;
-use crate::git::Git;
-use crate::{Artifact, Reach, Session, process};
+use crate::{Artifact, Reach, Session};
 
 #[derive(Clone, Debug)]
 pub struct Checkout {
@@ -81,7 +80,7 @@ impl Checkout {
                 .into_owned()
         });
 
-        let git = Git::new(session, &root);
+        let git = Git::new(session.workspace, &root);
         let commit = git.line(&["rev-parse", "--verify", "HEAD"])?.ok();
         let changes = git.line(&[
             "status",
@@ -223,6 +222,7 @@ fn cargo(
         .env("CARGO_TERM_COLOR", "never");
     if process::run(
         &mut command,
+        Stdio::null(),
         Some(&stdout),
         log,
         &session.workspace.interrupt,

@@ -1,11 +1,10 @@
 //! From a tag, a branch or a prefix to a full commit, and the repository to ask.
 
 use etalon_model::is_commit;
-use etalon_workspace::{Failure, Kind, Result, did_you_mean};
+use etalon_workspace::{Failure, Git, Kind, Result, did_you_mean};
 
 use super::repository::{Refs, Repository};
 use super::{Revision, held, release};
-use crate::git::Git;
 use crate::{Reach, Session};
 
 impl Revision {
@@ -179,13 +178,7 @@ fn look_up(git: &Git, rev: &str, prefix: Option<&str>) -> Result<Option<String>>
         .into_iter()
         .chain(version_tag(rev))
     {
-        let words = [
-            "rev-parse",
-            "--verify",
-            "--end-of-options",
-            &format!("{spelling}^{{commit}}"),
-        ];
-        if let Some(commit) = git.line(&words)?.ok().filter(|commit| is_commit(commit)) {
+        if let Some(commit) = git.commit(&spelling)? {
             return Ok(Some(commit));
         }
     }

@@ -1,13 +1,12 @@
 //! Our one bare copy of a repository.
 
 use std::fs::{self, File};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use etalon_workspace::{Failure, IoContext, Result, Shelf, write_atomically};
+use etalon_workspace::{Failure, Git, IoContext, Result, Shelf, write_atomically};
 
 use super::repository::Repository;
 use crate::Session;
-use crate::git::Git;
 
 /// Has `git archive` give the files as committed, whatever the repository's attributes say.
 const ATTRIBUTES: &str =
@@ -40,8 +39,12 @@ impl Mirror<'_> {
         self.folder.exists().then(|| self.git())
     }
 
+    pub(crate) fn folder(&self) -> &Path {
+        &self.folder
+    }
+
     pub(crate) fn git(&self) -> Git<'_> {
-        Git::new(self.session, &self.folder)
+        Git::new(self.session.workspace, &self.folder)
     }
 
     /// The address is never stored in it, since that may hold a password.
@@ -49,7 +52,7 @@ impl Mirror<'_> {
         let cache = self.session.cache()?;
         let scratch = cache.scratch()?;
         let format = format!("--object-format={format}");
-        Git::new(self.session, scratch.path()).checked(&[
+        Git::new(self.session.workspace, scratch.path()).checked(&[
             "init",
             "--bare",
             "--template=",

@@ -18,6 +18,7 @@ mod resolve;
 pub(crate) mod reuse;
 mod revision;
 mod snapshot;
+mod source;
 pub(crate) mod stage;
 
 pub use checkout::Checkout;
@@ -28,3 +29,4 @@ pub use release::lock_release;
 pub use resolve::{Engine, NATIVE, Sourcing, resolve_engines};
 pub use revision::{Choice, Revision};
 pub(crate) use revision::{Identity, Point};
+pub use source::Source;

@@ -5,10 +5,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use etalon_model::Digest;
-use etalon_workspace::{Failure, Result, Shelf, write_atomically};
+use etalon_workspace::{Failure, Git, Result, Shelf, write_atomically};
 
 use crate::Session;
-use crate::git::Git;
 use crate::inputs::without_credentials;
 
 /// A URL may hold a password, so only `Display` shows it.
@@ -112,10 +111,14 @@ impl Repository {
             return Ok(None);
         };
         // Unlike `rev-parse`, this does not settle for a repository further up.
-        let listed =
-            Git::new(session, Path::new("/")).run(&["ls-remote", "--", &self.address(), "HEAD"])?;
+        let listed = Git::new(session.workspace, Path::new("/")).run(&[
+            "ls-remote",
+            "--",
+            &self.address(),
+            "HEAD",
+        ])?;
         listed.map_err(|complaint| self.unreachable(&complaint))?;
-        Ok(Some(Git::new(session, path)))
+        Ok(Some(Git::new(session.workspace, path)))
     }
 
     fn refs_note(&self, session: &Session) -> Result<PathBuf> {
@@ -132,8 +135,11 @@ impl Repository {
 
     /// Its branches and tags now. This needs no mirror, so a store can answer before any clone.
     pub(crate) fn refs(&self, session: &Session) -> Result<Refs> {
-        let listed =
-            Git::new(session, Path::new("/")).line(&["ls-remote", "--", &self.address()])?;
+        let listed = Git::new(session.workspace, Path::new("/")).line(&[
+            "ls-remote",
+            "--",
+            &self.address(),
+        ])?;
         let listed = listed.map_err(|complaint| self.unreachable(&complaint))?;
         write_atomically(&self.refs_note(session)?, &listed)?;
         Ok(Refs(listed))

@@ -134,20 +134,44 @@ fn parse<'a>(session: &Session, word: &'a str) -> Result<Word<'a>> {
     if is_path && !is_known {
         return Ok(Word::Path(Path::new(word)));
     }
+    check_name(name)?;
+    rev.map_or(Ok(()), |rev| check_rev(word, rev))?;
+    Ok(Word::Named(Box::new(Named { name, rev, recipe })))
+}
+
+pub(super) fn check_name(name: &str) -> Result<()> {
     if !is_name(name) || !name.is_ascii() {
         return Err(Failure::input(format!(
             "{name:?} is no engine's name, which holds only letters, digits and `._+-`"
         )));
     }
-    if rev.is_some_and(|rev| {
-        rev.is_empty() || rev.starts_with(['-', '^']) || rev.contains(char::is_control)
-    }) {
+    Ok(())
+}
+
+/// `word` is what the user wrote.
+pub(super) fn check_rev(word: &str, rev: &str) -> Result<()> {
+    if rev.is_empty() || rev.starts_with(['-', '^']) || rev.contains(char::is_control) {
         return Err(Failure::input(format!(
-            "{word:?} has no usable revision; after the `@` give a release, commit, tag or branch, \
-             which cannot start with a dash"
+            "{word:?} has no usable revision; give a release, commit, tag or branch, which cannot \
+             start with a dash"
         )));
     }
-    Ok(Word::Named(Box::new(Named { name, rev, recipe })))
+    Ok(())
+}
+
+/// The one on the command line, else the one that `etalon.yaml` remembers.
+pub(super) fn chosen_repository(
+    session: &Session,
+    name: &str,
+    sourcing: &Sourcing,
+) -> Result<Option<Repository>> {
+    let settings = &session.workspace.settings;
+    match &sourcing.repository {
+        Some(address) => given_repository(address).map(Some),
+        None => (settings.repositories.get(name))
+            .map(|address| Repository::parse(address, &settings.folder))
+            .transpose(),
+    }
 }
 
 fn given_repository(address: &str) -> Result<Repository> {
@@ -193,14 +217,7 @@ impl Named<'_> {
     }
 
     fn resolve(&self, session: &Session, sourcing: &Sourcing) -> Result<Goal> {
-        let settings = &session.workspace.settings;
-        let remembered = settings.repositories.get(self.name);
-        let repository = match &sourcing.repository {
-            Some(address) => Some(given_repository(address)?),
-            None => remembered
-                .map(|address| Repository::parse(address, &settings.folder))
-                .transpose()?,
-        };
+        let repository = chosen_repository(session, self.name, sourcing)?;
         let may_be_release = !sourcing.needs_repository();
         let releases = self
             .recipe

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use etalon_model::Digest;
+use etalon_workspace::process::log_tail;
 use etalon_workspace::{
     Failure, FileDigest, Image, Input, InputKind, Kind, Layer, Pinned, Record, Result, Shelf,
 };
 use serde_json::json;
 
 use crate::conditions::Conditions;
-use crate::docker::{Exit, log_tail};
+use crate::docker::Exit;
 use crate::{Session, Via, drift, inputs, sandbox};
 
 mod assemble;

@@ -6,10 +6,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use etalon_workspace::{Failure, Input, Pinned, Result};
+use etalon_workspace::{Failure, Git, Input, Pinned, Result};
 
 use crate::builder::expected_size;
-use crate::git::Git;
 use crate::image::BaseImage;
 use crate::inputs::{self, Inputs};
 use crate::{Goal, Session};
@@ -108,7 +107,7 @@ impl Scope {
 }
 
 fn changed_paths(session: &Session, root: &Path, rev: &str) -> Result<Vec<PathBuf>> {
-    let git = Git::new(session, root);
+    let git = Git::new(session.workspace, root);
     let commit = git.line(&["rev-parse", "--verify", "--end-of-options", &format!("{rev}^{{commit}}")])?.map_err(|complaint| {
         Failure::input(format!("--changed-since {rev}: git knows no such commit; in a shallow clone, fetch it first{complaint}"))
     })?;

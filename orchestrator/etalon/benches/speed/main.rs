@@ -3,6 +3,7 @@
 //! It uses the user's cache and Docker, and wants an idle machine.
 
 mod engines;
+mod gate;
 mod rebuild;
 mod support;
 
@@ -16,6 +17,7 @@ fn main() {
         ("cold", rebuild::cold),
         ("rebuild", rebuild::against_the_compilers),
         ("docker", rebuild::with_docker_build),
+        ("gate", gate::long_history),
         ("fetch", engines::fetch),
         ("neighbour", engines::neighbour),
     ]);

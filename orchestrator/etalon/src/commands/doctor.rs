@@ -18,7 +18,7 @@ pub(crate) struct Args {
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Host")]
-pub(super) struct HostOptions {
+pub(crate) struct HostOptions {
     /// Pin workers to these CPUs, such as 3 or 2-3 [default: one quiet performance core]
     #[arg(long, value_name = "LIST", value_parser = parse_cpus)]
     // Spelt in full, so that clap takes the list as one value.
@@ -34,7 +34,7 @@ pub(super) struct HostOptions {
 }
 
 impl HostOptions {
-    pub(super) fn cpus(&self, machine: &Machine) -> Result<Option<Vec<usize>>, Failure> {
+    pub(crate) fn cpus(&self, machine: &Machine) -> Result<Option<Vec<usize>>, Failure> {
         machine.choose_cpus(&match &self.cpus {
             Some(cpus) => Pinning::To(cpus.clone()),
             None if self.no_pin => Pinning::Off,
@@ -42,7 +42,7 @@ impl HostOptions {
         })
     }
 
-    pub(super) fn accept(&self, findings: &[Finding]) -> Result<(), Failure> {
+    pub(crate) fn accept(&self, findings: &[Finding]) -> Result<(), Failure> {
         let noisy = findings
             .iter()
             .filter(|finding| finding.status == Status::Noisy);
@@ -57,7 +57,7 @@ impl HostOptions {
     }
 }
 
-pub(super) fn examine(
+pub(crate) fn examine(
     context: &Context,
     machine: &Machine,
     cpus: Option<&[usize]>,

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use etalon_build::{Checksums, Goal, NATIVE, Reach};
 use etalon_measure::{Benchmark, Engine, Tryout};
 use etalon_model::{RunSettings, Workload};
-use etalon_workspace::{Benchmark as Selected, Kind, Target, write_atomically};
+use etalon_workspace::{Benchmark as Selected, Kind, write_atomically};
 
-use super::selection::{Selection, is_pinned};
+use super::selection::{Selection, natives};
 use crate::lineup::Lineup;
 use crate::options::BuildOptions;
 use crate::prepare::{DEFAULT_ENGINE, prepare};
@@ -45,8 +45,7 @@ pub(super) fn record(
         words.insert(0, DEFAULT_ENGINE.into());
     }
     let asks_native = words.iter().any(|word| word == NATIVE);
-    let natives = targets.iter().filter_map(Target::native);
-    let natives = Vec::from_iter(natives.filter(|own| asks_native || is_pinned(workspace, own)));
+    let natives = natives(workspace, &targets, asks_native);
     if !asks_native && !natives.is_empty() {
         words.push(NATIVE.into());
     }

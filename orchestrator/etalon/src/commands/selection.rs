@@ -65,12 +65,11 @@ impl Selection {
                 .is_empty()
                 .then(|| workspace.every(Kind::Benchmark))
                 .transpose()?;
-            let natives = every
-                .as_ref()
-                .unwrap_or(&named)
-                .iter()
-                .filter_map(Target::native);
-            targets.extend(natives.filter(|target| !self.all || is_pinned(workspace, target)));
+            targets.extend(natives(
+                workspace,
+                every.as_ref().unwrap_or(&named),
+                !self.all,
+            ));
         }
         let mut goals = Vec::new();
         named
@@ -95,9 +94,16 @@ impl Selection {
     }
 }
 
-/// Damaged checksums count too.
-pub(super) fn is_pinned(workspace: &Workspace, target: &Target) -> bool {
-    !matches!(workspace.record(&target.into()), Ok(None))
+/// The native builds of these benchmarks: all that were `asked` for, or else those that have
+/// checksums, even damaged ones.
+pub(super) fn natives(workspace: &Workspace, targets: &[Target], asked: bool) -> Vec<Target> {
+    let is_wanted =
+        |native: &Target| asked || !matches!(workspace.record(&native.into()), Ok(None));
+    targets
+        .iter()
+        .filter_map(Target::native)
+        .filter(is_wanted)
+        .collect()
 }
 
 /// Adds the benchmarks' native builds that have checksums, which would otherwise be left out of date.
@@ -105,17 +111,12 @@ pub(super) fn add_pinned_natives(
     workspace: &Workspace,
     goals: &mut Vec<Goal>,
 ) -> Result<(), Failure> {
-    for goal in goals
-        .clone()
-        .iter()
-        .filter(|goal| goal.kind() == Kind::Benchmark)
-    {
-        let native = workspace
-            .target(Kind::Benchmark, goal.name())?
-            .and_then(|target| target.native());
-        if let Some(native) = native.filter(|native| is_pinned(workspace, native)) {
-            Goal::from(native).add_to(goals);
-        }
+    let mut targets = Vec::new();
+    for goal in goals.iter().filter(|goal| goal.kind() == Kind::Benchmark) {
+        targets.extend(workspace.target(Kind::Benchmark, goal.name())?);
+    }
+    for native in natives(workspace, &targets, false) {
+        Goal::from(native).add_to(goals);
     }
     Ok(())
 }

@@ -10,10 +10,9 @@ use etalon_workspace::{Benchmark as Selected, IoContext};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::lineup::Lineup;
-use crate::options::{BuildOptions, ReachOptions};
+use crate::lineup::Staging;
 use crate::output::Printing;
-use crate::prepare::{Prepared, prepare};
+use crate::prepare::Prepared;
 use crate::{Context, Failure};
 
 /// The catalogue aims at 20 to 500 ms, and machines differ by more than twice.
@@ -36,13 +35,7 @@ pub(crate) struct Args {
     strict: bool,
 
     #[command(flatten)]
-    lineup: Lineup,
-
-    #[command(flatten)]
-    build: BuildOptions,
-
-    #[command(flatten)]
-    reach: ReachOptions,
+    staging: Staging,
 
     #[command(flatten)]
     printing: Printing,
@@ -107,18 +100,12 @@ fn check_all(
     args: &Args,
     selected: &[Selected],
 ) -> Result<Vec<Checked>, Failure> {
-    let words = args.lineup.words()?;
-    let engines = (
-        &words[..usize::from(!args.no_run) * words.len()],
-        &Default::default(),
-    );
     // What is being written has no checksums yet, or old ones.
-    let mut prepared = args
-        .build
-        .with_session(context, args.reach.reach(), |session| {
-            prepare(session, (selected, Checksums::Ignore), engines)
-        })?;
-    args.lineup.dress(context, &mut prepared.engines)?;
+    let wanted = (selected, Checksums::Ignore);
+    let prepared = match args.no_run {
+        true => args.staging.undressed(context, wanted, &[])?,
+        false => args.staging.prepare(context, wanted)?,
+    };
     let Prepared {
         benchmarks,
         engines,

@@ -2,14 +2,26 @@
 
 use etalon_build::{Artifact, Builds, Checksums, Engine, Goal, Session, Sourcing, check_library};
 use etalon_measure::{Benchmark as ReadyBenchmark, Engine as ReadyEngine};
-use etalon_model::Fault;
-use etalon_workspace::{Benchmark, Kind, Target};
+use etalon_model::{BenchmarkFailure, FailureKind, Fault, Record};
+use etalon_workspace::{Benchmark, Kind, Target, Workspace};
 
 use crate::Failure;
 
 mod ready;
 
 pub(crate) const DEFAULT_ENGINE: &str = "wasmtime";
+
+/// With no target and no suite, the default suite.
+pub(crate) fn select(
+    workspace: &Workspace,
+    targets: &[String],
+    suites: &[String],
+) -> Result<Vec<Benchmark>, Failure> {
+    match targets.is_empty() && suites.is_empty() {
+        true => workspace.select_benchmarks(&["default".into()]),
+        false => workspace.select_with_suites(targets, suites),
+    }
+}
 
 pub(crate) struct Prepared {
     pub(crate) benchmarks: Vec<ReadyBenchmark>,
@@ -128,7 +140,33 @@ pub(crate) fn prepare(
     })
 }
 
+/// One engine that is kept in the cache.
+pub(crate) fn prepare_engine(session: &Session, goal: &Goal) -> Result<ReadyEngine, Failure> {
+    let goals = vec![goal.clone()];
+    let builds = etalon_build::build(session, &goals, Checksums::Check)?;
+    ready::built_engine(goal, Built(vec![(goals, builds)]).artifact(goal)?)
+}
+
 impl Prepared {
+    /// What did not build, as lines of a run file.
+    pub(crate) fn unbuilt(&self) -> impl Iterator<Item = Record> {
+        let natives = self.engines.iter().filter(|engine| engine.is_native());
+        let natively = natives.flat_map(|engine| {
+            self.native_failures
+                .iter()
+                .map(move |own| (own, Some(engine)))
+        });
+        let all = self.failures.iter().map(|own| (own, None)).chain(natively);
+        all.map(|((name, failure), engine)| {
+            Record::Failure(BenchmarkFailure {
+                benchmark: name.clone(),
+                engine: engine.map(|engine| engine.identity.label.clone()),
+                kind: FailureKind::Build,
+                message: failure.to_string(),
+            })
+        })
+    }
+
     /// For a command that needs every benchmark.
     pub(crate) fn whole(self) -> Result<Self, Failure> {
         match self.failures.first().or(self.native_failures.first()) {

@@ -3,17 +3,18 @@
 use std::collections::HashSet;
 use std::env;
 use std::io::{self, IsTerminal};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::ColorChoice;
-use etalon_model::{Event, Fault, Phase, Warning};
+use etalon_model::{Event, Phase, Warning};
 use etalon_report::{Comparison, Judging, Report, Shown, View, sightglass};
 use etalon_stats::{Threshold, Verdict};
 
-use crate::output::Destination;
+use crate::output::{Destination, check_apart};
 use crate::{Context, Failure};
 
+pub(crate) mod profiles;
 mod raw;
 
 pub(crate) use raw::RawStream;
@@ -88,7 +89,7 @@ enum FailOn {
     Unsure,
 }
 
-fn parse_threshold(text: &str) -> Result<Threshold, &'static str> {
+pub(crate) fn parse_threshold(text: &str) -> Result<Threshold, &'static str> {
     text.trim_end_matches('%')
         .parse()
         .unwrap_or(f64::NAN)
@@ -98,19 +99,7 @@ fn parse_threshold(text: &str) -> Result<Threshold, &'static str> {
 impl ReportOptions {
     /// Refuses what could not be printed, before the work rather than after it.
     pub(crate) fn check(&self, inputs: &[PathBuf]) -> Result<(), Failure> {
-        let place = |path: &Path| {
-            path.canonicalize()
-                .or_else(|_| std::path::absolute(path))
-                .ok()
-        };
-        if let Some(output) = &self.destination.file
-            && inputs.iter().any(|input| place(input) == place(output))
-        {
-            return Err(Failure::input(format!(
-                "-o {}: the samples are in that file; name another",
-                output.display()
-            )));
-        }
+        check_apart(self.destination.file.as_deref(), inputs)?;
         if self.raw
             && !matches!(
                 self.chosen_format(),
@@ -146,25 +135,6 @@ impl ReportOptions {
             .transpose()
     }
 
-    /// Refuses an event that is not among those measured.
-    pub(crate) fn check_events<'a>(
-        &self,
-        measured: impl IntoIterator<Item = &'a Event>,
-    ) -> Result<(), Failure> {
-        let names = Vec::from_iter(measured.into_iter().map(Event::name).chain(["all"]));
-        match self
-            .events
-            .iter()
-            .find(|event| !names.contains(&event.as_str()))
-        {
-            Some(event) => Err(Failure::input(format!(
-                "--event {event}: it is not measured; choose among {}",
-                names.join(", ")
-            ))),
-            None => Ok(()),
-        }
-    }
-
     pub(crate) fn report(&self, files: &[PathBuf]) -> Result<Report, Failure> {
         let judging = Judging {
             threshold: self.threshold,
@@ -173,7 +143,7 @@ impl ReportOptions {
         };
         let report = Report::of_files(files, &judging)?;
         if !report.events().is_empty() {
-            self.check_events(report.events())?;
+            check_events(&self.events, report.events())?;
         }
         Ok(report)
     }
@@ -208,25 +178,10 @@ impl ReportOptions {
         }
         let mut errors = self.objections(report);
         errors.extend(report.failures.iter().map(|failure| {
-            let engine = failure
-                .engine
-                .as_ref()
-                .map(|engine| format!(" on {engine}"));
             let cause = failure.message.lines().next().unwrap_or_default();
-            format!(
-                "{}{}: {cause}",
-                failure.benchmark,
-                engine.unwrap_or_default()
-            )
+            format!("{}: {cause}", failure.place())
         }));
-        for error in &errors {
-            context.progress.say(format_args!("error: {error}"));
-        }
-        Ok(if errors.is_empty() {
-            ExitCode::SUCCESS
-        } else {
-            Fault::Check.exit_code().into()
-        })
+        Ok(context.fail_for(&errors))
     }
 
     fn render(
@@ -301,6 +256,21 @@ impl ReportOptions {
             .filter(|skip| !is_skipped(&skip.benchmark));
         let lost = lost.map(|skip| skip.warning().message);
         rows.iter().filter_map(objection).chain(lost).collect()
+    }
+}
+
+/// Refuses an `--event` that is not among those measured.
+pub(crate) fn check_events<'a>(
+    wanted: &[String],
+    measured: impl IntoIterator<Item = &'a Event>,
+) -> Result<(), Failure> {
+    let names = Vec::from_iter(measured.into_iter().map(Event::name).chain(["all"]));
+    match wanted.iter().find(|event| !names.contains(&event.as_str())) {
+        Some(event) => Err(Failure::input(format!(
+            "--event {event}: it is not measured; choose among {}",
+            names.join(", ")
+        ))),
+        None => Ok(()),
     }
 }
 

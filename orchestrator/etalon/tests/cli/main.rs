@@ -6,6 +6,7 @@ mod cleaning;
 mod diffing;
 mod engines;
 mod formats;
+mod investigating;
 mod measuring;
 mod parsers;
 mod reporting;

@@ -12,7 +12,7 @@ use crate::reporting::{as_csv, as_json, two_engines};
 use crate::support::{Sandbox, repository};
 
 #[path = "../../../workspace/tests/support/mutate.rs"]
-mod mutate;
+pub(crate) mod mutate;
 
 use mutate::mutants;
 
@@ -32,7 +32,8 @@ fn damage(path: &Path, count: u64, read: impl Fn() -> Result<()>) -> Vec<String>
 #[test]
 fn results_in_every_format_give_a_report_in_every_format_or_an_error_at_their_name() {
     let (sandbox, rows) = (Sandbox::new(), two_engines(1.0));
-    for text in [RUN_V1.to_owned(), as_csv(&rows), as_json(&rows)] {
+    let profiles = include_str!("../fixtures/v1/profile.jsonl").to_owned();
+    for text in [RUN_V1.to_owned(), profiles, as_csv(&rows), as_json(&rows)] {
         let path = sandbox.write("results", text);
         let refusals = damage(&path, 400, || {
             let (report, view) = (

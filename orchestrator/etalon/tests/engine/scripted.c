@@ -64,8 +64,12 @@ static void *touch_pages(void *unused) {
     return unused;
 }
 
+// A test may link its own, to give each phase work in functions of known names.
+__attribute__((weak)) void work(void) {}
+
 static void timed(Timer timer, long spin, long threads) {
     timer.start(timer.opaque);
+    work();
     for (long end = microseconds() + spin; microseconds() < end;) {
     }
     for (long index = 0; index < threads; index++) {

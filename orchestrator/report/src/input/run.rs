@@ -42,11 +42,19 @@ impl Observations {
         self.note_findings(&header.findings);
         let (mut numbers, mut is_interrupted, mut is_resumed) = (0.., false, false);
         while let Some(record) = records.next().transpose()? {
+            let unknown = |name: &str| {
+                records.refuse(&format!("the header has no {name:?}; restore the file"))
+            };
             match record {
+                Record::Profile(mut profile) => {
+                    let &row = (rows.get(profile.benchmark.as_str()))
+                        .ok_or_else(|| unknown(&profile.benchmark))?;
+                    let &column = (engines.get(profile.engine.as_str()))
+                        .ok_or_else(|| unknown(&profile.engine))?;
+                    profile.engine.clone_from(&self.engines[column].label);
+                    self.profiles.insert((row, column, profile.phase), *profile);
+                }
                 Record::Round(round) => {
-                    let unknown = |name| {
-                        records.refuse(&format!("the header has no {name:?}; restore the file"))
-                    };
                     let &row = rows
                         .get(round.benchmark.as_str())
                         .ok_or_else(|| unknown(&round.benchmark))?;

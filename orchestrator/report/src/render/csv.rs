@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 
 use etalon_model::{Event, Phase, Warning};
+use etalon_stats::Judgement;
 use etalon_stats::Verdict;
 use etalon_workspace::{Failure, Result};
 use serde::Serialize;
 
-use crate::document::{Judgement, Report};
+use crate::document::Report;
 
 #[derive(Default, Serialize)]
 struct Row<'a> {

@@ -7,6 +7,7 @@ use minijinja::{Environment, context};
 use super::plots::{Intervals, Samples};
 use super::{COMPARISON_HEADING, SUMMARY_HEADING, View, words};
 use crate::document::Report;
+use crate::hottest::Hottest;
 
 /// Keeps the page of a huge report small enough to open.
 const MOST_PLOTS: usize = 300;
@@ -29,6 +30,8 @@ impl Report {
             summaries => self.summary_tables(view),
             comparison_heading => COMPARISON_HEADING,
             summary_heading => SUMMARY_HEADING,
+            profile_heading => Hottest::HEADING,
+            profiles => Vec::from_iter(self.profiles.iter().map(|own| (own.title(), own.lines()))),
             footing => self.footing(),
             failures => Vec::from_iter(self.failure_texts()),
             warnings => self.warnings,

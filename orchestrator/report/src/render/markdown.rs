@@ -2,6 +2,7 @@
 
 use super::{COMPARISON_HEADING, Line, SUMMARY_HEADING, View};
 use crate::document::Report;
+use crate::hottest::Hottest;
 use crate::table::one_line;
 
 impl Report {
@@ -45,6 +46,13 @@ impl Report {
             ));
             blocks.extend(own.notes.iter().map(|note| markdown_text(note) + "\n"));
         }
+        blocks.extend(self.profiles.iter().map(|own| {
+            format!(
+                "<details><summary>Hottest functions</summary>\n\n{}\n\n{}\n</details>\n",
+                markdown_text(&own.title()),
+                table(Hottest::HEADING, own.lines().iter(), &[0, 1, 2])
+            )
+        }));
         let failures = self.failure_texts().map(|(heading, message)| {
             format!(
                 "- **Failed:** {}\n",

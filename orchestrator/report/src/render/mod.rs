@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashSet};
 
 use etalon_model::{Event, Phase};
-use etalon_stats::Verdict;
+use etalon_stats::{Judgement, Verdict};
 use serde::Serialize;
 
-use crate::document::{Engine, Judgement, Report};
+use crate::document::{Engine, Report};
 use crate::units::readable;
 
 mod csv;
@@ -15,7 +15,7 @@ mod html;
 mod markdown;
 mod plots;
 mod text;
-mod words;
+pub mod words;
 
 pub(crate) use self::csv::{inert, to_csv};
 
@@ -92,7 +92,7 @@ const SUMMARY_HEADING: [&str; 9] = [
 
 impl Line {
     fn is_change(&self) -> bool {
-        matches!(self.judgement.verdict, Verdict::Slower | Verdict::Faster)
+        self.judgement.verdict.is_change()
     }
 }
 
@@ -326,16 +326,7 @@ impl Report {
 
     /// Each failure's heading and message.
     fn failure_texts(&self) -> impl Iterator<Item = (String, &str)> {
-        self.failures.iter().map(|failure| {
-            let engine = failure
-                .engine
-                .as_ref()
-                .map(|engine| format!(" on {engine}"));
-            (
-                format!("{}{}", failure.benchmark, engine.unwrap_or_default()),
-                failure.message.as_str(),
-            )
-        })
+        (self.failures.iter()).map(|failure| (failure.place(), failure.message.as_str()))
     }
 }
 

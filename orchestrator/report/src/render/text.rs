@@ -6,6 +6,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{COMPARISON_HEADING, SUMMARY_HEADING, View};
 use crate::document::Report;
+use crate::hottest::Hottest;
 use crate::table::{columns, one_line};
 
 const WIDTH: usize = 100;
@@ -62,9 +63,9 @@ impl Report {
             );
         }
         blocks.extend((!comparisons.is_empty()).then(|| wrap(&self.footing())));
+        blocks.extend(self.profiles.iter().map(Hottest::text));
         blocks.extend(
-            self.summaries
-                .is_empty()
+            (self.summaries.is_empty() && self.profiles.is_empty())
                 .then(|| "Nothing was measured.\n".into()),
         );
         blocks.extend(self.failure_texts().map(|(heading, message)| {

@@ -1,9 +1,9 @@
 //! Verdicts and intervals in words. Each says how the candidate stands to the baseline.
 
 use etalon_model::{Event, Phase};
-use etalon_stats::Verdict;
+use etalon_stats::{Judgement, Verdict};
 
-use crate::document::{Comparison, Judgement};
+use crate::document::Comparison;
 use crate::units::digits;
 
 pub(super) fn title(event: &Event) -> &str {
@@ -14,7 +14,7 @@ pub(super) fn title(event: &Event) -> &str {
     }
 }
 
-pub(super) fn name(verdict: Verdict, event: &Event) -> &'static str {
+pub fn name(verdict: Verdict, event: &Event) -> &'static str {
     match (verdict, event.name().ends_with("bytes")) {
         (Verdict::Slower, false) => "slower",
         (Verdict::Faster, false) => "faster",
@@ -33,7 +33,15 @@ pub(super) fn factor(ratio: f64) -> String {
     }
 }
 
-pub(super) fn verdict(judgement: Judgement, event: &Event) -> String {
+/// A ratio as a signed change, or nothing if there is none.
+pub fn percent(ratio: f64) -> String {
+    match ratio.is_finite() {
+        true => format!("{:+.1}%", 100.0 * (ratio - 1.0)),
+        false => String::new(),
+    }
+}
+
+pub fn verdict(judgement: Judgement, event: &Event) -> String {
     let name = name(judgement.verdict, event);
     match (judgement.verdict, judgement.ratio) {
         (Verdict::Slower | Verdict::Faster, Some(ratio)) => format!("{} {name}", factor(ratio)),
@@ -52,7 +60,7 @@ pub(super) fn wait(row: &Comparison) -> String {
     }
 }
 
-pub(super) fn interval(judgement: Judgement) -> String {
+pub fn interval(judgement: Judgement) -> String {
     let Some((low, high)) = judgement.low.zip(judgement.high) else {
         return "too few rounds".into();
     };

@@ -3,29 +3,23 @@
 use std::path::PathBuf;
 
 use etalon_measure::{Benchmark, Engine};
-use etalon_workspace::{Benchmark as Selected, IoContext, Workspace, did_you_mean};
+use etalon_workspace::{IoContext, did_you_mean};
 
-use super::sampling::Sampling;
 use crate::commands::doctor::HostOptions;
-use crate::lineup::Lineup;
-use crate::options::{BuildOptions, ReachOptions, SourceOptions};
+use crate::lineup::Staging;
 use crate::presenting::ReportOptions;
+use crate::sampling::Sampling;
 use crate::{Context, Failure};
-
-const DEFAULT_SUITE: &str = "default";
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// Benchmarks, by name, suite, glob, or path of a .wasm or .suite file [default: the default suite]
     #[arg(value_name = "TARGET")]
-    targets: Vec<String>,
+    pub(super) targets: Vec<String>,
 
     /// A suite file, whatever its name ends in; repeat for more
     #[arg(long = "suite", value_name = "FILE")]
-    suites: Vec<String>,
-
-    #[command(flatten)]
-    pub(super) lineup: Lineup,
+    pub(super) suites: Vec<String>,
 
     /// Write the run file here [default: a new file in the data folder]
     #[arg(long, value_name = "RUN_FILE")]
@@ -43,14 +37,12 @@ pub(crate) struct Args {
     #[arg(long)]
     pub(super) keep_logs: bool,
 
-    #[command(flatten)]
-    pub(super) build: BuildOptions,
+    /// Afterwards, profile the last phase in workers of its own, and show the hottest functions
+    #[arg(long)]
+    pub(super) profile: bool,
 
     #[command(flatten)]
-    pub(super) reach: ReachOptions,
-
-    #[command(flatten)]
-    pub(super) source: SourceOptions,
+    pub(super) staging: Staging,
 
     #[command(flatten)]
     pub(super) sampling: Sampling,
@@ -67,20 +59,13 @@ pub(crate) struct Args {
 }
 
 impl Args {
-    pub(super) fn benchmarks(&self, workspace: &Workspace) -> Result<Vec<Selected>, Failure> {
-        match self.targets.is_empty() && self.suites.is_empty() {
-            true => workspace.select_benchmarks(&[DEFAULT_SUITE.into()]),
-            false => workspace.select_with_suites(&self.targets, &self.suites),
-        }
-    }
-
     /// Gives the engines their flags and labels, and puts the baseline first.
     pub(super) fn dress_engines(
         &mut self,
         context: &Context,
         engines: &mut [Engine],
     ) -> Result<(), Failure> {
-        let words = self.lineup.words()?;
+        let words = self.staging.lineup.words()?;
         for (engine, word) in engines
             .iter_mut()
             .zip(&words)
@@ -88,7 +73,7 @@ impl Args {
         {
             engine.identity.label.clone_from(word);
         }
-        self.lineup.dress(context, engines)?;
+        self.staging.lineup.dress(context, engines)?;
         let Some(wanted) = self.report.baseline.take() else {
             return Ok(());
         };

@@ -3,14 +3,13 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use etalon_build::Checksums;
-use etalon_model::{SCHEMA, Workload};
+use etalon_model::SCHEMA;
 use etalon_pick::Choice;
 use serde_json::json;
 
-use crate::lineup::Lineup;
-use crate::options::{BuildOptions, ReachOptions};
+use crate::lineup::Staging;
 use crate::output::{Destination, Printing};
-use crate::prepare::prepare;
+use crate::sampling::{parse_seconds, workload};
 use crate::{Context, Failure};
 
 mod traits;
@@ -42,7 +41,7 @@ struct Pick {
     plot: Option<PathBuf>,
 
     /// Prefer benchmarks that the first engine compiles and executes within this time
-    #[arg(long, value_name = "SECONDS", default_value = "1", value_parser = super::run::parse_seconds)]
+    #[arg(long, value_name = "SECONDS", default_value = "1", value_parser = parse_seconds)]
     prefer_under: f64,
 
     /// Measure each benchmark in this many rounds
@@ -54,13 +53,7 @@ struct Pick {
     small_workload: bool,
 
     #[command(flatten)]
-    lineup: Lineup,
-
-    #[command(flatten)]
-    build: BuildOptions,
-
-    #[command(flatten)]
-    reach: ReachOptions,
+    staging: Staging,
 
     #[command(flatten)]
     printing: Printing,
@@ -82,14 +75,10 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
         ));
     }
     let selected = context.workspace.select_benchmarks(&args.targets)?;
-    let engines = (&args.lineup.words()?[..], &Default::default());
     let prepared = args
-        .build
-        .with_session(context, args.reach.reach(), |session| {
-            prepare(session, (&selected, Checksums::Check), engines)
-        });
-    let mut prepared = prepared?.whole()?;
-    args.lineup.dress(context, &mut prepared.engines)?;
+        .staging
+        .prepare(context, (&selected, Checksums::Check))?
+        .whole()?;
     let (count, total) = (args.count.get(), prepared.benchmarks.len());
     if count > total || total < 2 {
         return Err(Failure::input(format!(
@@ -102,11 +91,7 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
         ));
     }
 
-    let workload = if args.small_workload {
-        Workload::Small
-    } else {
-        Workload::Default
-    };
+    let workload = workload(args.small_workload);
     let subjects = traits::measure(context, &prepared, workload, args.processes.get())?;
     if subjects.len() < count {
         return Err(Failure::input(format!(

@@ -1,25 +1,26 @@
 //! Runs a program of the host's to its end, unless the user interrupts.
 
 use std::fs::File;
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::thread;
 use std::time::Duration;
 
-use etalon_workspace::{Failure, Interrupt, IoContext, Result};
+use crate::{Failure, Interrupt, IoContext, Result};
 
 /// Gives its exit code, or -1 after a signal. Its output goes to `stdout`, or else to `log` too.
-pub(crate) fn run(
+pub fn run(
     command: &mut Command,
+    stdin: Stdio,
     stdout: Option<&Path>,
     log: &Path,
     interrupt: &Interrupt,
 ) -> Result<i64> {
-    let mut connect = || -> io::Result<()> {
+    let connect = || -> io::Result<()> {
         let errors = File::create(log)?;
         let output = stdout.map_or_else(|| errors.try_clone(), File::create)?;
-        command.stdin(Stdio::null()).stdout(output).stderr(errors);
+        command.stdin(stdin).stdout(output).stderr(errors);
         Ok(())
     };
     connect().writing(log)?;
@@ -44,4 +45,21 @@ pub(crate) fn run(
         thread::sleep(pause);
         pause = (pause * 3 / 2).min(Interrupt::POLL);
     }
+}
+
+/// The last lines of a log, each after a line break and indented, and safe to print.
+pub fn log_tail(log: &Path) -> String {
+    let mut bytes = Vec::new();
+    let read = File::open(log).and_then(|mut file| {
+        file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(4000)))?;
+        file.read_to_end(&mut bytes)
+    });
+    if let Err(error) = read {
+        return format!("\n    (the log cannot be read: {error})");
+    }
+    let text = String::from_utf8_lossy(&bytes);
+    let lines: Vec<&str> = text.trim_end().lines().collect();
+    let tail = lines[lines.len().saturating_sub(15)..].iter();
+    tail.map(|line| format!("\n    {}", line.replace(char::is_control, " ")))
+        .collect()
 }

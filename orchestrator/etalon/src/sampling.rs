@@ -15,6 +15,22 @@ pub(crate) struct Sampling {
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     processes: Option<u32>,
 
+    /// The budget for each benchmark [default: 12, or none with --processes]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
+    time_limit: Option<f64>,
+
+    /// Repeat an earlier run's order of engines
+    #[arg(long, value_name = "N")]
+    pub(crate) seed: Option<u64>,
+
+    #[command(flatten)]
+    method: Method,
+}
+
+/// How each round is taken.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Sampling")]
+pub(crate) struct Method {
     /// Repeat the last phase this often in each process [default: by its length]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=100_000))]
     iterations_per_process: Option<u32>,
@@ -22,10 +38,6 @@ pub(crate) struct Sampling {
     /// Compile in every iteration, not only once in each process
     #[arg(long)]
     recompile: bool,
-
-    /// The budget for each benchmark [default: 12, or none with --processes]
-    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
-    time_limit: Option<f64>,
 
     /// Give up on a phase that takes longer than this
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds, default_value = "120")]
@@ -50,10 +62,6 @@ pub(crate) struct Sampling {
     /// Run each benchmark's small workload, to try things out
     #[arg(long)]
     small_workload: bool,
-
-    /// Repeat an earlier run's order of engines
-    #[arg(long, value_name = "N")]
-    seed: Option<u64>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -101,8 +109,32 @@ fn parse_measure(text: &str) -> Result<Vec<Event>, String> {
     })
 }
 
+pub(crate) fn workload(is_small: bool) -> Workload {
+    match is_small {
+        true => Workload::Small,
+        false => Workload::Default,
+    }
+}
+
 impl Sampling {
-    pub(super) fn settings(
+    pub(crate) fn settings(
+        &self,
+        cpus: Option<Vec<usize>>,
+        threshold: Threshold,
+    ) -> Result<RunSettings, Failure> {
+        Ok(RunSettings {
+            processes: self.processes,
+            time_limit_seconds: self
+                .time_limit
+                .or(self.processes.is_none().then_some(DEFAULT_TIME_LIMIT)),
+            ..self.method.settings(cpus, threshold)?
+        })
+    }
+}
+
+impl Method {
+    /// With no limit on the rounds.
+    pub(crate) fn settings(
         &self,
         cpus: Option<Vec<usize>>,
         threshold: Threshold,
@@ -112,11 +144,9 @@ impl Sampling {
             measures.extend((!measures.contains(event)).then(|| event.clone()));
         }
         let settings = RunSettings {
-            processes: self.processes,
+            processes: None,
             iterations_per_process: self.iterations_per_process,
-            time_limit_seconds: self
-                .time_limit
-                .or(self.processes.is_none().then_some(DEFAULT_TIME_LIMIT)),
+            time_limit_seconds: None,
             timeout_seconds: self.timeout,
             threshold_percent: threshold,
             start_at: self.phase.unwrap_or(Phase::Compilation),
@@ -127,11 +157,7 @@ impl Sampling {
                 ScheduleName::Sequential => Schedule::Sequential,
             },
             recompile: self.recompile,
-            workload: if self.small_workload {
-                Workload::Small
-            } else {
-                Workload::Default
-            },
+            workload: workload(self.small_workload),
             measures,
             cpus,
         };
@@ -144,15 +170,10 @@ impl Sampling {
         }
         Ok(settings)
     }
-
-    /// A chosen one fits in 53 bits, which every JSON reader keeps whole.
-    pub(super) fn seed(&self) -> u64 {
-        self.seed.unwrap_or_else(|| fastrand::u64(..1 << 53))
-    }
 }
 
 /// Takes out of the settings what was asked for but cannot be counted, and says so.
-pub(super) fn drop_unavailable(settings: &mut RunSettings, available: &[Event]) -> Option<Warning> {
+pub(crate) fn drop_unavailable(settings: &mut RunSettings, available: &[Event]) -> Option<Warning> {
     let missing = Vec::from_iter(
         settings
             .measures

@@ -10,13 +10,14 @@ use etalon_workspace::run_file::{Reader, Writer};
 use crate::output::check_file;
 use crate::{Context, Failure};
 
-/// The run file's path. One to be resumed exists.
-pub(super) fn locate(
+/// The run file's path, by default in this `folder` of the data folder. One to be resumed exists.
+pub(crate) fn locate(
     context: &Context,
+    folder: &str,
     save: Option<&Path>,
     resume: bool,
 ) -> Result<PathBuf, Failure> {
-    let runs = context.workspace.settings.data_dir.join("runs");
+    let runs = context.workspace.settings.data_dir.join(folder);
     let path = match save {
         Some(path) => {
             check_file(path)?;
@@ -56,7 +57,7 @@ pub(super) fn locate(
 }
 
 /// A file that is in the way is kept under another name.
-pub(super) fn begin(context: &Context, path: &Path, header: &RunHeader) -> Result<Writer, Failure> {
+pub(crate) fn begin(context: &Context, path: &Path, header: &RunHeader) -> Result<Writer, Failure> {
     if path.metadata().is_ok_and(|existing| existing.len() > 0) {
         let mut spares = (1..).map(|number| path.with_added_extension(number.to_string()));
         let spare = spares
@@ -73,7 +74,7 @@ pub(super) fn begin(context: &Context, path: &Path, header: &RunHeader) -> Resul
 }
 
 /// The saved run's header, if rounds taken as `wanted` says may be pooled with its own.
-pub(super) fn resumable(path: &Path, wanted: &RunHeader) -> Result<RunHeader, Failure> {
+pub(crate) fn resumable(path: &Path, wanted: &RunHeader) -> Result<RunHeader, Failure> {
     let (mut saved, _) = Reader::open(path)?;
     // A fixed count may grow.
     saved.settings.processes = saved

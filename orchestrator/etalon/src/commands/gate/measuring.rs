@@ -1,0 +1,154 @@
+//! `--measure-baseline`: builds each baseline, and measures it in the same rounds as the commit.
+
+use std::collections::BTreeSet;
+
+use etalon_investigate::gate::{Case, Key, Outcome, is_usual_event};
+use etalon_measure::Machine;
+use etalon_model::{Event, Phase, RunSettings};
+use etalon_report::{Judging, Report};
+use etalon_stats::Threshold;
+use etalon_workspace::GateSettings;
+
+use crate::commands::doctor::HostOptions;
+use crate::commits::CommitOptions;
+use crate::prepare::select;
+use crate::sampling::Sampling;
+use crate::sitting::{self, Sitting};
+use crate::{Context, Failure, saving};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Measuring the baseline")]
+pub(super) struct Options {
+    /// Build the baseline and the commit, and measure both in the same rounds; the options below are for this
+    #[arg(long)]
+    pub(super) measure_baseline: bool,
+
+    /// Benchmarks, by name, suite, glob or path [default: the default suite]
+    #[arg(value_name = "TARGET", requires = "measure_baseline")]
+    targets: Vec<String>,
+
+    #[command(flatten)]
+    commits: CommitOptions,
+
+    #[command(flatten)]
+    sampling: Sampling,
+
+    #[command(flatten)]
+    host: HostOptions,
+}
+
+impl Options {
+    /// With the benchmarks that failed.
+    pub(super) fn judge(
+        &self,
+        context: &Context,
+        (repository, commit): (String, &str),
+        (case, rules): (&Case, &GateSettings),
+        env: &str,
+    ) -> Result<(Outcome, Vec<String>), Failure> {
+        let machine = Machine::this()?;
+        let asked = self
+            .sampling
+            .settings(self.host.cpus(&machine)?, rules.tolerance)?;
+        let commits = self.commits.open(context, Some(repository))?;
+        let benchmarks = commits
+            .benchmarks(&select(&context.workspace, &self.targets, &[])?)?
+            .benchmarks;
+        let candidate = || commits.needed_engine("the commit to judge", commit);
+        let engines = [candidate()?];
+        let trial = Sitting::open((context, &machine), (&benchmarks, &engines), asked, None)?;
+        trial.announce(&self.host)?;
+        let (header, identity) = (trial.header.clone(), &engines[0].identity);
+        drop(trial);
+
+        // Sampling does not wait for instantiation beside execution, so it would always be unsure.
+        let settings = &header.settings;
+        let phases = settings.phases().filter(|&phase| settings.waits_for(phase));
+        let metrics =
+            phases.flat_map(|phase| header.events.iter().map(move |event| (phase, event)));
+        let metrics = Vec::from_iter(metrics.filter(|&(phase, event)| {
+            is_usual_event(settings, event)
+                && (phase == Phase::Compilation || *event != Event::CODE_BYTES)
+        }));
+        let keys = Vec::from_iter(benchmarks.iter().flat_map(|benchmark| {
+            (metrics.iter())
+                .map(|&metric| Key::new(env, &benchmark.identity.name, identity, metric))
+        }));
+        let baselines = case.baselines(&keys)?;
+        let (mut rows, mut warnings, mut errors) = (Vec::new(), Vec::new(), Vec::new());
+        for anchor in BTreeSet::from_iter(baselines.iter().map(|own| &own.commit)) {
+            let wanted =
+                Vec::from_iter((0..keys.len()).filter(|&index| baselines[index].commit == *anchor));
+            let places = BTreeSet::from_iter(wanted.iter().map(|index| index / metrics.len()));
+            let own = Vec::from_iter(places.into_iter().map(|place| benchmarks[place].clone()));
+            let tolerances = wanted
+                .iter()
+                .map(|&index| rules.tolerance_of(&keys[index].benchmark, &keys[index].metric));
+            let settings = RunSettings {
+                threshold_percent: tolerances.reduce(Threshold::min).unwrap_or(rules.tolerance),
+                ..settings.clone()
+            };
+            let baseline = commits
+                .needed_engine("the baseline", anchor)
+                .map_err(as_missing)?;
+            let engines = [baseline, candidate()?];
+            let sitting = Sitting::open(
+                (context, &machine),
+                (&own, &engines),
+                settings,
+                self.sampling.seed,
+            )?;
+            let report = measure(context, &sitting)?;
+            for row in &report.comparisons {
+                let key = Key::new(env, &row.benchmark, identity, (row.phase, &row.event));
+                if let Some(&index) = wanted.iter().find(|&&index| keys[index] == key) {
+                    let medians = [row.baseline_median, row.candidate_median];
+                    rows.push(case.measured(
+                        key,
+                        &baselines[index],
+                        medians,
+                        row.judgement.estimate(),
+                    ));
+                    warnings.extend(row.warnings.iter().cloned());
+                }
+            }
+            errors.extend(report.failures.iter().map(ToString::to_string));
+            for skip in &report.skipped {
+                // Losing a feature is a regression too.
+                let is_alone = report
+                    .skipped
+                    .iter()
+                    .filter(|other| other.benchmark == skip.benchmark)
+                    .count()
+                    == 1;
+                match is_alone && skip.engine == identity.label {
+                    true => errors.push(skip.warning().message),
+                    false => warnings.push(skip.warning()),
+                }
+            }
+        }
+        if rows.is_empty() && errors.is_empty() {
+            return Err(Failure::environment(
+                "no benchmark ran on both the baseline and the commit; give others",
+            ));
+        }
+        warnings.dedup();
+        Ok((case.conclude(rows, warnings), errors))
+    }
+}
+
+/// A baseline that does not build is not the fault of the commit that is judged.
+fn as_missing(failure: Failure) -> Failure {
+    Failure {
+        fault: failure.fault.max(etalon_model::Fault::Environment),
+        ..failure
+    }
+}
+
+fn measure(context: &Context, sitting: &Sitting) -> Result<Report, Failure> {
+    let path = saving::locate(context, "runs", None, false)?;
+    let mut writer = sitting.begin(&path, [])?;
+    let measured = sitting.measure(&path, &mut |record| writer.append(record));
+    sitting::close(writer, measured, "the builds are kept")?;
+    Report::of_files(&[path], &Judging::default())
+}

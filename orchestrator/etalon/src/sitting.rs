@@ -1,0 +1,151 @@
+//! The host, held for measuring, with every engine tried and the run's header written.
+
+use std::path::Path;
+
+use etalon_measure::{Benchmark, Engine, Headway, Machine, Supervisor};
+use etalon_model::{Fault, Finding, METHOD, Record, RunHeader, RunSettings, SCHEMA, Warning};
+use etalon_workspace::HostGuard;
+use etalon_workspace::run_file::{Reader, Writer};
+use indicatif::ProgressBar;
+use tempfile::TempDir;
+
+use crate::commands::doctor::{self, HostOptions};
+use crate::{Context, Failure, sampling, saving};
+
+pub(crate) struct Sitting<'a> {
+    context: &'a Context,
+    machine: &'a Machine,
+    benchmarks: &'a [Benchmark],
+    engines: &'a [Engine],
+    /// Its settings are those that were asked for, less what cannot be counted here.
+    pub(crate) header: RunHeader,
+    /// What cannot be counted or checked.
+    pub(crate) warnings: Vec<Warning>,
+    pub(crate) scratch: TempDir,
+    /// Where to keep what each guest last printed.
+    pub(crate) logs: Option<&'a Path>,
+    _alone: HostGuard,
+}
+
+impl<'a> Sitting<'a> {
+    pub(crate) fn open(
+        (context, machine): (&'a Context, &'a Machine),
+        (benchmarks, engines): (&'a [Benchmark], &'a [Engine]),
+        mut settings: RunSettings,
+        seed: Option<u64>,
+    ) -> Result<Self, Failure> {
+        let (alone, scratch) = (context.alone()?, context.workspace.cache()?.scratch()?);
+        let supervisor = Supervisor {
+            benchmarks,
+            engines,
+            settings: &settings,
+            scratch: scratch.path(),
+            interrupt: &context.interrupt,
+            machine,
+            logs: None,
+        };
+        let mut abilities = supervisor.rehearse()?;
+        let dropped = sampling::drop_unavailable(&mut settings, &abilities.events);
+        abilities.warnings.extend(dropped);
+        let header = RunHeader {
+            schema: SCHEMA,
+            method: METHOD,
+            etalon_version: env!("CARGO_PKG_VERSION").into(),
+            started_unix_ms: jiff::Timestamp::now().as_millisecond().unsigned_abs(),
+            // It fits in 53 bits, which every JSON reader keeps whole.
+            seed: seed.unwrap_or_else(|| fastrand::u64(..1 << 53)),
+            host: machine.describe(),
+            findings: doctor::examine(context, machine, settings.cpus.as_deref()),
+            settings,
+            events: abilities.events,
+            engines: engines.iter().map(|own| own.identity.clone()).collect(),
+            benchmarks: benchmarks.iter().map(|own| own.identity.clone()).collect(),
+        };
+        Ok(Self {
+            context,
+            machine,
+            benchmarks,
+            engines,
+            header,
+            warnings: abilities.warnings,
+            scratch,
+            logs: None,
+            _alone: alone,
+        })
+    }
+
+    /// Says what is amiss with the host and the run, and gives all that it said.
+    pub(crate) fn announce(&self, host: &HostOptions) -> Result<Vec<Warning>, Failure> {
+        let findings = self.header.findings.iter().filter_map(Finding::warning);
+        let said = Vec::from_iter(findings.chain(self.warnings.clone()));
+        for Warning { message, .. } in &said {
+            self.context.warn(message);
+        }
+        host.accept(&self.header.findings)?;
+        self.context.interrupt.check().map(|()| said)
+    }
+
+    /// Starts a new run file, with the warnings and these records.
+    pub(crate) fn begin(
+        &self,
+        path: &Path,
+        more: impl IntoIterator<Item = Record>,
+    ) -> Result<Writer, Failure> {
+        let mut writer = saving::begin(self.context, path, &self.header)?;
+        let mut records = self
+            .warnings
+            .iter()
+            .cloned()
+            .map(Record::Warning)
+            .chain(more);
+        records.try_for_each(|record| writer.append(&record))?;
+        Ok(writer)
+    }
+
+    /// Goes on from the rounds that the run file has, and hands each new record to `keep`.
+    pub(crate) fn measure(
+        &self,
+        path: &Path,
+        keep: &mut dyn FnMut(&Record) -> Result<(), Failure>,
+    ) -> Result<(), Failure> {
+        let progress = &self.context.progress;
+        progress.say(format_args!("measuring into {}", path.display()));
+        // It is drawn between rounds only, so that it disturbs none.
+        let bar = progress.add(ProgressBar::new(1000), "{elapsed:>4} [{bar:30}] {wide_msg}");
+        let on_headway = |headway: Headway| {
+            bar.set_position((headway.fraction * 1000.0) as u64);
+            bar.set_message(headway.benchmark.replace(char::is_control, " "));
+        };
+        let supervisor = Supervisor {
+            benchmarks: self.benchmarks,
+            engines: self.engines,
+            settings: &self.header.settings,
+            scratch: self.scratch.path(),
+            interrupt: &self.context.interrupt,
+            machine: self.machine,
+            logs: self.logs,
+        };
+        let measured = supervisor.measure(&self.header, Reader::open(path)?.1, keep, &on_headway);
+        bar.finish_and_clear();
+        measured
+    }
+}
+
+/// Ends a run file as its measuring ended. `next` tells an interrupted user what to do.
+pub(crate) fn close(
+    mut writer: Writer,
+    measured: Result<(), Failure>,
+    next: &str,
+) -> Result<(), Failure> {
+    match measured {
+        Ok(()) => writer.append(&Record::End { interrupted: false }),
+        Err(failure) if failure.fault == Fault::Interrupted => {
+            writer.append(&Record::End { interrupted: true })?;
+            Err(Failure::new(
+                Fault::Interrupted,
+                format!("interrupted; {next}"),
+            ))
+        }
+        Err(failure) => Err(failure),
+    }
+}

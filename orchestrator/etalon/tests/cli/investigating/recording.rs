@@ -1,0 +1,181 @@
+//! Writing notes, and exchanging them.
+
+use std::process::Child;
+
+use crate::measuring::scripted;
+use crate::support::{Ran, Sandbox};
+
+const RUN: &str =
+    "run ok.wasm --processes 2 --iterations-per-process 1 --phase execution --save run";
+
+/// With a run file, and a repository of one commit in `a/`.
+fn measured() -> Sandbox {
+    let sandbox = scripted();
+    sandbox.run(&format!("{RUN} -e fake.so")).exits(0);
+    sandbox.shell("git init -q -b main a; git -C a commit -q --allow-empty -m First");
+    sandbox
+}
+
+fn note(sandbox: &Sandbox, repository: &str, commit: &str) -> Vec<Vec<String>> {
+    let text = sandbox.shell(&format!(
+        "git -C {repository} notes --ref perf show {commit}"
+    ));
+    let lines = text.lines().filter(|line| !line.is_empty());
+    lines
+        .map(|line| line.split('\t').map(String::from).collect())
+        .collect()
+}
+
+#[test]
+fn a_run_is_appended_as_lines_of_five_fields_and_a_changed_benchmark_restarts_its_baseline() {
+    let sandbox = measured();
+    let flags = "--engine-flags execute-us=1 --engine-flags 'execute-us=2 x'";
+    let report = sandbox
+        .run(&format!("{RUN} -e fake.so {flags} --format json"))
+        .exits(0)
+        .json();
+    sandbox.shell("git -C a notes --ref perf add -m 'other\tT1\tnormal\tbytes\t1'");
+    for _ in 0..2 {
+        sandbox
+            .run("record run --repo a --env ci")
+            .exits(0)
+            .says("Recorded 2 metrics");
+    }
+    let lines = note(&sandbox, "a", "HEAD");
+    assert_eq!((lines.len(), &lines[1..5]), (9, &lines[5..]));
+    assert!(
+        lines
+            .iter()
+            .all(|line| line.len() == 5 && line[4].parse::<f64>().is_ok())
+    );
+    assert_eq!(
+        lines[4][..4],
+        ["ci", "ok", "execute-us=2 x", "execution/nanoseconds"]
+    );
+    let summary = crate::support::rows(&report["summaries"], &[("event", "nanoseconds")])[1];
+    assert_eq!(lines[4][4].parse::<f64>().unwrap(), summary["median"]);
+
+    let slow = format!("{RUN} -e fake.so --engine-flags 'execute-us=1 compile-us=0'");
+    sandbox.run(&slow).exits(0);
+    sandbox.run("record run --repo a --env ci").exits(0);
+    sandbox.write("ok.wasm", b"\0asm\x01\0\0\0\0\x01\0");
+    sandbox.run(&slow).exits(0);
+    sandbox.shell("git -C a commit -q --allow-empty -m Second");
+    sandbox.run("record run --repo a --env ci").exits(0);
+    sandbox.run("gate --repo a").exits(0).says("1 new");
+    sandbox
+        .run("notes show --repo a --way 'execute-us=1 *'")
+        .exits(0)
+        .says("new benchmark");
+}
+
+#[test]
+fn a_run_that_is_not_clearly_of_the_commit_is_refused() {
+    let sandbox = Sandbox::with_c_engine();
+    let [first, _] = ["A=1", "A=2"].map(|setting| sandbox.change(setting, "Change"));
+    sandbox
+        .run(&format!("{RUN} -e plain@{first} --repo repo"))
+        .exits(0);
+    sandbox
+        .run("record run --repo repo")
+        .exits(2)
+        .says("was built from");
+    sandbox
+        .run("record run --repo repo --commit HEAD~")
+        .exits(0)
+        .never_says("warning");
+
+    sandbox
+        .run(
+            &format!("{RUN} -e plain@{first} -e plain@main --stop-after compilation")
+                .replace(" --phase execution", ""),
+        )
+        .exits(0);
+    sandbox
+        .run("record run --repo repo --event code-bytes")
+        .exits(0);
+    assert_eq!(
+        note(&sandbox, "repo", "HEAD")[1][3..],
+        ["compilation/code-bytes", "1002"]
+    );
+    sandbox.change("", "Neither");
+    for (words, why) in [
+        ("run", "say with -e which"),
+        ("run -e other", "no such engine"),
+        ("run --event fame", "not measured"),
+        ("run --commit nowhere", "no such commit"),
+        ("run --env 'a\tb'", "no tab"),
+        ("run --ref 'a b'", "no name for notes"),
+        ("ok.wasm", "no run file"),
+    ] {
+        sandbox
+            .run(&format!("record --repo repo {words}"))
+            .exits(2)
+            .says(why);
+    }
+}
+
+fn all_succeed(children: Vec<Child>) {
+    children
+        .into_iter()
+        .for_each(|child| drop(Ran::wait(child).exits(0)));
+}
+
+#[test]
+fn writers_in_one_repository_lose_no_line() {
+    let sandbox = measured();
+    all_succeed(Vec::from_iter(
+        (0..12).map(|_| sandbox.spawn("record run --repo a")),
+    ));
+    assert_eq!(note(&sandbox, "a", "HEAD").len(), 24);
+}
+
+#[test]
+fn clones_that_push_at_once_lose_no_line_and_double_none() {
+    let sandbox = measured();
+    sandbox.shell("git -C a commit -q --allow-empty -m Second; git clone -q --bare a origin");
+    let clones = ["b", "c", "d", "e"];
+    for clone in clones {
+        // Such a refspec has a plain fetch overwrite the local notes.
+        sandbox.shell(&format!("git clone -q origin {clone}; git -C {clone} config --add remote.origin.fetch '+refs/notes/*:refs/notes/*'"));
+    }
+    sandbox
+        .run("notes fetch --repo b")
+        .exits(0)
+        .says("nothing new");
+    sandbox.shell("git -C b notes --ref perf add -m 'other\tT1\tnormal\tbytes\t1' HEAD~");
+    for _ in 0..2 {
+        all_succeed(
+            clones
+                .map(|clone| sandbox.spawn(&format!("record run --repo {clone} --push")))
+                .into(),
+        );
+    }
+    sandbox.run("record run --repo c --commit HEAD~").exits(0);
+    sandbox.run("notes push --repo c").exits(0);
+    for _ in 0..2 {
+        sandbox.run("notes fetch --repo d").exits(0);
+    }
+    for repository in ["origin", "c", "d"] {
+        assert_eq!(
+            ["HEAD", "HEAD~"].map(|commit| note(&sandbox, repository, commit).len()),
+            [16, 3]
+        );
+    }
+    assert_eq!(
+        sandbox
+            .shell("git -C d fsck --strict --no-dangling 2>&1; git -C d for-each-ref refs/etalon"),
+        ""
+    );
+
+    sandbox.shell("printf '#!/bin/sh\\necho Not today >&2; exit 1' >origin/hooks/pre-receive; chmod +x origin/hooks/pre-receive");
+    sandbox
+        .run("record run --repo d --push")
+        .exits(3)
+        .says("Not today");
+    sandbox
+        .run("notes push nowhere --repo d")
+        .exits(3)
+        .says("the local notes are kept");
+    assert_eq!(note(&sandbox, "d", "HEAD").len(), 18);
+}

@@ -1,0 +1,129 @@
+//! The text of one commit's note.
+//!
+//! Every line has GHC's five fields and a number in the last, so that GHC's tools read ours too.
+
+use std::collections::HashMap;
+
+use etalon_model::{Digest, EngineIdentity, Event, Phase};
+use serde::Serialize;
+
+/// The metric that gives a benchmark's digest, for the lines that follow it.
+const DIGEST: &str = "benchmark/digest";
+/// The way of an engine that has no flags.
+const NO_FLAGS: &str = "default";
+
+/// What a value is of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub struct Key<T = String> {
+    pub env: T,
+    pub benchmark: T,
+    pub way: T,
+    pub metric: T,
+}
+
+impl Key {
+    /// What would end a field or a line becomes a space.
+    pub fn new(
+        env: &str,
+        benchmark: &str,
+        engine: &EngineIdentity,
+        metric: (Phase, &Event),
+    ) -> Self {
+        let field = |text: &str| text.replace(char::is_control, " ").trim().to_owned();
+        Self {
+            env: field(env),
+            benchmark: field(benchmark),
+            way: field(engine.flags.as_deref().unwrap_or(NO_FLAGS)),
+            metric: field(&format!("{}/{}", metric.0, metric.1)),
+        }
+    }
+
+    /// The last part of the metric.
+    pub fn event(&self) -> Event {
+        self.borrowed().event()
+    }
+
+    pub(super) fn borrowed(&self) -> Key<&str> {
+        Key {
+            env: &self.env,
+            benchmark: &self.benchmark,
+            way: &self.way,
+            metric: &self.metric,
+        }
+    }
+
+    pub(super) fn line(&self, value: f64) -> String {
+        let Self {
+            env,
+            benchmark,
+            way,
+            metric,
+        } = self;
+        format!("{env}\t{benchmark}\t{way}\t{metric}\t{value}\n")
+    }
+
+    /// The digest's first 48 bits, which a reader of floating-point numbers keeps whole.
+    pub(super) fn digest_line(&self, digest: Digest) -> String {
+        let number = u64::from_str_radix(&digest.to_string()[..12], 16).unwrap_or_default();
+        let metric = DIGEST.to_owned();
+        Self {
+            metric,
+            ..self.clone()
+        }
+        .line(number as f64)
+    }
+}
+
+impl Key<&str> {
+    pub(super) fn event(self) -> Event {
+        Event::named(self.metric.rsplit('/').next().unwrap_or_default())
+    }
+
+    pub(super) fn owned(self) -> Key {
+        Key {
+            env: self.env.into(),
+            benchmark: self.benchmark.into(),
+            way: self.way.into(),
+            metric: self.metric.into(),
+        }
+    }
+}
+
+pub(super) struct Line<'a> {
+    pub(super) key: Key<&'a str>,
+    pub(super) value: f64,
+    /// GHC's tools give none.
+    pub(super) digest: Option<u64>,
+}
+
+/// Each metric, or else the text that is none.
+pub(super) fn lines(note: &str) -> impl Iterator<Item = Result<Line<'_>, &str>> {
+    let mut digests = HashMap::new();
+    let texts = note.trim_start_matches('\u{feff}').split(['\n', '\r']);
+    texts
+        .filter(|text| !text.trim().is_empty())
+        .filter_map(move |text| {
+            let Some((key, value)) = fields(text) else {
+                return Some(Err(text));
+            };
+            let owner = (key.env, key.benchmark, key.way);
+            if key.metric == DIGEST {
+                digests.insert(owner, value as u64);
+                return None;
+            }
+            let digest = digests.get(&owner).copied();
+            Some(Ok(Line { key, value, digest }))
+        })
+}
+
+fn fields(text: &str) -> Option<(Key<&str>, f64)> {
+    let mut fields = text.trim_matches('\t').split('\t');
+    let key = Key {
+        env: fields.next()?,
+        benchmark: fields.next()?,
+        way: fields.next()?,
+        metric: fields.next()?,
+    };
+    let value: f64 = fields.next()?.trim().parse().ok()?;
+    (value.is_finite() && fields.next().is_none()).then_some((key, value))
+}

@@ -1,0 +1,97 @@
+//! From a run file to the lines of a note.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use etalon_model::{EngineIdentity, Event, Phase, Record, RunHeader, RunSettings};
+use etalon_stats::median;
+use etalon_workspace::Result;
+use etalon_workspace::run_file::Reader;
+
+use super::Key;
+
+/// What a run goes by, what else it was asked to count, and the size of the code. The other events
+/// are too noisy to judge unasked.
+pub fn is_usual_event(settings: &RunSettings, event: &Event) -> bool {
+    *event == settings.deciding()
+        || *event == Event::CODE_BYTES
+        || settings.measures.contains(event)
+}
+
+/// Each trial's median, by phase and event.
+type Medians = BTreeMap<(Phase, Event), Vec<f64>>;
+
+pub struct Recording {
+    pub header: RunHeader,
+    /// What the run lacks.
+    pub gaps: Vec<String>,
+    /// By engine and benchmark.
+    medians: BTreeMap<(String, String), Medians>,
+}
+
+impl Recording {
+    pub fn read(path: &Path) -> Result<Self> {
+        let (header, mut records) = Reader::open(path)?;
+        let (mut medians, mut gaps) = (BTreeMap::<_, Medians>::new(), Vec::new());
+        for record in records.by_ref() {
+            match record? {
+                Record::Round(round) => {
+                    for trial in round.trials {
+                        let own = medians
+                            .entry((trial.engine, round.benchmark.clone()))
+                            .or_default();
+                        for (phase, events) in trial.samples {
+                            for (event, counts) in events {
+                                let value = median(counts.into_iter().map(|count| count as f64));
+                                own.entry((phase, event)).or_default().extend(value);
+                            }
+                        }
+                    }
+                }
+                Record::Failure(failure) if failure.kind.is_final() => {
+                    gaps.push(format!("{} failed in that run", failure.benchmark));
+                }
+                _ => {}
+            }
+        }
+        gaps.extend(records.shortfall());
+        Ok(Self {
+            header,
+            gaps,
+            medians,
+        })
+    }
+
+    /// The median of the rounds for each metric, and how many those are.
+    pub fn note(
+        &self,
+        env: &str,
+        engines: &[&EngineIdentity],
+        is_wanted: impl Fn(&Event) -> bool,
+    ) -> (String, usize) {
+        let (mut text, mut count) = (String::new(), 0);
+        for engine in engines {
+            for benchmark in &self.header.benchmarks {
+                let medians = self
+                    .medians
+                    .get(&(engine.label.clone(), benchmark.name.clone()));
+                let wanted = medians
+                    .into_iter()
+                    .flatten()
+                    .filter(|((_, event), _)| is_wanted(event));
+                let values = wanted.filter_map(|((phase, event), values)| {
+                    let key = Key::new(env, &benchmark.name, engine, (*phase, event));
+                    Some((key, median(values.iter().copied())?))
+                });
+                for (index, (key, value)) in values.enumerate() {
+                    if index == 0 {
+                        text += &key.digest_line(self.header.benchmark_digest(benchmark));
+                    }
+                    text += &key.line(value);
+                    count += 1;
+                }
+            }
+        }
+        (text, count)
+    }
+}

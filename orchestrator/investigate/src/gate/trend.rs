@@ -1,0 +1,75 @@
+//! A metric across commits.
+
+use etalon_model::Warning;
+use serde::Serialize;
+
+use super::anchor::Track;
+use super::{History, Key};
+
+#[derive(Debug, Serialize)]
+pub struct Trend<'a> {
+    #[serde(flatten)]
+    pub key: Key,
+    /// The oldest first.
+    pub points: Vec<Step<'a>>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Step<'a> {
+    pub commit: &'a str,
+    pub subject: &'a str,
+    /// The mean of the repeats.
+    pub value: f64,
+    pub repeats: usize,
+    pub declared: bool,
+    /// Whether the benchmark changed since the point before.
+    pub restarted: bool,
+}
+
+impl History {
+    /// With a warning of lines that cannot be read.
+    pub fn trends(&self, is_wanted: impl Fn(&Key) -> bool) -> (Vec<Trend<'_>>, Option<Warning>) {
+        let (series, damage) = self.series();
+        let wanted = series.iter().filter(|(key, _)| is_wanted(&key.owned()));
+        let trends = wanted.map(|(&key, points)| {
+            let track = Track {
+                points,
+                declared: self.declared(key),
+            };
+            let steps = points.iter().enumerate().map(|(index, point)| {
+                let (commit, previous) =
+                    (&self.commits[point.at], &points[index.saturating_sub(1)]);
+                Step {
+                    commit: &commit.id,
+                    subject: &commit.subject,
+                    value: point.value(),
+                    repeats: point.values.len(),
+                    declared: !track.between(previous.at, point.at).is_empty(),
+                    restarted: !point.is_like(previous),
+                }
+            });
+            Trend {
+                key: key.owned(),
+                points: steps.collect(),
+            }
+        });
+        (trends.collect(), damage)
+    }
+}
+
+impl Trend<'_> {
+    /// At most `width` bars from the lowest value to the highest, each the mean of its commits.
+    pub fn sparkline(&self, width: usize) -> String {
+        const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+        let (count, width) = (self.points.len(), width.min(self.points.len()));
+        let means = Vec::from_iter((0..width).map(|bar| {
+            let own = &self.points[bar * count / width..(bar + 1) * count / width];
+            own.iter().map(|point| point.value).sum::<f64>() / own.len() as f64
+        }));
+        let low = means.iter().copied().fold(f64::INFINITY, f64::min);
+        // Rounding in the means is no change.
+        let range = (means.iter().copied().fold(low, f64::max) - low).max(low.abs() * 1e-9);
+        let bar = |mean: &f64| BARS[(((mean - low) / range * 7.0).round() as usize).min(7)];
+        means.iter().map(bar).collect()
+    }
+}

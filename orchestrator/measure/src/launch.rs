@@ -1,0 +1,92 @@
+//! The command that starts a worker: alone, under Callgrind, or under the user's own tool.
+
+use std::io::{self, ErrorKind};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use etalon_workspace::Failure;
+
+use crate::worker::Bench;
+
+/// Callgrind adds each dump's number to this path.
+pub(crate) fn dumps(log: &Path) -> PathBuf {
+    log.with_extension("callgrind")
+}
+
+/// The words that come before the worker's own.
+fn wrapper(bench: Bench, log: &Path) -> Vec<String> {
+    if let Some(words) = bench.probing.and_then(|probing| probing.means.tool()) {
+        return words.to_vec();
+    }
+    if !bench.settings.uses_callgrind() {
+        return Vec::new();
+    }
+    let mut words = vec![
+        "valgrind",
+        "--tool=callgrind",
+        "--quiet",
+        "--command-line-only=yes",
+        "--vgdb=no",
+        "--instr-atstart=no",
+        "--dump-line=no",
+        // Engines write the code that they run, and their threads wait for each other by spinning.
+        "--smc-check=all-non-file",
+        "--fair-sched=yes",
+    ];
+    if bench.probing.is_some() {
+        words.extend([
+            "--dump-instr=yes",
+            "--compress-strings=no",
+            "--compress-pos=no",
+            "--demangle=no",
+        ]);
+    }
+    let output = dumps(log).display().to_string().replace('%', "%%");
+    let words = words.into_iter().map(String::from);
+    words
+        .chain([format!("--callgrind-out-file={output}")])
+        .collect()
+}
+
+pub(crate) fn command(bench: Bench, log: &Path) -> Command {
+    // These paths lead to the running binary even after an upgrade has replaced it.
+    let words = wrapper(bench, log);
+    let mut command = Command::new(words.first().map_or("/proc/self/exe", String::as_str));
+    match &words[..] {
+        [] => command.arg0("etalon"),
+        [_, rest @ ..] => command
+            .args(rest)
+            .arg(format!("/proc/{}/exe", std::process::id())),
+    };
+    command.arg("worker");
+    command
+}
+
+pub(crate) fn failure(bench: Bench, error: &io::Error) -> Failure {
+    let tool = bench
+        .probing
+        .and_then(|probing| probing.means.tool()?.first());
+    Failure::environment(match tool {
+        Some(tool) => {
+            format!("--profiler: cannot run `{tool}`: {error}; install it, or give its path")
+        }
+        None if bench.settings.uses_callgrind() && error.kind() == ErrorKind::NotFound => {
+            "Callgrind needs `valgrind`, which is not on the PATH; install it".into()
+        }
+        None => format!(
+            "cannot start a worker: {error}; check that /proc is mounted, and the process limit"
+        ),
+    })
+}
+
+/// How long another tool may take to write its files, once the worker has ended.
+pub(crate) fn patience(bench: Bench) -> Duration {
+    match bench.probing.and_then(|probing| probing.means.tool()) {
+        Some(_) => {
+            Duration::try_from_secs_f64(bench.settings.timeout_seconds).unwrap_or(Duration::MAX)
+        }
+        None => Duration::ZERO,
+    }
+}

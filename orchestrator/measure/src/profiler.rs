@@ -1,0 +1,255 @@
+//! Rounds that are taken for profiles. Their timings are disturbed, and go nowhere.
+
+use std::cell::RefCell;
+use std::fs;
+use std::path::Path;
+use std::time::Duration;
+
+use etalon_model::{
+    BenchmarkFailure, Event, Phase, Profile, Record, RunSettings, Schedule, Warning,
+};
+use etalon_profile::{Access, Objects, Tally, assemble, sampling_access};
+use etalon_workspace::{Interrupt, Result};
+
+use crate::probe::{Means, Probing};
+use crate::tryout::Outcome;
+use crate::worker::{Bench, Halt, Worker};
+use crate::{Benchmark, Engine, Tryout};
+
+/// The fewest that can give a function's change a verdict.
+const ROUNDS: u32 = 8;
+/// Two, to show that the counts repeat.
+const CALLGRIND_ROUNDS: u32 = 2;
+/// How much of the phase each worker should run.
+const TRIAL_TIME: Duration = Duration::from_millis(300);
+const MOST_ITERATIONS: u32 = 2000;
+/// With fewer, a share is uncertain by more than five points.
+const LEAST_SAMPLES: u64 = 400;
+
+pub struct Profiler<'a> {
+    /// For one phase.
+    settings: RunSettings,
+    means: Means,
+    scratch: &'a Path,
+    interrupt: &'a Interrupt,
+    objects: Objects,
+}
+
+#[derive(Default)]
+pub struct Profiled {
+    pub profiles: Vec<Profile>,
+    pub failures: Vec<BenchmarkFailure>,
+    pub warnings: Vec<Warning>,
+    /// What another tool printed.
+    pub said: String,
+}
+
+impl Means {
+    /// Sampling where the host allows it, or else Callgrind; with what the user should know.
+    pub fn choose(settings: &RunSettings, period: Duration) -> (Self, Option<Warning>) {
+        if settings.uses_callgrind() {
+            return (Self::Callgrind, None);
+        }
+        let warn = |what: &str| {
+            let message = format!("{what}; try `sudo sysctl kernel.perf_event_paranoid=1`");
+            Some(Warning::new("profile", message))
+        };
+        match sampling_access() {
+            Ok(access @ Access::Whole) => (Self::Sampling { period, access }, None),
+            Ok(access @ Access::UserSpace) => (
+                Self::Sampling { period, access },
+                warn("the profile leaves out time in the kernel, which this user may not sample"),
+            ),
+            Err(error) => (
+                Self::Callgrind,
+                warn(&format!(
+                    "this host refuses sampling ({error}), so Callgrind counts instructions instead"
+                )),
+            ),
+        }
+    }
+}
+
+impl<'a> Profiler<'a> {
+    /// For the last phase of the settings. Their counts of rounds and iterations hold, if given.
+    pub fn new(
+        settings: &RunSettings,
+        means: Means,
+        scratch: &'a Path,
+        interrupt: &'a Interrupt,
+    ) -> Self {
+        let is_callgrind = matches!(means, Means::Callgrind);
+        Self {
+            settings: RunSettings {
+                schedule: Schedule::LockStep,
+                recompile: false,
+                measures: Vec::from_iter(is_callgrind.then_some(Event::CALLGRIND_INSTRUCTIONS)),
+                ..settings.only(settings.stop_after)
+            },
+            means,
+            scratch,
+            interrupt,
+            objects: Objects::default(),
+        }
+    }
+
+    pub fn profile(&self, benchmark: &Benchmark, engines: &[Engine]) -> Result<Profiled> {
+        let mut profiled = Profiled::default();
+        let mut engines = Vec::from_iter(engines);
+        let is_beyond =
+            matches!(self.means, Means::Callgrind) || self.settings.stop_after != Phase::Execution;
+        if engines
+            .extract_if(.., |engine| engine.is_native() && is_beyond)
+            .count()
+            > 0
+        {
+            let message = "native code has a profile only of execution, and only by sampling";
+            profiled.warnings.push(Warning::new("profile", message));
+        }
+        let iterations = match (self.settings.iterations_per_process, &self.means) {
+            (Some(count), _) => count,
+            (None, Means::Callgrind) => 1,
+            (None, _) => {
+                let outcome = self.tryout(1).round(benchmark, &engines)?;
+                let count = self.fitting_iterations(&outcome, &engines);
+                profiled.drop_failed(outcome, &mut engines);
+                count
+            }
+        };
+        let probing = Probing {
+            means: &self.means,
+            objects: &self.objects,
+            mappers: &self.mappers(&engines)?,
+            tallies: RefCell::default(),
+        };
+        let rounds = self.settings.processes.unwrap_or(match self.means {
+            Means::Sampling { .. } => ROUNDS,
+            Means::Callgrind => CALLGRIND_ROUNDS,
+            Means::Tool(_) => 1,
+        });
+        for _ in 0..rounds {
+            let outcome = self
+                .tryout(iterations)
+                .probed(benchmark, &engines, Some(&probing))?;
+            if self.means.tool().is_some() && outcome.failures.is_empty() {
+                let log = fs::read(Worker::file(self.scratch, 0, "log")).unwrap_or_default();
+                profiled.said += &String::from_utf8_lossy(&log);
+            }
+            profiled.drop_failed(outcome, &mut engines);
+        }
+        let mut tallies = probing.tallies.take();
+        for engine in engines {
+            if let Some(rounds) = tallies.remove(&engine.identity.label) {
+                let profile = self.assemble(benchmark, engine, &rounds);
+                profiled.warnings.extend(doubts(&profile, &rounds));
+                profiled.profiles.push(profile);
+            }
+        }
+        Ok(profiled)
+    }
+
+    fn tryout(&self, iterations: u32) -> Tryout<'_> {
+        Tryout {
+            settings: RunSettings {
+                iterations_per_process: Some(iterations),
+                ..self.settings.clone()
+            },
+            scratch: self.scratch,
+            interrupt: self.interrupt,
+        }
+    }
+
+    /// Every engine takes the same number, so that they take them in turn.
+    fn fitting_iterations(&self, outcome: &Outcome, engines: &[&Engine]) -> u32 {
+        let time = |engine| outcome.count(engine, self.settings.stop_after, &Event::NANOSECONDS);
+        let longest = engines.iter().copied().filter_map(time).fold(1.0, f64::max);
+        ((TRIAL_TIME.as_nanos() as f64 / longest).ceil() as u32).clamp(1, MOST_ITERATIONS)
+    }
+
+    /// A library does not say which flags it takes, so each engine is tried with the one for maps.
+    /// Writing a map would be counted as part of a compilation, which runs no guest code.
+    fn mappers(&self, engines: &[&Engine]) -> Result<Vec<String>> {
+        let settings = RunSettings {
+            measures: Vec::new(),
+            ..self.settings.clone()
+        };
+        let mut labels = Vec::new();
+        for engine in engines {
+            if engine.is_native() || settings.stop_after == Phase::Compilation {
+                continue;
+            }
+            let probing = Probing {
+                means: &Means::Callgrind,
+                objects: &self.objects,
+                mappers: std::slice::from_ref(&engine.identity.label),
+                tallies: RefCell::default(),
+            };
+            let bench = Bench {
+                probing: Some(&probing),
+                ..Bench::empty(&settings, self.interrupt, self.scratch)
+            };
+            match Worker::spawn(bench, 0)?.load(engine) {
+                Ok(_) => labels.push(engine.identity.label.clone()),
+                Err(Halt::Trial(..)) => {}
+                Err(Halt::Run(failure)) => return Err(failure),
+            }
+        }
+        Ok(labels)
+    }
+
+    fn assemble(&self, benchmark: &Benchmark, engine: &Engine, rounds: &[Tally]) -> Profile {
+        let (functions, stacks) = assemble(rounds);
+        let (event, period) = match self.means {
+            Means::Sampling { period, .. } => (Event::CPU_NANOSECONDS, period.as_nanos() as u64),
+            _ => (Event::CALLGRIND_INSTRUCTIONS, 1),
+        };
+        Profile {
+            benchmark: benchmark.identity.name.clone(),
+            engine: engine.identity.label.clone(),
+            phase: self.settings.stop_after,
+            event,
+            period,
+            iterations: rounds.iter().map(|round| round.iterations.max(1)).collect(),
+            functions,
+            stacks,
+        }
+    }
+}
+
+fn doubts(profile: &Profile, rounds: &[Tally]) -> impl Iterator<Item = Warning> + use<> {
+    let place = format!("the profile of {} on {}", profile.benchmark, profile.engine);
+    let (samples, lost) = (
+        profile.samples(),
+        rounds.iter().map(|own| own.lost).sum::<u64>(),
+    );
+    let few = (samples < LEAST_SAMPLES).then(|| {
+        format!("{place} has only {samples} samples; raise --processes or --frequency of `etalon profile`")
+    });
+    let dropped = (lost > samples / 50).then(|| {
+        format!("{place} lost {lost} samples, so its times are too low; lower --frequency, or raise `ulimit -l`")
+    });
+    few.into_iter()
+        .chain(dropped)
+        .map(|message| Warning::new("profile", message))
+}
+
+impl Profiled {
+    fn drop_failed(&mut self, outcome: Outcome, engines: &mut Vec<&Engine>) {
+        let has_trial = |label: &str| outcome.trials.iter().any(|trial| trial.engine == label);
+        engines.retain(|engine| has_trial(&engine.identity.label));
+        self.warnings
+            .extend(outcome.skips.iter().map(|skip| skip.warning()));
+        for failure in outcome.failures {
+            self.failures
+                .extend((!self.failures.contains(&failure)).then_some(failure));
+        }
+    }
+
+    /// As lines of a run file.
+    pub fn records(self) -> impl Iterator<Item = Record> {
+        let profiles = self.profiles.into_iter().map(Box::new).map(Record::Profile);
+        profiles
+            .chain(self.failures.into_iter().map(Record::Failure))
+            .chain(self.warnings.into_iter().map(Record::Warning))
+    }
+}

@@ -1,0 +1,124 @@
+//! Where one engine spent one phase of one benchmark.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Event, Phase};
+
+/// Its benchmark and engine are those that its run's header names.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Profile {
+    pub benchmark: String,
+    /// The engine's label.
+    pub engine: String,
+    pub phase: Phase,
+    pub event: Event,
+    /// How much of the event one sample stands for.
+    pub period: u64,
+    /// How many were sampled in each round.
+    pub iterations: Vec<u32>,
+    pub functions: Vec<Function>,
+    pub stacks: Vec<Stack>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Function {
+    pub name: String,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Origin {
+    /// The benchmark's own code.
+    Guest,
+    Engine,
+    /// The kernel, and libraries such as libc.
+    System,
+}
+
+/// Functions by their places in the profile, the outermost first; and its samples in each round.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stack(pub Vec<u32>, pub Vec<u64>);
+
+/// A function's cost in one iteration, in the profile's event.
+#[derive(Clone, Debug, Serialize)]
+pub struct Cost {
+    #[serde(flatten)]
+    pub function: Function,
+    #[serde(rename = "self")]
+    pub own: f64,
+    /// With all that it calls.
+    pub total: f64,
+    /// Of its own cost in the whole, from 0 to 1.
+    pub share: f64,
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Guest => "guest",
+            Self::Engine => "engine",
+            Self::System => "system",
+        })
+    }
+}
+
+impl Profile {
+    /// Whether its parts fit together, which the other methods rely on.
+    pub fn is_sound(&self) -> bool {
+        let fits = |Stack(frames, samples): &Stack| {
+            !frames.is_empty()
+                && (frames.iter()).all(|&frame| (frame as usize) < self.functions.len())
+                && samples.len() == self.iterations.len()
+        };
+        !self.iterations.is_empty()
+            && !self.iterations.contains(&0)
+            && self.period > 0
+            && self.stacks.iter().all(fits)
+    }
+
+    pub fn samples(&self) -> u64 {
+        let all = self.stacks.iter().flat_map(|stack| &stack.1);
+        all.fold(0, |sum, samples| sum.saturating_add(*samples))
+    }
+
+    /// What these samples come to in one iteration.
+    pub fn cost(&self, samples: &[u64]) -> f64 {
+        let samples: f64 = samples.iter().map(|&count| count as f64).sum();
+        let iterations: f64 = self.iterations.iter().copied().map(f64::from).sum();
+        samples * self.period as f64 / iterations
+    }
+
+    /// Of one whole iteration.
+    pub fn total(&self) -> f64 {
+        self.cost(&[self.samples()])
+    }
+
+    /// The function with the highest cost of its own comes first.
+    pub fn hottest(&self) -> Vec<Cost> {
+        let mut costs = Vec::from_iter(self.functions.iter().map(|function| Cost {
+            function: function.clone(),
+            own: 0.0,
+            total: 0.0,
+            share: 0.0,
+        }));
+        let whole = self.total().max(f64::MIN_POSITIVE);
+        for Stack(frames, samples) in &self.stacks {
+            let (cost, mut distinct) = (self.cost(samples), frames.clone());
+            if let Some(&leaf) = frames.last() {
+                costs[leaf as usize].own += cost;
+                costs[leaf as usize].share += cost / whole;
+            }
+            // A recursive function is in its stack several times, but spends the time once.
+            distinct.sort_unstable();
+            distinct.dedup();
+            for frame in distinct {
+                costs[frame as usize].total += cost;
+            }
+        }
+        costs.sort_by(|a, b| (b.own.total_cmp(&a.own)).then(b.total.total_cmp(&a.total)));
+        costs
+    }
+}

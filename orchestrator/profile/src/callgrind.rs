@@ -1,0 +1,110 @@
+//! Each function's own instructions, from Callgrind's dumps. They hold no stacks.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader};
+use std::path::{Path, PathBuf};
+
+use etalon_model::{Function, Origin};
+
+use crate::perf_map::PerfMap;
+use crate::space::Space;
+use crate::{Subject, Tally};
+
+/// How Callgrind spells a file or function that it does not know.
+const UNKNOWN: &str = "???";
+
+/// Reads and removes a dump for each iteration, while the worker still runs. They must have been
+/// written with `--dump-instr=yes`, and with neither names nor positions compressed.
+pub fn read_dumps(subject: &Subject, dumps: &[PathBuf]) -> io::Result<Tally> {
+    let mut costs = Costs::default();
+    for path in dumps {
+        costs.read(BufReader::new(File::open(path)?))?;
+        fs::remove_file(path)?;
+    }
+    let (mut space, generated) = (Space::default(), PerfMap::of_process(subject.process));
+    (subject.mappings().into_iter()).for_each(|mapping| space.add(mapping));
+    let library = (subject.library.as_ref()).and_then(|path| path.canonicalize().ok());
+    let mut tally = Tally {
+        iterations: dumps.len() as u32,
+        ..Tally::default()
+    };
+    for (address, count) in costs.by_address {
+        tally.add(vec![space.function(address, &generated)], count);
+    }
+    for ((file, symbol), count) in costs.by_name {
+        let file = Path::new(&file);
+        let origin = match Some(file) == library.as_deref() {
+            true => Origin::Engine,
+            false => Origin::System,
+        };
+        // A quote starts the depth of a recursion.
+        let name = match symbol.split('\'').next().unwrap_or_default() {
+            _ if std::env::current_exe().is_ok_and(|own| own == file) => "(etalon)".into(),
+            nameless if nameless.starts_with("0x") || nameless == UNKNOWN => {
+                format!("({})", file.file_name().unwrap_or_default().display())
+            }
+            symbol => etalon_diff::demangle(symbol),
+        };
+        tally.add(vec![Function { name, origin }], count);
+    }
+    Ok(tally)
+}
+
+#[derive(Default)]
+struct Costs {
+    /// By file and symbol.
+    by_name: HashMap<(String, String), u64>,
+    /// In code that Callgrind knows no file for.
+    by_address: HashMap<u64, u64>,
+}
+
+impl Costs {
+    fn read(&mut self, dump: impl BufRead) -> io::Result<()> {
+        let (mut place, mut is_call) = ((UNKNOWN.to_owned(), UNKNOWN.to_owned()), false);
+        for line in dump.split(b'\n') {
+            let line = line?;
+            let line = String::from_utf8_lossy(&line);
+            if let Some(file) = line.strip_prefix("ob=") {
+                place.0 = file.to_owned();
+            } else if let Some(symbol) = line.strip_prefix("fn=") {
+                place.1 = symbol.to_owned();
+            } else if line.starts_with("calls=") {
+                is_call = true;
+            } else if let Some((address, count)) = cost(&line) {
+                // The line after a call has the cost of all that it led to.
+                if !std::mem::take(&mut is_call) {
+                    let sum = match place.0 == UNKNOWN {
+                        true => self.by_address.entry(address).or_default(),
+                        false => self.by_name.entry(place.clone()).or_default(),
+                    };
+                    *sum = sum.saturating_add(count);
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn cost(line: &str) -> Option<(u64, u64)> {
+    let mut fields = line.strip_prefix("0x")?.split(' ');
+    let address = u64::from_str_radix(fields.next()?, 16).ok()?;
+    let count = fields.next().and_then(|count| count.parse().ok());
+    Some((address, count.unwrap_or(0)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_function_is_charged_its_own_instructions_and_not_those_of_its_calls() {
+        let dump = "events: Ir\nob=/lib.so\nfn=f\n0x10 3\ncob=???\ncfn=0x5000\ncalls=1 0x5000\n0x14 900\n0x18 4\n\n\
+                    ob=???\nfn=0x5000\n0x5008 900\ntotals: 907\n";
+        let mut costs = Costs::default();
+        costs.read(dump.as_bytes()).unwrap();
+        let named = ("/lib.so".to_owned(), "f".to_owned());
+        assert_eq!(costs.by_name, HashMap::from([(named, 7)]));
+        assert_eq!(costs.by_address, HashMap::from([(0x5008, 900)]));
+    }
+}

@@ -1,0 +1,42 @@
+//! Where a phase spends its time.
+//!
+//! ```text
+//! perf events -> unwound stacks -> named functions -> Profile -> a difference, or another tool's file
+//! Callgrind's dumps ------------/
+//! ```
+
+mod callgrind;
+mod difference;
+mod export;
+mod objects;
+mod perf_map;
+#[cfg(all(
+    target_os = "linux",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+))]
+mod sampler;
+#[cfg(not(all(
+    target_os = "linux",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+)))]
+#[path = "sampler/unsupported.rs"]
+mod sampler;
+mod space;
+mod tally;
+
+pub use callgrind::read_dumps;
+pub use difference::{Change, Difference};
+pub use export::{firefox, flame_graph, folded, speedscope};
+pub use objects::Objects;
+pub use perf_map::perf_map_path;
+pub use sampler::{Sampler, sampling_access};
+pub use space::Subject;
+pub use tally::{Tally, assemble};
+
+/// What this process may sample.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    Whole,
+    /// Time in the kernel goes unseen.
+    UserSpace,
+}

@@ -1,0 +1,26 @@
+//! On any other system or processor, sampling is refused.
+
+use std::io::{self, ErrorKind};
+use std::time::Duration;
+
+use crate::{Access, Subject, Tally};
+
+pub enum Sampler {}
+
+pub fn sampling_access() -> io::Result<Access> {
+    Err(ErrorKind::Unsupported.into())
+}
+
+impl Sampler {
+    pub fn attach(_: u32, _: Option<&[usize]>, _: Duration, _: Access) -> io::Result<Self> {
+        Err(ErrorKind::Unsupported.into())
+    }
+
+    pub fn begin(&mut self, _: Subject) -> io::Result<()> {
+        match *self {}
+    }
+
+    pub fn finish(self, _: &[[u64; 2]]) -> Tally {
+        match self {}
+    }
+}

@@ -1,0 +1,102 @@
+//! What code a process has at each address.
+
+use std::fs;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use etalon_model::{Function, Origin};
+
+use crate::objects::{Object, Objects};
+use crate::perf_map::PerfMap;
+
+/// The worker that is profiled.
+#[derive(Clone)]
+pub struct Subject {
+    pub process: u32,
+    /// The engine's library.
+    pub library: Option<PathBuf>,
+    /// Or else the native program, which the worker runs from a copy in memory.
+    pub program: Option<PathBuf>,
+    pub objects: Objects,
+}
+
+#[derive(Clone)]
+pub(crate) struct Mapping {
+    pub(crate) range: Range<u64>,
+    pub(crate) bias: u64,
+    /// `None` for Etalon's own code, which is not worth reading.
+    pub(crate) object: Option<Arc<Object>>,
+    pub(crate) origin: Origin,
+}
+
+/// The executable mappings of files.
+#[derive(Default)]
+pub(crate) struct Space(Vec<Mapping>);
+
+impl Subject {
+    /// `None` for memory that no file is behind.
+    pub(crate) fn mapping(&self, range: Range<u64>, offset: u64, file: &str) -> Option<Mapping> {
+        let path = Path::new(file);
+        let is_library =
+            || (self.library.iter()).any(|own| own.canonicalize().is_ok_and(|own| own == path));
+        let (path, origin) = match &self.program {
+            Some(program) if file.starts_with("/memfd:") => (Some(&**program), Origin::Guest),
+            _ if file == "[vdso]" => (Some(path), Origin::System),
+            _ if !file.starts_with('/') || file.starts_with("//") => return None,
+            _ if is_library() => (Some(path), Origin::Engine),
+            _ if std::env::current_exe().is_ok_and(|own| own == path) => (None, Origin::System),
+            _ => (Some(path), Origin::System),
+        };
+        let object = path.map(|path| self.objects.get(path));
+        Some(Mapping {
+            bias: (object.as_ref()).map_or(0, |object| object.bias(&range, offset)),
+            range,
+            object,
+            origin,
+        })
+    }
+
+    /// As `/proc` lists them now.
+    pub(crate) fn mappings(&self) -> Vec<Mapping> {
+        let listing = fs::read(format!("/proc/{}/maps", self.process)).unwrap_or_default();
+        let hex = |text| u64::from_str_radix(text, 16).ok();
+        let listing = String::from_utf8_lossy(&listing);
+        let mappings = listing.lines().filter_map(|line| {
+            let [range, rights, offset, _, _, file] = Vec::from_iter(line.splitn(6, ' '))[..]
+            else {
+                return None;
+            };
+            let (start, end) = range.split_once('-').filter(|_| rights.contains('x'))?;
+            self.mapping(hex(start)?..hex(end)?, hex(offset)?, file.trim_start())
+        });
+        mappings.collect()
+    }
+}
+
+impl Space {
+    pub(crate) fn add(&mut self, mapping: Mapping) {
+        self.0.push(mapping);
+    }
+
+    pub(crate) fn find(&self, address: u64) -> Option<&Mapping> {
+        self.0.iter().rfind(|own| own.range.contains(&address))
+    }
+
+    pub(crate) fn function(&self, address: u64, generated: &PerfMap) -> Function {
+        if let Some(function) = generated.function(address) {
+            return function;
+        }
+        let (name, origin) = match self.find(address) {
+            None => ("(generated code)".into(), Origin::Guest),
+            Some(mapping) => match &mapping.object {
+                Some(object) => (
+                    object.name(address.wrapping_sub(mapping.bias)),
+                    mapping.origin,
+                ),
+                None => ("(etalon)".into(), mapping.origin),
+            },
+        };
+        Function { name, origin }
+    }
+}

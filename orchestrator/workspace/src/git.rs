@@ -1,0 +1,108 @@
+//! The user's own git, in one folder.
+
+use std::fs::{self, File};
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use crate::process::{self, log_tail};
+use crate::{Failure, IoContext, Result, Workspace};
+
+/// A git hook sets these for its own repository.
+const LOCATING_VARIABLES: [&str; 6] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+];
+
+/// The end of what git printed when it refused, as indented lines to put after a message.
+type Complaint = String;
+
+#[derive(Clone, Copy)]
+pub struct Git<'a> {
+    workspace: &'a Workspace,
+    folder: &'a Path,
+    input: &'a [u8],
+}
+
+impl<'a> Git<'a> {
+    pub fn new(workspace: &'a Workspace, folder: &'a Path) -> Self {
+        Self {
+            workspace,
+            folder,
+            input: &[],
+        }
+    }
+
+    /// The same, with these bytes as its standard input.
+    pub fn fed(self, input: &'a [u8]) -> Self {
+        Self { input, ..self }
+    }
+
+    /// What it printed.
+    pub fn run(&self, arguments: &[&str]) -> Result<Result<Vec<u8>, Complaint>> {
+        let scratch = self.workspace.cache()?.scratch()?;
+        let [stdin, stdout, log] = ["stdin", "stdout", "log"].map(|name| scratch.path().join(name));
+        let input = match self.input {
+            [] => Stdio::null(),
+            bytes => (fs::write(&stdin, bytes).and_then(|()| File::open(&stdin)))
+                .writing(&stdin)?
+                .into(),
+        };
+        let mut command = Command::new("git");
+        command.arg("-C").arg(self.folder).args(arguments);
+        for name in LOCATING_VARIABLES {
+            command.env_remove(name);
+        }
+        // No prompt, no endless stall, and no refreshing of the user's index.
+        command.envs([
+            ("GIT_TERMINAL_PROMPT", "0"),
+            ("GIT_HTTP_LOW_SPEED_LIMIT", "1"),
+            ("GIT_HTTP_LOW_SPEED_TIME", "60"),
+            ("GIT_OPTIONAL_LOCKS", "0"),
+            ("LC_ALL", "C"),
+        ]);
+        let interrupt = &self.workspace.interrupt;
+        match process::run(&mut command, input, Some(&stdout), &log, interrupt)? {
+            0 => Ok(Ok(fs::read(&stdout).reading(&stdout)?)),
+            _ => Ok(Err(log_tail(&log))),
+        }
+    }
+
+    pub fn line(&self, arguments: &[&str]) -> Result<Result<String, Complaint>> {
+        Ok(self.run(arguments)?.map(|bytes| trimmed(&bytes)))
+    }
+
+    /// For a command that has no reason to refuse.
+    pub fn checked(&self, arguments: &[&str]) -> Result<Vec<u8>> {
+        self.run(arguments)?.map_err(|complaint| {
+            let verb = arguments.first().unwrap_or(&"");
+            Failure::environment(format!(
+                "`git {verb}` failed in {}{complaint}",
+                self.folder.display()
+            ))
+        })
+    }
+
+    pub fn checked_text(&self, arguments: &[&str]) -> Result<String> {
+        Ok(trimmed(&self.checked(arguments)?))
+    }
+
+    /// The full id of the commit that `rev` names, if it names one.
+    pub fn commit(&self, rev: &str) -> Result<Option<String>> {
+        let peeled = format!("{rev}^{{commit}}");
+        let found = self.line(&["rev-parse", "--verify", "--end-of-options", &peeled])?;
+        Ok(found.ok().filter(|commit| etalon_model::is_commit(commit)))
+    }
+
+    /// The latest commit that both descend from, if they have one.
+    pub fn merge_base(&self, commits: [&str; 2]) -> Result<Option<String>> {
+        Ok(self.line(&["merge-base", commits[0], commits[1]])?.ok())
+    }
+}
+
+fn trimmed(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).trim().to_owned()
+}
