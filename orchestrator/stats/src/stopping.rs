@@ -39,7 +39,7 @@ impl Estimate {
             .zip(self.interval)
             .is_none_or(|(ratio, interval)| {
                 let margin = (interval.high / interval.low).ln() / 2.0;
-                !threshold.contains(ratio) && ratio.ln().abs() > margin / 3.0
+                !threshold.contains(ratio) && ratio.ln().abs() > margin / 5.0
             })
     }
 

@@ -115,10 +115,11 @@ impl Search<'_> {
             }
         }
         found.extend(self.explain(&path[b..], after, misses)?);
-        Ok(if found.is_empty() {
-            unconfirmed()
-        } else {
-            found
+        // Scraps of a gradual change would leave out its parts that are below the threshold.
+        let is_scrap = |own: &Finding| matches!(own, Finding::Range(range) if range.reason == Obstacle::Unconfirmed);
+        Ok(match found.len() != 1 && found.iter().all(is_scrap) {
+            true => unconfirmed(),
+            false => found,
         })
     }
 

@@ -111,7 +111,8 @@ fn many_small_steps_are_one_range_and_no_culprit() {
     let steps = Vec::from_iter((100..140).map(|commit| (commit, 1.005)));
     let mut world = World::new(1, &steps, 0.0005);
     let found = search(&mut world).unwrap();
-    assert!(found.culprits.is_empty() && world.builds < 40, "{found:?}");
+    assert!(found.culprits.is_empty(), "{found:?}");
+    assert!(world.builds < 40, "{}", world.builds);
     let share: f64 = found.ranges.iter().filter_map(|range| range.share).sum();
     assert!(
         share > 0.7
