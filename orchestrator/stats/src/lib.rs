@@ -1,12 +1,13 @@
 //! Pure maths, and the only place that decides a verdict.
 //!
-//! Every function takes one observation per round. Ratios are estimated on a logarithmic scale,
-//! where a slowdown and the matching speed-up are the same size.
+//! Functions take one observation per round, or per commit. Ratios are estimated on a logarithmic
+//! scale, where a slowdown and the matching speed-up are the same size.
 
 mod estimate;
 mod recorded;
 mod risk;
 mod shapiro;
+mod shifts;
 mod side;
 mod stopping;
 mod student;
@@ -17,6 +18,7 @@ mod verdict;
 pub use estimate::{Estimate, Interval, Precision, pair_trials};
 pub use recorded::Noise;
 pub use risk::{RUN_RISK, Risk, Stopping, is_planned_look};
+pub use shifts::{Shift, find_shifts};
 pub use side::Side;
 pub use summary::{Summary, median};
 pub use symptoms::{Examiner, Symptom};

@@ -1,0 +1,112 @@
+//! A series as flat segments. Cut `n` lies between segments `n` and `n + 1`.
+
+use std::ops::Range;
+
+use super::SHORTEST;
+use super::series::{Series, middle};
+
+/// A point this many deviations from a level says no more against it than that.
+const REACH: f64 = 3.5;
+
+pub(super) struct Fit<'a> {
+    pub(super) series: &'a Series,
+    /// Where each segment starts, and then where the last one ends.
+    bounds: Vec<usize>,
+    /// For each point, the median of its segment.
+    pub(super) levels: Vec<f64>,
+}
+
+impl<'a> Fit<'a> {
+    /// With each of `cuts` moved to its best place between its neighbours.
+    pub(super) fn near(series: &'a Series, cuts: &[usize]) -> Self {
+        let mut fit = Self {
+            series,
+            bounds: [&[0], cuts, &[series.points.len()]].concat(),
+            levels: series.points.clone(),
+        };
+        (0..=cuts.len()).for_each(|segment| fit.level(segment));
+        for (cut, &old) in cuts.iter().enumerate() {
+            let best = fit.costs(cut).min_by(|a, b| a.1.total_cmp(&b.1));
+            if let Some((place, _)) = best.filter(|&(place, _)| place != old) {
+                fit.bounds[cut + 1] = place;
+                fit.level(cut);
+                fit.level(cut + 1);
+            }
+        }
+        fit
+    }
+
+    pub(super) fn cuts(&self) -> usize {
+        self.bounds.len() - 2
+    }
+
+    pub(super) fn sides(&self, cut: usize) -> [Range<usize>; 2] {
+        [cut, cut + 1].map(|segment| self.bounds[segment]..self.bounds[segment + 1])
+    }
+
+    /// Both sides together.
+    pub(super) fn span(&self, cut: usize) -> Range<usize> {
+        self.bounds[cut]..self.bounds[cut + 2]
+    }
+
+    pub(super) fn step(&self, cut: usize) -> f64 {
+        self.levels[self.bounds[cut + 1]] - self.levels[self.bounds[cut]]
+    }
+
+    /// The first and last place where the cut would add no more than `slack` to the squared error.
+    pub(super) fn places_within(&self, cut: usize, slack: f64) -> (usize, usize) {
+        let own = self.bounds[cut + 1];
+        let cost = self.costs(cut).find(|&(place, _)| place == own);
+        let limit = cost.map_or(0.0, |(_, cost)| cost) + slack;
+        let places = self.costs(cut).filter(|&(_, cost)| cost <= limit);
+        places.fold((own, own), |(first, last), (place, _)| {
+            (first.min(place), last.max(place))
+        })
+    }
+
+    /// How much more squared error a straight line through both sides leaves than the step does.
+    pub(super) fn lead_over_slope(&self, cut: usize) -> f64 {
+        let (span, [before, after]) = (self.span(cut), self.sides(cut));
+        let (count, reach) = (span.len() as f64, self.reach(cut));
+        let (mut sums, mut moment) = ([0.0; 2], 0.0);
+        for place in span.clone() {
+            let level = self.levels[place];
+            let residual = (self.series.points[place] - level).max(-reach).min(reach);
+            let point = level - self.levels[span.start] + residual;
+            sums[usize::from(place >= after.start)] += point;
+            moment += point * ((place - span.start) as f64 - (count - 1.0) / 2.0);
+        }
+        let [left, right] = [before.len() as f64, after.len() as f64];
+        let by_step = (sums[1] / right - sums[0] / left).powi(2) * left * right / count;
+        by_step - 12.0 * moment * moment / (count * (count * count - 1.0))
+    }
+
+    fn level(&mut self, segment: usize) {
+        let range = self.bounds[segment]..self.bounds[segment + 1];
+        let levels = &mut self.levels[range.clone()];
+        levels.copy_from_slice(&self.series.points[range]);
+        let level = middle(levels);
+        levels.fill(level);
+    }
+
+    /// It grows with the step, so that a point just beyond one level still favours that one.
+    fn reach(&self, cut: usize) -> f64 {
+        (REACH * self.series.deviation(self.span(cut))).max(0.75 * self.step(cut).abs())
+    }
+
+    /// Each place that the cut could take, with the squared error there, less a constant.
+    ///
+    /// Errors are capped as in Fearnhead and Rigaill (JASA 114, 2019), so a point far from both
+    /// levels favours neither.
+    fn costs(&self, cut: usize) -> impl Iterator<Item = (usize, f64)> {
+        let (span, cap) = (self.span(cut), self.reach(cut).powi(2));
+        let [before, after] = self.sides(cut).map(|side| self.levels[side.start]);
+        let (first, mut cost) = (span.start + SHORTEST, 0.0);
+        let points = &self.series.points[first - 1..span.end - SHORTEST];
+        points.iter().zip(first..).map(move |(point, place)| {
+            let (old, new) = (point - before, point - after);
+            cost += (old * old).min(cap) - (new * new).min(cap);
+            (place, cost)
+        })
+    }
+}

@@ -1,0 +1,111 @@
+//! Finding the lasting steps in a series of commits.
+//!
+//! Too many cuts are proposed, and the weakest are withdrawn until each of the rest stands out from
+//! the noise that they leave. `docs/detection.md` has the method's limits and figures.
+
+mod cut;
+mod evidence;
+mod fit;
+mod propose;
+mod series;
+
+use std::ops::Range;
+
+use crate::{Threshold, median};
+use cut::Cut;
+use evidence::Evidence;
+use fit::Fit;
+use series::Series;
+
+/// The fewest points that make a level. Fewer are spikes.
+const SHORTEST: usize = 3;
+/// A step is undone once no more than this share of it is left.
+const REMNANT: f64 = 0.25;
+
+/// A lasting step in a series.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Shift {
+    /// The likeliest first point at the new level.
+    pub index: usize,
+    /// That point is from here to `latest`, inclusive, about 95 times in 100. Never 0.
+    pub earliest: usize,
+    pub latest: usize,
+    /// The median since the step before, even if that was too small to report.
+    pub before: f64,
+    /// The median up to the next such step.
+    pub after: f64,
+}
+
+impl Shift {
+    /// After over before. `None` unless both are positive.
+    pub fn ratio(self) -> Option<f64> {
+        (self.before > 0.0 && self.after > 0.0).then(|| self.after / self.before)
+    }
+
+    /// Whether a later level of the same series has taken this step back: it is within the threshold
+    /// of `before` or beyond it, or has given back three quarters of the step.
+    pub fn is_undone_by(self, level: f64, threshold: Threshold) -> bool {
+        let left = match self.ratio() {
+            Some(ratio) if level > 0.0 => (level / self.before).ln() / ratio.ln(),
+            _ => (level - self.before) / (self.after - self.before),
+        };
+        left <= REMNANT || threshold.contains(level / self.before)
+    }
+}
+
+/// The steps in `values`, which has one value per commit, in order.
+///
+/// Steps within `least` are left out; one from, to or across zero never is. A drift comes as a step
+/// with a wide range. Values that are not finite are passed over.
+pub fn find_shifts(values: &[f64], least: Threshold) -> Vec<Shift> {
+    let places = Vec::from_iter((0..values.len()).filter(|&place| values[place].is_finite()));
+    if places.len() < 2 * SHORTEST {
+        return Vec::new();
+    }
+    let values = Vec::from_iter(places.iter().map(|&place| values[place]));
+    let series = Series::of(&values);
+    let (fit, evidence) = settle(&series);
+    let level = |range: Range<usize>| median(values[range].iter().copied());
+
+    let cuts = Vec::from_iter((0..fit.cuts()).map(|cut| Cut::of(&fit, cut, &evidence[cut])));
+    let shift = |run: &[Cut]| {
+        let (first, middle, last) = (run.first()?, &run[run.len() / 2], run.last()?);
+        Some(Shift {
+            index: places[middle.sides[1].start],
+            earliest: places[first.earliest - 1] + 1,
+            latest: places[last.latest],
+            before: level(first.sides[0].clone())?,
+            after: level(last.sides[1].clone())?,
+        })
+    };
+    cut::changes(&cuts)
+        .filter_map(shift)
+        .filter(|shift| shift.before != shift.after && !least.contains(shift.after / shift.before))
+        .collect()
+}
+
+/// Withdraws cuts until all that are left have enough evidence. It ends because none is ever added.
+fn settle(series: &Series) -> (Fit<'_>, Vec<Evidence>) {
+    let needed = evidence::needed(series.points.len());
+    let mut cuts = propose::cuts(series, needed);
+    loop {
+        let fit = Fit::near(series, &cuts);
+        let evidence = Vec::from_iter((0..fit.cuts()).map(|cut| Evidence::of(&fit, cut)));
+        let kept = survivors(&evidence, needed);
+        cuts = kept.map(|cut| fit.sides(cut)[1].start).collect();
+        if cuts.len() == fit.cuts() {
+            return (fit, evidence);
+        }
+    }
+}
+
+/// A false cut weakens a true one beside it, so only the weaker of two neighbours goes at a time.
+fn survivors(evidence: &[Evidence], needed: f64) -> impl Iterator<Item = usize> {
+    let mut has_gone = false;
+    (0..evidence.len()).filter(move |&cut| {
+        let own = evidence[cut].strength;
+        let around = &evidence[cut.saturating_sub(1)..evidence.len().min(cut + 2)];
+        has_gone = !has_gone && own < needed && around.iter().all(|other| own <= other.strength);
+        !has_gone
+    })
+}

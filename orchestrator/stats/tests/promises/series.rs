@@ -1,0 +1,157 @@
+//! Seeded series with known steps. The `shifts` benchmark shares this file.
+
+use etalon_stats::{Shift, Threshold, find_shifts};
+use fastrand::Rng;
+
+/// Gives this many errors, in standard deviations.
+pub(crate) type Noise<'a> = &'a dyn Fn(&mut Rng, usize) -> Vec<f64>;
+
+pub(crate) const CORRELATIONS: [f64; 3] = [0.0, 0.15, 0.3];
+
+/// Noise that is far from normal, and has no step.
+pub(crate) const AWKWARD: [(&str, Noise); 8] = [
+    ("skewed", &|rng, count| {
+        each(count, |_| normal(rng).exp() / 2.0)
+    }),
+    ("heavy tails", &|rng, count| {
+        each(count, |_| {
+            (normal(rng) / (1.0 - rng.f64()).sqrt()).max(-90.0)
+        })
+    }),
+    ("two even modes", &|rng, count| modes(rng, count, 0.5)),
+    ("a mode of 30%", &|rng, count| modes(rng, count, 0.3)),
+    ("a mode of 10%", &|rng, count| modes(rng, count, 0.1)),
+    ("even flicker", &|rng, count| {
+        each(count, |_| f64::from(rng.bool()))
+    }),
+    ("flicker of 15%", &|rng, count| {
+        each(count, |_| f64::from(rng.f64() < 0.15))
+    }),
+    ("noise that quadruples", &|rng, count| {
+        each(count, |place| {
+            normal(rng) * if place < count * 2 / 3 { 1.0 } else { 4.0 }
+        })
+    }),
+];
+
+fn each(count: usize, error: impl FnMut(usize) -> f64) -> Vec<f64> {
+    (0..count).map(error).collect()
+}
+
+fn normal(rng: &mut Rng) -> f64 {
+    // Box and Muller's transform.
+    (-2.0 * (1.0 - rng.f64()).ln()).sqrt() * (std::f64::consts::TAU * rng.f64()).cos()
+}
+
+fn modes(rng: &mut Rng, count: usize, share: f64) -> Vec<f64> {
+    each(count, |_| normal(rng) + 15.0 * f64::from(rng.f64() < share))
+}
+
+/// AR(1) noise whose marginal deviation is 1. One point in fifty also has a spike of 4 to 10, which
+/// is downwards with the chance `down`.
+pub(crate) fn spiky(correlation: f64, down: f64) -> impl Fn(&mut Rng, usize) -> Vec<f64> {
+    move |rng, count| {
+        let mut error = normal(rng);
+        each(count, |_| {
+            error = correlation * error + (1.0 - correlation * correlation).sqrt() * normal(rng);
+            match rng.f64() < 0.02 {
+                true if rng.f64() < down => error - 4.0 - 6.0 * rng.f64(),
+                true => error + 4.0 + 6.0 * rng.f64(),
+                false => error,
+            }
+        })
+    }
+}
+
+/// An exact count that most commits change a little, more often upwards.
+pub(crate) fn creeping(rng: &mut Rng, count: usize) -> Vec<f64> {
+    let mut size = 1e6;
+    each(count, |_| {
+        size += f64::from(rng.i32(-100..200) * rng.i32(0..3));
+        size
+    })
+}
+
+/// Around 100, with each `(index, size)` of `steps` added from that index on.
+pub(crate) fn series(mut errors: Vec<f64>, steps: &[(usize, f64)]) -> Vec<f64> {
+    for &(index, size) in [(0, 100.0)].iter().chain(steps) {
+        errors[index..].iter_mut().for_each(|value| *value += size);
+    }
+    errors
+}
+
+/// With no threshold to hide a false alarm.
+pub(crate) fn all_shifts(values: &[f64]) -> Vec<Shift> {
+    find_shifts(values, Threshold::try_from(0.0).unwrap())
+}
+
+/// The share of series without a step in which one is found.
+pub(crate) fn false_alarms(rng: &mut Rng, runs: usize, count: usize, noise: Noise) -> f64 {
+    let is_flagged = |_: &usize| !all_shifts(&series(noise(rng, count), &[])).is_empty();
+    (0..runs).filter(is_flagged).count() as f64 / runs as f64
+}
+
+/// Where a series' steps are, and their sizes.
+pub(crate) type Steps<'a> = &'a dyn Fn(&mut Rng) -> Vec<(usize, f64)>;
+
+fn either_way(rng: &mut Rng, size: f64) -> f64 {
+    if rng.bool() { size } else { -size }
+}
+
+/// Of 200 points, as are the next two.
+pub(crate) fn anywhere(rng: &mut Rng) -> Vec<(usize, f64)> {
+    vec![(rng.usize(10..=190), either_way(rng, 3.0))]
+}
+
+pub(crate) fn ten_from_an_end(rng: &mut Rng) -> Vec<(usize, f64)> {
+    vec![(if rng.bool() { 10 } else { 190 }, either_way(rng, 3.0))]
+}
+
+pub(crate) fn reverted(rng: &mut Rng) -> Vec<(usize, f64)> {
+    let (index, size) = (rng.usize(10..=180), either_way(rng, 6.0));
+    vec![(index, size), (index + rng.usize(5..=10), -size)]
+}
+
+/// Twenty in 2,000 points.
+pub(crate) fn many(rng: &mut Rng) -> Vec<(usize, f64)> {
+    let step = |slot: usize| (slot * 100 + rng.usize(10..=90), either_way(rng, 3.0));
+    (0..20).map(step).collect()
+}
+
+/// Each is a share of the true steps.
+#[derive(Debug, Default)]
+pub(crate) struct Score {
+    /// Found to within two commits, and the right way up.
+    pub(crate) found: f64,
+    /// Inside a shift's range.
+    pub(crate) covered: f64,
+    /// Shifts beyond the true number.
+    pub(crate) extra: f64,
+}
+
+pub(crate) fn score(rng: &mut Rng, runs: usize, count: usize, noise: Noise, steps: Steps) -> Score {
+    let mut score = Score::default();
+    for _ in 0..runs {
+        let steps = steps(rng);
+        let shifts = all_shifts(&series(noise(rng, count), &steps));
+        let share = ((runs * steps.len()) as f64).recip();
+        for &(index, size) in &steps {
+            let alike = || shifts.iter().filter(|s| (s.after - s.before) * size > 0.0);
+            score.found += share * f64::from(alike().any(|s| s.index.abs_diff(index) <= 2));
+            score.covered +=
+                share * f64::from(alike().any(|s| (s.earliest..=s.latest).contains(&index)));
+        }
+        score.extra += share * shifts.len().saturating_sub(steps.len()) as f64;
+    }
+    score
+}
+
+/// How many shifts each of `runs` series has, when it climbs evenly by `rise` in all.
+pub(crate) fn in_drift(rng: &mut Rng, runs: usize, count: usize, rise: f64) -> Vec<usize> {
+    let shifts = |_| {
+        let errors = spiky(0.15, 0.0)(rng, count);
+        let values = each(count, |at| errors[at] + rise * at as f64 / count as f64);
+        all_shifts(&series(values, &[])).len()
+    };
+    (0..runs).map(shifts).collect()
+}
