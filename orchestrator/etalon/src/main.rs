@@ -16,6 +16,7 @@ mod labels;
 mod lineup;
 mod options;
 mod output;
+mod parcel;
 mod prepare;
 mod presenting;
 mod profiling;
@@ -23,6 +24,7 @@ mod progress;
 mod sampling;
 mod saving;
 mod sitting;
+mod tracking;
 
 /// Builds WebAssembly benchmarks and engines reproducibly in Docker, and measures them on the host.
 #[derive(Parser)]
@@ -63,6 +65,22 @@ enum Command {
     Gate(Box<commands::gate::Args>),
     /// Fetch, push and show the metrics in git notes
     Notes(commands::notes::Args),
+    /// Add results to the history, here or on a server
+    Import(commands::import::Args),
+    /// Find the lasting steps in the history
+    Changes(commands::changes::Args),
+    /// List, show and decide on regressions
+    Triage(commands::triage::Args),
+    /// Back up the history, and list or forget its runs
+    History(commands::history::Args),
+    /// Serve the history's pages and API, send its mail, and answer pull requests
+    Serve(commands::serve::Args),
+    /// Manage the server's accounts
+    #[command(subcommand)]
+    Account(commands::accounts::Account),
+    /// Manage the tokens of the server's API
+    #[command(subcommand)]
+    Token(commands::accounts::Token),
     /// Build benchmarks and engines, and check them against checksums/
     Build(commands::build::Args),
     /// Rebuild from nothing, compare with checksums/, and explain any difference
@@ -128,6 +146,13 @@ fn run(cli: Cli) -> Result<ExitCode, Failure> {
         Command::Record(args) => commands::record::run(&plain()?, args),
         Command::Gate(args) => commands::gate::run(&tidy()?, *args),
         Command::Notes(args) => commands::notes::run(&tidy()?, args),
+        Command::Import(args) => commands::import::run(&plain()?, args),
+        Command::Changes(args) => commands::changes::run(&plain()?, args),
+        Command::Triage(args) => commands::triage::run(&plain()?, args),
+        Command::History(args) => commands::history::run(&plain()?, args),
+        Command::Serve(args) => commands::serve::run(&tidy()?, args),
+        Command::Account(command) => command.run(&plain()?),
+        Command::Token(command) => command.run(&plain()?),
         Command::Build(args) => commands::build::run(&tidy()?, args),
         Command::Verify(args) => commands::verify::run(&tidy()?, args),
         Command::Clean(args) => commands::clean::run(&tidy()?, args),

@@ -71,7 +71,7 @@ pub(crate) struct Run {
     pub(crate) identities: HashMap<usize, BenchmarkIdentity>,
     /// By benchmark: seconds, and the rounds that took them.
     pub(crate) spent: HashMap<usize, (f64, u32)>,
-    engines: Vec<usize>,
+    pub(crate) engines: Vec<usize>,
 }
 
 impl Run {
@@ -117,12 +117,16 @@ impl Observations {
     pub(crate) fn read(paths: &[PathBuf]) -> Result<Self> {
         let mut all = Self::default();
         for path in paths {
-            match Input::open(path)? {
-                Input::Run(text) => all.add_run(path, text)?,
-                Input::Sightglass(format, text) => all.add_sightglass(path, format, text)?,
-            }
+            all.add(path, Input::open(path)?)?;
         }
         Ok(all)
+    }
+
+    pub(crate) fn add(&mut self, path: &Path, input: Input) -> Result<()> {
+        match input {
+            Input::Run(text) => self.add_run(path, text),
+            Input::Sightglass(format, text) => self.add_sightglass(path, format, text),
+        }
     }
 
     /// Of the run that is being added.

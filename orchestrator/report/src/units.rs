@@ -34,6 +34,7 @@ fn scaled(mut value: f64, step: f64, units: &[&str]) -> String {
 
 pub(crate) fn digits(value: f64) -> String {
     match value {
+        f64::MIN_POSITIVE..0.0995 => format!("{value:.2e}"),
         ..9.995 => format!("{value:.2}"),
         9.995..99.95 => format!("{value:.1}"),
         ..1e6 => format!("{value:.0}"),

@@ -107,6 +107,16 @@ impl Judgement {
         }
     }
 
+    /// For an event of which more is better, so that `Slower` still means worse.
+    pub fn where_higher_is_better(self) -> Self {
+        let verdict = match self.verdict {
+            Verdict::Slower => Verdict::Faster,
+            Verdict::Faster => Verdict::Slower,
+            other => other,
+        };
+        Self { verdict, ..self }
+    }
+
     pub fn estimate(self) -> Estimate {
         let bounds = self.low.zip(self.high);
         Estimate {

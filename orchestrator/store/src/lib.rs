@@ -22,6 +22,7 @@ mod trusted_key;
 
 pub use entry::{Blob, Entry, Pushed};
 pub use key::Key;
+pub use network::{choose_tls_provider, no_tls, root_cause};
 pub use signature::signer_id;
 pub use signing_key::SigningKey;
 pub use store::Store;

@@ -40,12 +40,7 @@ impl Progress {
 impl Network {
     pub(crate) fn new(interrupt: &Interrupt) -> Result<Self> {
         let stall_limit = stall_limit()?;
-        // An error means that the process has chosen a provider already.
-        #[allow(
-            deprecated,
-            reason = "ring lacks post-quantum key exchange, but is light to build"
-        )]
-        let _ = rustls::crypto::ring::default_provider().install_default();
+        choose_tls_provider();
         // The worker reads the socket while the caller's thread hashes and writes.
         let runtime = Builder::new_multi_thread()
             .worker_threads(1)
@@ -120,6 +115,16 @@ impl Drop for Network {
     }
 }
 
+/// Before any client is built.
+pub fn choose_tls_provider() {
+    // An error means that the process has chosen a provider already.
+    #[allow(
+        deprecated,
+        reason = "ring lacks post-quantum key exchange, but is light to build"
+    )]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+}
+
 fn stall_limit() -> Result<Duration> {
     let Some(text) = std::env::var_os(TIMEOUT_VARIABLE).filter(|text| !text.is_empty()) else {
         return Ok(DEFAULT_STALL_LIMIT);
@@ -135,7 +140,7 @@ fn stall_limit() -> Result<Duration> {
 }
 
 /// For a client that could not be built.
-pub(crate) fn no_tls(error: &(dyn Error + 'static)) -> Failure {
+pub fn no_tls(error: &(dyn Error + 'static)) -> Failure {
     Failure::environment(format!(
         "cannot set up TLS: {}; install the system's certificate authorities (`ca-certificates`)",
         root_cause(error)
@@ -167,7 +172,7 @@ pub(crate) fn refused(status: StatusCode, how_to_log_in: &str) -> Setback {
 }
 
 /// The innermost error. Those around it quote the URL, and with it any credentials.
-fn root_cause(mut error: &(dyn Error + 'static)) -> String {
+pub fn root_cause(mut error: &(dyn Error + 'static)) -> String {
     while let Some(source) = error.source() {
         error = source;
     }

@@ -97,6 +97,12 @@ impl<'a> Git<'a> {
         Ok(found.ok().filter(|commit| etalon_model::is_commit(commit)))
     }
 
+    pub fn descends(&self, later: &str, earlier: &str) -> Result<bool> {
+        Ok(self
+            .run(&["merge-base", "--is-ancestor", earlier, later])?
+            .is_ok())
+    }
+
     /// The latest commit that both descend from, if they have one.
     pub fn merge_base(&self, commits: [&str; 2]) -> Result<Option<String>> {
         Ok(self.line(&["merge-base", commits[0], commits[1]])?.ok())

@@ -23,6 +23,7 @@ mod select;
 mod settings;
 mod suggest;
 mod text;
+mod tracking;
 mod workspace;
 mod yaml;
 
@@ -45,4 +46,7 @@ pub use releases::Releases;
 pub use select::{Benchmark, existing_file};
 pub use settings::{Downloads, Settings};
 pub use suggest::did_you_mean;
+pub use tracking::{
+    HistorySettings, JobRepository, MailSettings, Owner, PullRequestSettings, ServerSettings,
+};
 pub use workspace::Workspace;

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde::de::{DeserializeOwned, IntoDeserializer};
 
 use crate::yaml::{self, Schema};
-use crate::{Failure, GateSettings, Platform, Result, text};
+use crate::{Failure, GateSettings, HistorySettings, Platform, Result, ServerSettings, text};
 
 /// Where the download clients run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -42,6 +42,8 @@ pub struct Settings {
     pub repositories: BTreeMap<String, String>,
     /// `None` where the file does not say.
     pub gate: Option<GateSettings>,
+    pub history: HistorySettings,
+    pub server: ServerSettings,
 }
 
 #[derive(Default, Deserialize)]
@@ -62,6 +64,8 @@ struct Written {
     trusted_keys: Option<List>,
     repositories: Option<BTreeMap<String, String>>,
     gate: Option<GateSettings>,
+    history: Option<HistorySettings>,
+    server: Option<ServerSettings>,
 }
 
 /// Its errors quote no value, since one may hold a password.
@@ -83,6 +87,10 @@ impl List {
 
 impl Settings {
     pub(crate) const FILE: &str = "etalon.yaml";
+
+    pub fn database(&self) -> PathBuf {
+        self.data_dir.join("history.db")
+    }
 
     /// Reads `etalon.yaml` in `folder`, if it is there. Its paths are relative to that folder.
     pub fn load(folder: &Path, variables: &dyn Fn(&str) -> Option<OsString>) -> Result<Self> {
@@ -112,6 +120,8 @@ impl Settings {
                 .unwrap_or_else(|| listed(file.trusted_keys).collect()),
             repositories: file.repositories.unwrap_or_default(),
             gate: file.gate,
+            history: file.history.unwrap_or_default(),
+            server: file.server.unwrap_or_default(),
             cache_dir: place("ETALON_CACHE_DIR", file.cache_dir)
                 .map_or_else(|| env.xdg("CACHE", ".cache"), Ok)?,
             data_dir: place("ETALON_DATA_DIR", file.data_dir)

@@ -4,6 +4,7 @@
 
 mod engines;
 mod gate;
+mod history;
 mod rebuild;
 mod support;
 
@@ -18,6 +19,7 @@ fn main() {
         ("rebuild", rebuild::against_the_compilers),
         ("docker", rebuild::with_docker_build),
         ("gate", gate::long_history),
+        ("history", history::large),
         ("fetch", engines::fetch),
         ("neighbour", engines::neighbour),
     ]);

@@ -56,19 +56,13 @@ impl Usage {
             .stderr(errors.try_clone().unwrap())
             .spawn()
             .unwrap();
-        let status = format!("/proc/{}/status", child.id());
+        let process = child.id();
         let watcher = thread::spawn(move || {
             let readings = std::iter::from_fn(|| {
                 thread::sleep(Duration::from_millis(10));
-                let text = fs::read_to_string(&status).ok()?;
-                text.split_once("VmHWM:")?
-                    .1
-                    .split_whitespace()
-                    .next()?
-                    .parse::<u64>()
-                    .ok()
+                peak_megabytes(process)
             });
-            readings.max().unwrap_or(0)
+            readings.fold(0.0, f64::max)
         });
         let output = child.wait_with_output().unwrap();
         let seconds = began.elapsed().as_secs_f64();
@@ -84,7 +78,7 @@ impl Usage {
         );
         Self {
             seconds,
-            megabytes: watcher.join().unwrap() as f64 * 1024.0 / 1e6,
+            megabytes: watcher.join().unwrap(),
             stdout,
         }
     }
@@ -92,6 +86,13 @@ impl Usage {
     pub(crate) fn json(&self) -> serde_json::Value {
         serde_json::from_str(&self.stdout).unwrap()
     }
+}
+
+/// `None` once it has ended.
+pub(crate) fn peak_megabytes(process: u32) -> Option<f64> {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let kibibytes = status.split_once("VmHWM:")?.1.split_whitespace().next()?;
+    Some(kibibytes.parse::<f64>().ok()? * 1024.0 / 1e6)
 }
 
 /// Of eleven tries.

@@ -1,7 +1,9 @@
 //! One module a command.
 
+pub(crate) mod accounts;
 pub(crate) mod bisect;
 pub(crate) mod build;
+pub(crate) mod changes;
 pub(crate) mod clean;
 pub(crate) mod denoise;
 pub(crate) mod diff;
@@ -9,7 +11,9 @@ pub(crate) mod doctor;
 pub(crate) mod engine;
 mod expected;
 pub(crate) mod gate;
+pub(crate) mod history;
 pub(crate) mod image;
+pub(crate) mod import;
 pub(crate) mod list;
 pub(crate) mod new;
 pub(crate) mod notes;
@@ -19,8 +23,10 @@ pub(crate) mod record;
 pub(crate) mod report;
 pub(crate) mod run;
 mod selection;
+pub(crate) mod serve;
 pub(crate) mod sightglass;
 pub(crate) mod suite;
+pub(crate) mod triage;
 pub(crate) mod validate;
 pub(crate) mod verify;
 pub(crate) mod worker;

@@ -11,4 +11,5 @@ mod measuring;
 mod parsers;
 mod reporting;
 mod support;
+mod tracking;
 mod verifying;

@@ -134,10 +134,7 @@ impl<'a> Notes<'a> {
     }
 
     fn contains(&self, tip: &str) -> Result<bool> {
-        Ok(self
-            .git
-            .run(&["merge-base", "--is-ancestor", tip, &self.reference])?
-            .is_ok())
+        self.git.descends(&self.reference, tip)
     }
 
     fn merge(&self, theirs: &str) -> Result<Result<(), String>> {

@@ -18,8 +18,11 @@ pub(crate) enum Input {
 
 impl Input {
     pub(crate) fn open(path: &Path) -> Result<Self> {
+        Self::of(path, open_text(path)?)
+    }
+
+    pub(crate) fn of(path: &Path, mut text: Text) -> Result<Self> {
         use crate::sightglass::Format;
-        let mut text = open_text(path)?;
         let start = text.fill_buf().reading(path)?.trim_ascii_start();
         let holds = |key: &[u8]| start.windows(key.len()).any(|window| window == key);
         Ok(match start.first() {

@@ -111,7 +111,7 @@ fn table<'a, const N: usize>(
 }
 
 /// Keeps a text from being taken for markup, or from breaking a table's row.
-fn markdown_text(text: &str) -> String {
+pub fn markdown_text(text: &str) -> String {
     let mut escaped = String::new();
     for c in one_line(text).chars() {
         match c {

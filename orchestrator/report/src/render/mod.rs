@@ -17,6 +17,8 @@ mod plots;
 mod text;
 pub mod words;
 
+pub use self::markdown::markdown_text;
+
 pub(crate) use self::csv::{inert, to_csv};
 
 const GEOMEAN: &str = "(geomean)";

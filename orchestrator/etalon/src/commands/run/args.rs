@@ -41,6 +41,10 @@ pub(crate) struct Args {
     #[arg(long)]
     pub(super) profile: bool,
 
+    /// Take the benchmarks from this parcel
+    #[arg(long, hide = true, value_name = "FILE", env = "ETALON_PARCEL")]
+    pub(super) parcel: Option<PathBuf>,
+
     #[command(flatten)]
     pub(super) staging: Staging,
 

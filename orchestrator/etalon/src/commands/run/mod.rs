@@ -6,6 +6,7 @@ use etalon_measure::Machine;
 use etalon_model::{Record, RunSettings};
 use etalon_workspace::run_file::Writer;
 
+use crate::parcel::Parcel;
 use crate::prepare::select;
 use crate::presenting::{RawStream, check_events};
 use crate::sitting::{self, Sitting};
@@ -24,12 +25,20 @@ pub(crate) fn run(context: &Context, mut args: Args) -> Result<ExitCode, Failure
         .sampling
         .settings(args.host.cpus(&machine)?, threshold)?;
     let words = args.staging.lineup.words()?;
-    let selected = select(&context.workspace, &args.targets, &args.suites)?;
+    let parcel = args.parcel.as_deref().map(Parcel::read).transpose()?;
+    let selected = match parcel {
+        Some(_) => Vec::new(),
+        None => select(&context.workspace, &args.targets, &args.suites)?,
+    };
     let mut prepared = args
         .staging
         .undressed(context, (&selected, Checksums::Check), &words)?;
     args.dress_engines(context, &mut prepared.engines)?;
     args.dress_benchmarks(&mut prepared.benchmarks)?;
+    let arrived = context.workspace.cache()?.scratch()?;
+    if let Some(parcel) = parcel {
+        prepared.benchmarks = parcel.receive(context, arrived.path())?.0;
+    }
 
     let cases = (&prepared.benchmarks[..], &prepared.engines[..]);
     let mut sitting = Sitting::open((context, &machine), cases, asked, args.sampling.seed)?;

@@ -11,6 +11,7 @@ pub(crate) mod guests;
 mod recipes;
 #[path = "../../../../store/tests/support/registry.rs"]
 pub(crate) mod registry;
+pub(crate) mod server;
 #[path = "../../../../store/tests/support/site.rs"]
 pub(crate) mod site;
 

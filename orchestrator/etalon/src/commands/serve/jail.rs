@@ -1,0 +1,178 @@
+//! The user that runs pull requests' code. It gets no variable, group or terminal of the server's.
+
+use std::ffi::OsStr;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use etalon_model::Digest;
+use etalon_workspace::{IoContext, PullRequestSettings, write_atomically};
+use rustix::process::geteuid;
+
+use crate::{Context, Failure};
+
+const NOBODY: u32 = 65534;
+
+/// Says the first thing that this user should not be able to do. Its words are the server's data
+/// folder, its cache, and Docker's sockets.
+const PROBE: &str = r#"
+if [ -r "$1" ] || [ -x "$1" ]; then echo "read $1"; exit; fi
+find "$2" -maxdepth 3 -writable ! -type l -printf 'write to %p\n' -quit 2>/dev/null
+shift 2
+for socket; do if [ -w "$socket" ]; then echo "use Docker, through $socket"; fi; done"#;
+
+/// Ends all of this user's processes, and removes the folder that it is given.
+const CLEAR: &str = r#"kill -s KILL -- -1; chmod -R u+rwx "$1"; rm -rf "$1""#;
+
+pub(super) struct Jail<'a> {
+    context: &'a Context,
+    pub(super) settings: &'a PullRequestSettings,
+    uid: u32,
+    gid: u32,
+    /// The job makes it, and it is removed after each.
+    pub(super) home: PathBuf,
+}
+
+fn refusal(why: impl std::fmt::Display) -> Failure {
+    Failure::input(format!("server.pull_requests.user: {why}"))
+}
+
+impl<'a> Jail<'a> {
+    pub(super) fn new(
+        context: &'a Context,
+        settings: &'a PullRequestSettings,
+    ) -> Result<Self, Failure> {
+        let user = &settings.user;
+        let id = |flag| {
+            let printed = Command::new("id")
+                .args([flag, "--", user])
+                .output()
+                .ok()?
+                .stdout;
+            String::from_utf8_lossy(&printed).trim().parse::<u32>().ok()
+        };
+        let uid = id("-u").or(user.parse().ok());
+        let uid = uid.ok_or_else(|| {
+            refusal(format_args!(
+                "there is no user {user:?}; add one with `useradd --system`"
+            ))
+        })?;
+        let gid = id("-g").unwrap_or(uid);
+        if [0, NOBODY, geteuid().as_raw()].contains(&uid) || gid == 0 {
+            return Err(refusal(format_args!(
+                "{user} is not for jobs alone; add a user with `useradd --system`"
+            )));
+        }
+        let own = &context.workspace.settings;
+        let folder = own
+            .folder
+            .join(settings.folder.clone().unwrap_or_else(|| "/var/tmp".into()));
+        let name = Digest::of(own.data_dir.as_os_str().as_encoded_bytes()).short();
+        let home = folder.join(format!("etalon-job-{name}"));
+        Ok(Self {
+            context,
+            settings,
+            uid,
+            gid,
+            home,
+        })
+    }
+
+    /// Runs a shell script as the user. A server that is not root needs a rule of sudo's for that.
+    pub(super) fn script(
+        &self,
+        text: &str,
+        words: impl IntoIterator<Item: AsRef<OsStr>>,
+    ) -> Command {
+        let mut command = Command::new(if geteuid().is_root() {
+            "setsid"
+        } else {
+            "sudo"
+        });
+        match geteuid().is_root() {
+            true => command.uid(self.uid).gid(self.gid),
+            false => command.args(["-n", "-u", &format!("#{}", self.uid), "--", "setsid"]),
+        };
+        let path = "/usr/local/bin:/usr/bin:/bin";
+        let given = self
+            .settings
+            .environment
+            .iter()
+            .map(|(name, value)| format!("{name}={value}"));
+        (command
+            .env_clear()
+            .env("PATH", path)
+            .current_dir("/")
+            .stdin(Stdio::null()))
+        .args([
+            "--wait",
+            "setpriv",
+            "--no-new-privs",
+            "env",
+            "-i",
+            &format!("PATH={path}"),
+        ])
+        .args(given)
+        .arg(format!("HOME={}", self.home.display()))
+        .args(["/bin/sh", "-c", text, "job"])
+        .args(words);
+        command
+    }
+
+    /// Refuses a user that could do harm, and ends whatever an earlier job left.
+    pub(super) fn prepare(&self) -> Result<(), Failure> {
+        let (settings, user) = (&self.context.workspace.settings, &self.settings.user);
+        let (data, cache) = (&settings.data_dir, &settings.cache_dir);
+        fs::set_permissions(data, Permissions::from_mode(0o700)).writing(data)?;
+        // Its processes are about to be killed, so the first time there must be none.
+        let (claim, uid) = (data.join("job-user"), self.uid.to_string());
+        if fs::read_to_string(&claim).ok().as_ref() != Some(&uid) {
+            let mut processes = fs::read_dir("/proc").into_iter().flatten().flatten();
+            if processes.any(|own| own.metadata().is_ok_and(|own| own.uid() == self.uid)) {
+                return Err(refusal(format_args!(
+                    "{user} has processes, which a job's end would kill; give a user for jobs alone"
+                )));
+            }
+            write_atomically(&claim, uid)?;
+        }
+        let named = std::env::var("DOCKER_HOST").unwrap_or_default();
+        let places = [
+            data,
+            cache,
+            &"/var/run/docker.sock".into(),
+            &named.trim_start_matches("unix://").into(),
+        ];
+        let probed = self.script(PROBE, places).output();
+        let probed = probed.map_err(|error| {
+            Failure::environment(format!(
+                "cannot become {user}: {error}; install sudo and util-linux"
+            ))
+        })?;
+        let [found, complaint] =
+            [&probed.stdout, &probed.stderr].map(|own| String::from_utf8_lossy(own));
+        match found.lines().next() {
+            Some(power) => Err(refusal(format_args!(
+                "{user} can {power}; take that right away"
+            ))),
+            None if probed.status.success() => self.clear(),
+            None => Err(Failure::environment(format!(
+                "cannot become {user}: {}; let this user run any command as it, through sudo",
+                complaint.trim()
+            ))),
+        }
+    }
+
+    pub(super) fn clear(&self) -> Result<(), Failure> {
+        let mut command = self.script(CLEAR, [&self.home]);
+        let ran = command.stdout(Stdio::null()).stderr(Stdio::null()).status();
+        match ran.is_ok() && self.home.symlink_metadata().is_err() {
+            true => Ok(()),
+            false => Err(Failure::environment(format!(
+                "cannot remove {}; remove it by hand",
+                self.home.display()
+            ))),
+        }
+    }
+}

@@ -1,0 +1,197 @@
+use serde_json::{Value, json};
+
+use super::report;
+use crate::reporting::{as_csv, as_json, two_engines};
+use crate::support::{Sandbox, rows};
+
+const HYPERFINE: &str = include_str!("../../fixtures/hyperfine.json");
+const LNT: &str = include_str!("../../fixtures/lnt.json");
+const RUN: &str = include_str!("../../fixtures/v1/run.jsonl");
+
+fn runs(sandbox: &Sandbox) -> Vec<Value> {
+    sandbox.json("history runs")["runs"]
+        .as_array()
+        .unwrap()
+        .clone()
+}
+
+#[test]
+fn each_format_is_told_by_its_contents_and_counts_once_however_it_is_saved() {
+    let sandbox = Sandbox::new();
+    let files = [
+        ("etalon", RUN),
+        ("sightglass", &as_json(&two_engines(1.5))),
+        ("lnt", LNT),
+        ("hyperfine", HYPERFINE),
+    ];
+    for (format, text) in files {
+        sandbox.write("file", text);
+        let first = &sandbox.json("import file")["files"][0];
+        assert_eq!(
+            (&first["format"], &first["new"]),
+            (&json!(format), &json!(true))
+        );
+        sandbox.write("copy", format!("\u{feff}{}", text.replace('\n', "\r\n")));
+        let again = &sandbox.json("import copy")["files"][0];
+        assert_eq!(
+            (&again["new"], &again["runs"]),
+            (&json!(false), &first["runs"]),
+            "{format}"
+        );
+    }
+    sandbox.write("file", as_csv(&two_engines(1.5)));
+    sandbox
+        .run("import file")
+        .exits(0)
+        .says("from 0 of 1 files");
+}
+
+#[test]
+fn units_are_ours_and_what_failed_is_left_out() {
+    let sandbox = Sandbox::new();
+    sandbox.write("lnt", LNT);
+    sandbox.write("hyperfine", HYPERFINE);
+    sandbox
+        .run("import lnt hyperfine")
+        .exits(0)
+        .says("1 of its tests failed")
+        .says("\"false\" failed");
+    let server = sandbox.serve();
+    let values = |run: usize| {
+        let all = server.get(&format!("/api/v1/runs/{run}"))["values"].clone();
+        let line = |own: &Value| {
+            format!(
+                "{} {} {} {}",
+                own["benchmark"], own["phase"], own["event"], own["median"]
+            )
+            .replace('"', "")
+        };
+        Vec::from_iter(all.as_array().unwrap().iter().map(line))
+    };
+    let lnt = [
+        "sort compilation code-bytes 4096.0",
+        "sort execution nanoseconds 500000000.0",
+        "sort execution score 12.5",
+        "crash compilation nanoseconds 2000000000.0",
+    ];
+    assert_eq!(values(1), lnt);
+    assert_eq!(
+        values(2),
+        [
+            "sleep 0.25 execution nanoseconds 250000000.0",
+            "sleep 0.25 execution cpu-nanoseconds 750000000.0"
+        ]
+    );
+}
+
+#[test]
+fn one_bad_file_is_named_and_none_of_its_fellows_lands() {
+    let sandbox = Sandbox::new();
+    sandbox.write("good", LNT);
+    for (text, cause) in [
+        (&LNT[..200], "the file is cut"),
+        ("", "is empty"),
+        ("{\"a\": 1}", "its format is unknown"),
+        ("{\"Machine\": {}, \"Tests\": []}", "format_version"),
+        (
+            &LNT.replace("12.5", "\"fast\""),
+            "\"score\" of \"sort\" is not a number",
+        ),
+        (&LNT.replace("12.5", "\"NaN\""), "too large to be true"),
+        (&LNT.replace("2026-03-01", "March"), "is no date"),
+    ] {
+        sandbox.write("bad", text);
+        sandbox
+            .run("import good bad")
+            .exits(2)
+            .says("error: bad")
+            .says(cause);
+    }
+    sandbox.run("import good absent").exits(2).says("absent");
+    assert_eq!(runs(&sandbox).len(), 0);
+}
+
+#[test]
+fn a_resumed_run_replaces_its_shorter_self_and_a_wrong_one_can_be_forgotten() {
+    let sandbox = Sandbox::new();
+    sandbox.write("whole", RUN);
+    sandbox.write("part", RUN.rsplit_once("{\"type\":\"round\"").unwrap().0);
+    sandbox.run("import part").exits(0).says("no closing line");
+    let count = runs(&sandbox).len();
+    sandbox
+        .run("import whole part")
+        .exits(0)
+        .says("from 1 of 2 files");
+    let all = runs(&sandbox);
+    assert_eq!(rows(&json!(all), &[("file", "whole")]).len(), count);
+    assert_eq!(all.len(), count);
+    sandbox
+        .run(&format!("history forget {} 999", all[0]["id"]))
+        .exits(2)
+        .says("there is no run 999");
+    let ids = String::from_iter(all.iter().map(|run| format!(" {}", run["id"])));
+    sandbox.run(&format!("history forget{ids}")).exits(0);
+    sandbox.run("changes").exits(0).says("The history is empty");
+    sandbox
+        .run("import whole")
+        .exits(0)
+        .says("from 1 of 1 files");
+}
+
+#[test]
+fn another_digest_or_processor_starts_a_new_series_and_no_regression() {
+    let lines = Vec::from_iter(
+        RUN.lines()
+            .map(|line| serde_json::from_str::<Value>(line).unwrap()),
+    );
+    let digest = json!("f".repeat(64));
+    for (key, value, count) in [
+        ("/etalon_version", &json!("9"), 1),
+        ("/benchmarks/0/sha256", &digest, 0),
+        ("/host/processor", &digest, 0),
+    ] {
+        let sandbox = Sandbox::new();
+        for revision in 0..20 {
+            let mut header = lines[0].clone();
+            header["engines"].as_array_mut().unwrap().truncate(1);
+            header["engines"][0]["rev"] = revision.to_string().into();
+            if revision >= 10 {
+                *header.pointer_mut(key).unwrap() = value.clone();
+            }
+            let samples = json!({"execution": {"nanoseconds": [1000 + 500 * (revision / 10)]}});
+            let trial = json!({"engine": header["engines"][0]["label"], "samples": samples});
+            let round = json!({"type": "round", "benchmark": header["benchmarks"][0]["name"], "trials": [trial]});
+            sandbox.write(revision.to_string(), format!("{header}\n{round}\n"));
+        }
+        sandbox
+            .run(&format!(
+                "import{}",
+                String::from_iter((0..20).map(|n| format!(" {n}")))
+            ))
+            .exits(0);
+        assert_eq!(sandbox.changes().len(), count, "{key}");
+    }
+}
+
+#[test]
+fn labels_replace_what_a_file_says_but_never_pool_its_engines() {
+    let sandbox = Sandbox::new();
+    sandbox.write("one", report("a", "1", &[("x", 1.0)]));
+    sandbox
+        .run("import one --machine b --engine c --revision 2.0 --date 2026-05-01")
+        .exits(0);
+    let run = &runs(&sandbox)[0];
+    assert_eq!(
+        [&run["machine"], &run["engine"], &run["revision"]],
+        ["b", "c", "2.0"]
+    );
+    sandbox.write("two", as_json(&two_engines(1.0)));
+    sandbox
+        .run("import two --engine c")
+        .exits(2)
+        .says("it holds 2 engines");
+    sandbox
+        .run("import one --machine ''")
+        .exits(2)
+        .says("names no machine");
+}

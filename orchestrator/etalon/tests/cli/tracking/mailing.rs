@@ -1,0 +1,120 @@
+use std::fs;
+use std::process::Command;
+
+use crate::support::server::{Daemon, free_port};
+use crate::support::{Sandbox, wait_until};
+
+fn settings(port: u16) -> String {
+    format!(
+        "server:\n  url: https://perf.example.org\n  mail:\n    smtp: smtp://127.0.0.1:{port}\n    from: Etalon <etalon@example.org>\n    \
+         owners: [{{ benchmark: 'sq*', to: [db@example.org, DEV20@example.org] }}, {{ benchmark: lua, to: [lua@example.org] }}]\n"
+    )
+}
+
+fn smtp(sandbox: &Sandbox, port: u16) -> Daemon {
+    let mut command = Command::new("aiosmtpd");
+    command.args([
+        "-n",
+        "-l",
+        &format!("127.0.0.1:{port}"),
+        "-c",
+        "aiosmtpd.handlers.Mailbox",
+    ]);
+    Daemon(command.arg(sandbox.path("mail")).spawn().unwrap())
+}
+
+/// Each mail's recipient and text, in order of recipient.
+fn inbox(sandbox: &Sandbox) -> Vec<(String, String)> {
+    let files = fs::read_dir(sandbox.path("mail/new")).into_iter().flatten();
+    let mut all = Vec::from_iter(files.map(|file| {
+        let text = fs::read_to_string(file.unwrap().path()).unwrap();
+        let to = text
+            .lines()
+            .find_map(|line| line.strip_prefix("X-RcptTo: "))
+            .unwrap();
+        (to.to_lowercase(), text.replace("=\n", ""))
+    }));
+    all.sort();
+    all
+}
+
+#[test]
+fn authors_and_owners_are_mailed_once_even_if_the_mail_server_was_down_and_ours_was_killed() {
+    let (sandbox, port) = (Sandbox::new(), free_port());
+    let ids = sandbox.tracked_repository(60, &settings(port));
+    let benchmarks = [
+        ("sqlite\r\nBcc: x@example.org", 20..99),
+        ("lua", 0..0),
+        ("zstd", 20..99),
+    ];
+    let import = |machine, commits: std::ops::Range<usize>| {
+        sandbox
+            .run(&format!(
+                "import {}",
+                sandbox.reports(machine, commits.step_by(2), &benchmarks, &ids)
+            ))
+            .exits(0);
+    };
+    import("m", 0..40);
+    let server = sandbox.serve();
+    wait_until("it has failed", || {
+        server.said().contains("it will be tried again")
+    });
+    drop(server);
+    let (_smtp, server) = (smtp(&sandbox, port), sandbox.serve());
+    server.wait_for_no("unsent_mail");
+    import("m", 40..60);
+    import("other", 0..60);
+    sandbox.run("changes --full").exits(0);
+    sandbox
+        .run("triage 1 --split 1")
+        .exits(0)
+        .says("split it off");
+    let database = rusqlite::Connection::open(sandbox.data().join("history.db")).unwrap();
+    let seen = || {
+        database.query_row("SELECT value FROM marks WHERE name = 'mailed'", [], |row| {
+            row.get::<_, String>(0)
+        })
+    };
+    wait_until("the new one has been considered", || seen().unwrap() == "2");
+    server.wait_for_no("unsent_mail");
+    let mails = inbox(&sandbox);
+    assert_eq!(
+        Vec::from_iter(mails.iter().map(|own| &own.0)),
+        ["db@example.org", "dev19@example.org", "dev20@example.org"]
+    );
+    for part in [
+        "Subject: [nts] Regression #1",
+        "https://perf.example.org/regressions/1",
+        "Change <b>19</b>",
+        "etalon bisect",
+        "text/plain",
+    ] {
+        assert!(mails[1].1.contains(part), "{part}: {}", mails[1].1);
+    }
+    assert!(!mails[1].1.contains("\nBcc:"));
+    sandbox.run("triage 1").says("mailed dev19@…");
+}
+
+#[test]
+fn turning_mail_on_announces_only_what_is_found_from_then_on() {
+    let (sandbox, port) = (Sandbox::new(), free_port());
+    let (_smtp, benchmarks) = (smtp(&sandbox, port), [("sqlite", 15..99), ("lua", 45..99)]);
+    sandbox.import("m", 0..30, &benchmarks);
+    sandbox.serve().wait_for_no("stale_series");
+    sandbox.write("etalon.yaml", settings(port));
+    let server = sandbox.serve();
+    sandbox.import("m", 30..60, &benchmarks);
+    wait_until("a mail has come", || !inbox(&sandbox).is_empty());
+    server.wait_for_no("unsent_mail");
+    assert!(matches!(&inbox(&sandbox)[..], [(to, _)] if to == "lua@example.org"));
+    drop(server);
+    sandbox.write(
+        "etalon.yaml",
+        settings(port).replace("db@example.org", "db"),
+    );
+    sandbox
+        .run("serve --port 0")
+        .exits(2)
+        .says("server.mail.owners: \"db\" is no mail address");
+}

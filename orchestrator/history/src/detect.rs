@@ -1,0 +1,157 @@
+//! Finds the changes of stale series. One that was found before keeps its row, and so its regression.
+
+use std::collections::BTreeSet;
+
+use etalon_model::Event;
+use etalon_stats::{Shift, Threshold, find_shifts};
+use rusqlite::{Connection, params};
+
+use crate::curve::{Point, Timeline};
+use crate::{Database, Result, Sql, group, record};
+
+/// They follow the state of the host more than the engine.
+const UNWATCHED: [Event; 2] = [Event::CONTEXT_SWITCHES, Event::PAGE_FAULTS];
+/// More results may move a change by this many points, and it is still the same one.
+const NEAR: usize = 5;
+
+record! {
+    struct Stale {
+        id: i64,
+        engine: String,
+        event: String,
+        higher_is_better: bool,
+    }
+}
+
+record! {
+    struct Known {
+        id: i64,
+        position: Option<i64>,
+        good: Option<i64>,
+        bad: Option<i64>,
+        is_rise: bool,
+        is_worse: bool,
+        is_withdrawn: bool,
+        regression: Option<i64>,
+    }
+}
+
+impl Database {
+    /// Gives how many series it looked at. `least` is the smallest change to report.
+    pub fn detect(&mut self, least: Threshold, is_full: bool) -> Result<usize> {
+        let method = format!("{} {}", env!("CARGO_PKG_VERSION"), least.percent());
+        let is_outdated = |db: &Connection| {
+            Result::<_>::Ok(is_full || db.mark("detection")?.as_ref() != Some(&method))
+        };
+        let has_stale = "SELECT EXISTS (SELECT 1 FROM series WHERE is_stale)";
+        if !self.read(|db| Ok(is_outdated(db)? || db.number(has_stale, [])? == 1))? {
+            return Ok(0);
+        }
+        self.write(|db| {
+            let stale: Vec<Stale> = db.rows(
+                "SELECT * FROM series WHERE is_stale OR ? ORDER BY engine, id",
+                [is_outdated(db)?],
+            )?;
+            for all in stale.chunk_by(|a, b| a.engine == b.engine) {
+                let (timeline, mut touched) =
+                    (Timeline::load(db, &all[0].engine)?, BTreeSet::new());
+                for series in all
+                    .iter()
+                    .filter(|own| !UNWATCHED.contains(&Event::named(&own.event)))
+                {
+                    touched.extend(update(db, series, &timeline.curve(db, series.id)?, least)?);
+                }
+                group::regroup(db, &all[0].engine, touched)?;
+            }
+            db.run("UPDATE series SET is_stale = 0 WHERE is_stale", [])?;
+            db.set_mark("detection", &method)?;
+            Ok(stale.len())
+        })
+    }
+}
+
+/// Gives the regressions that the series has a part in.
+fn update(db: &Connection, series: &Stale, curve: &[Point], least: Threshold) -> Result<Vec<i64>> {
+    let shifts = find_shifts(
+        &Vec::from_iter(curve.iter().map(|point| point.value)),
+        least,
+    );
+    let known: Vec<Known> = db.rows(
+        "SELECT c.id, r.position, g.position AS good, b.position AS bad, after > before AS is_rise,
+                is_worse, is_withdrawn, regression
+         FROM changes c JOIN revisions r ON r.id = c.revision
+         JOIN revisions g ON g.id = c.good JOIN revisions b ON b.id = c.bad WHERE series = ?",
+        [series.id],
+    )?;
+    let is_worse = |shift: &Shift| (shift.after > shift.before) != series.higher_is_better;
+    let ids = pair(&shifts, &known, curve, is_worse);
+    for (index, shift) in shifts.iter().enumerate() {
+        let is_undone = |later: &Shift| shift.is_undone_by(later.after, least);
+        let [previous, revision, good, bad] = [
+            shift.index - 1,
+            shift.index,
+            shift.earliest - 1,
+            shift.latest,
+        ]
+        .map(|point| curve[point].revision);
+        db.run(
+            "INSERT INTO changes (id, series, previous, revision, good, bad, before, after, is_worse, is_recovered)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)
+             ON CONFLICT DO UPDATE SET previous = ?3, revision = ?4, good = ?5, bad = ?6, before = ?7, after = ?8,
+                                       is_recovered = ?10, is_withdrawn = 0",
+            params![
+                ids[index],
+                series.id,
+                previous,
+                revision,
+                good,
+                bad,
+                shift.before,
+                shift.after,
+                is_worse(shift),
+                shifts[index + 1..].iter().any(is_undone)
+            ],
+        )?;
+    }
+    for lost in known.iter().filter(|own| !ids.contains(&Some(own.id))) {
+        let sql = match lost.regression {
+            Some(_) => "UPDATE changes SET is_withdrawn = 1 WHERE id = ?",
+            None => "DELETE FROM changes WHERE id = ?",
+        };
+        db.run(sql, [lost.id])?;
+    }
+    Ok(known.iter().filter_map(|own| own.regression).collect())
+}
+
+/// For each shift, the known change that it is. The nearest pairs are made first.
+fn pair(
+    shifts: &[Shift],
+    known: &[Known],
+    curve: &[Point],
+    is_worse: impl Fn(&Shift) -> bool,
+) -> Vec<Option<i64>> {
+    let index =
+        |position: Option<i64>| position.map(|at| curve.partition_point(|own| own.position < at));
+    let mut pairs = Vec::new();
+    for old in known {
+        let Some(at) = index(old.position) else {
+            continue;
+        };
+        let (good, bad) = (index(old.good).unwrap_or(at), index(old.bad).unwrap_or(at));
+        for (place, new) in shifts.iter().enumerate() {
+            let distance = new.index.abs_diff(at);
+            let is_near = distance <= NEAR || (good < new.latest && new.earliest <= bad);
+            if is_near && old.is_worse == is_worse(new) && old.is_rise == (new.after > new.before) {
+                pairs.push((distance, old.is_withdrawn, old.id, place));
+            }
+        }
+    }
+    pairs.sort_unstable();
+    let mut ids = vec![None; shifts.len()];
+    for (.., id, place) in pairs {
+        if ids[place].is_none() && !ids.contains(&Some(id)) {
+            ids[place] = Some(id);
+        }
+    }
+    ids
+}

@@ -1,0 +1,241 @@
+//! Storing uploads, and taking runs out again.
+
+use std::collections::{BTreeSet, HashMap};
+
+use etalon_model::{Event, Phase};
+use etalon_stats::median;
+use etalon_workspace::Failure;
+use rusqlite::{Connection, params};
+use serde::{Deserialize, Serialize};
+
+use crate::upload::{Measurement, Run};
+use crate::{Database, Error, Moment, Result, Sql, Upload, order, view};
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Imported {
+    pub file: String,
+    pub format: String,
+    /// False if the history had all of it already.
+    pub new: bool,
+    pub runs: Vec<i64>,
+    pub points: i64,
+    pub warnings: Vec<String>,
+}
+
+/// What is common to a run's series: its machine, engine, builder and flags.
+type Setup = (i64, String, String, String);
+/// And the rest, with which way is better.
+type Subject = (String, String, Phase, Event, bool);
+
+struct Importer<'a> {
+    db: &'a Connection,
+    actor: &'a str,
+    /// Those that have been marked as stale.
+    series: HashMap<Setup, HashMap<Subject, i64>>,
+    engines: BTreeSet<String>,
+}
+
+impl Database {
+    /// All of them, or none if one is refused. Each is read only when its turn comes.
+    pub fn import(
+        &mut self,
+        actor: &str,
+        uploads: impl IntoIterator<Item = Result<Upload, Failure>>,
+    ) -> Result<Vec<Imported>> {
+        let mut uploads = uploads.into_iter().peekable();
+        // Reading the first may wait for a pipe, and other writers need not.
+        uploads.peek();
+        self.write(|db| {
+            let mut importer = Importer {
+                db,
+                actor,
+                series: HashMap::new(),
+                engines: BTreeSet::new(),
+            };
+            let imported = uploads.map(|upload| importer.add(upload?));
+            let imported = imported.collect::<Result<_>>()?;
+            (importer.engines.iter()).try_for_each(|engine| order::renumber(db, engine))?;
+            Ok(imported)
+        })
+    }
+
+    /// A file of which no run is left can be imported again.
+    pub fn forget(&mut self, runs: &[i64]) -> Result<()> {
+        self.write(|db| {
+            for &run in runs {
+                view::run(db, run)?;
+                let upload = db.number("SELECT upload FROM runs WHERE id = ?", [run])?;
+                remove(db, run)?;
+                db.run(
+                    "DELETE FROM uploads WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM runs WHERE upload = ?1)",
+                    [upload],
+                )?;
+            }
+            Ok(())
+        })
+    }
+}
+
+pub(crate) fn samples(db: &Connection, run: i64) -> Result<Vec<(i64, Vec<f64>)>> {
+    let body: Option<String> = db.value("SELECT body FROM samples WHERE run = ?", [run])?;
+    Ok(serde_json::from_str(&body.ok_or_else(|| {
+        Error::Missing(format!("there is no run {run}"))
+    })?)?)
+}
+
+fn remove(db: &Connection, run: i64) -> Result<()> {
+    for (series, _) in samples(db, run)? {
+        db.run(
+            "DELETE FROM points WHERE series = ? AND run = ?",
+            [series, run],
+        )?;
+        db.run("UPDATE series SET is_stale = 1 WHERE id = ?", [series])?;
+    }
+    db.run("DELETE FROM samples WHERE run = ?", [run])?;
+    db.run("DELETE FROM profiles WHERE run = ?", [run])?;
+    db.run("DELETE FROM runs WHERE id = ?", [run]).map(drop)
+}
+
+impl Importer<'_> {
+    fn add(&mut self, upload: Upload) -> Result<Imported> {
+        let (db, identity, trials) = (self.db, upload.identity.to_string(), upload.trials());
+        let Upload { name, format, .. } = &upload;
+        let runs = || {
+            db.column::<i64>(
+                "SELECT runs.id FROM runs JOIN uploads ON uploads.id = upload WHERE identity = ? ORDER BY 1",
+                [&identity],
+            )
+        };
+        // A run that was resumed takes the place of its shorter self.
+        let id: Option<i64> = db.value(
+            "INSERT INTO uploads (identity, trials, name, format, imported, actor) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
+             ON CONFLICT DO UPDATE SET trials = ?2, name = ?3, imported = ?5, actor = ?6 WHERE trials < ?2
+             RETURNING id",
+            params![identity, trials, name, format, Moment::now(), self.actor],
+        )?;
+        let mut points = 0;
+        match id {
+            Some(id) => {
+                runs()?.into_iter().try_for_each(|run| remove(db, run))?;
+                for run in &upload.runs {
+                    self.add_run(id, run)?;
+                    points += run.measurements.len() as i64;
+                }
+            }
+            // A direction can be given after the fact.
+            None => {
+                for run in &upload.runs {
+                    let better = run.measurements.iter().filter(|own| own.higher_is_better);
+                    let events = BTreeSet::from_iter(better.map(|own| &own.event));
+                    events
+                        .into_iter()
+                        .try_for_each(|event| turn(db, run, event))?;
+                }
+            }
+        }
+        Ok(Imported {
+            file: upload.name,
+            format: upload.format.to_owned(),
+            new: id.is_some(),
+            runs: runs()?,
+            points,
+            warnings: upload.warnings,
+        })
+    }
+
+    fn add_run(&mut self, upload: i64, run: &Run) -> Result<()> {
+        let db = self.db;
+        let machine = db.number(
+            "INSERT INTO machines (name, arch, processor) VALUES (?, ?, ?)
+             ON CONFLICT DO UPDATE SET name = name RETURNING id",
+            [&run.machine, &run.arch, &run.processor],
+        )?;
+        let revision = db.number(
+            "INSERT INTO revisions (engine, name, date, commit_id, is_aside) VALUES (?1, ?2, ?3, ?4, ?5)
+             ON CONFLICT DO UPDATE SET date = coalesce(min(date, ?3), date, ?3), commit_id = coalesce(commit_id, ?4)
+             RETURNING id",
+            params![run.engine, run.revision, run.date, run.commit, run.is_dirty],
+        )?;
+        let id = db.number(
+            "INSERT INTO runs (upload, machine, revision, flags, started, points) VALUES (?, ?, ?, ?, ?, ?) RETURNING id",
+            params![upload, machine, revision, run.flags, run.started, run.measurements.len()],
+        )?;
+        let setup = (
+            machine,
+            run.engine.clone(),
+            run.builder.clone(),
+            run.flags.clone(),
+        );
+        let (known, mut samples) = (self.series.entry(setup).or_default(), Vec::new());
+        let mut insert = db.prepare_cached("INSERT INTO points VALUES (?, ?, ?)")?;
+        for own in &run.measurements {
+            let Measurement {
+                benchmark,
+                digest,
+                phase,
+                event,
+                ..
+            } = own;
+            let subject = (
+                benchmark.clone(),
+                digest.clone(),
+                *phase,
+                event.clone(),
+                own.higher_is_better,
+            );
+            let series = match known.get(&subject) {
+                Some(&series) => series,
+                None => *known
+                    .entry(subject)
+                    .or_insert(place_series(db, machine, run, own)?),
+            };
+            insert.execute(params![series, id, median(own.values.iter().copied())])?;
+            samples.push((series, &own.values));
+        }
+        db.run(
+            "INSERT INTO samples VALUES (?, ?)",
+            params![id, serde_json::to_string(&samples)?],
+        )?;
+        for (digest, own) in &run.profiles {
+            db.run(
+                "REPLACE INTO profiles VALUES (?, ?, ?, ?, ?)",
+                params![
+                    id,
+                    own.benchmark,
+                    digest,
+                    own.phase.name(),
+                    serde_json::to_string(own)?
+                ],
+            )?;
+        }
+        self.engines.insert(run.engine.clone());
+        Ok(())
+    }
+}
+
+fn place_series(db: &Connection, machine: i64, run: &Run, own: &Measurement) -> Result<i64> {
+    db.number(
+        "INSERT INTO series (machine, engine, builder, flags, benchmark, digest, phase, event, is_small, higher_is_better)
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)
+         ON CONFLICT DO UPDATE SET is_stale = 1, higher_is_better = higher_is_better OR ?10
+         RETURNING id",
+        params![
+            machine,
+            run.engine,
+            run.builder,
+            run.flags,
+            own.benchmark,
+            own.digest,
+            own.phase.name(),
+            own.event.name(),
+            run.is_small,
+            own.higher_is_better
+        ],
+    )
+}
+
+fn turn(db: &Connection, run: &Run, event: &Event) -> Result<()> {
+    let sql = "UPDATE series SET higher_is_better = 1, is_stale = 1
+               WHERE engine = ? AND event = ? AND NOT higher_is_better";
+    db.run(sql, [&run.engine, event.name()]).map(drop)
+}

@@ -1,0 +1,136 @@
+//! Learns from git where an engine's revisions stand, and who wrote what lies between them.
+
+use etalon_model::is_commit;
+use etalon_workspace::Git;
+use rusqlite::{Connection, params};
+
+use crate::{Database, Moment, Result, Sql, order, record};
+
+/// The line of history that series follow.
+pub struct Branch<'a> {
+    pub git: Git<'a>,
+    /// A whole commit id.
+    pub tip: String,
+}
+
+record! {
+    struct Unplaced {
+        id: i64,
+        name: String,
+        commit_id: Option<String>,
+    }
+}
+
+impl Branch<'_> {
+    /// A merged branch's commits stand together, just before the merge.
+    fn store(&self, db: &Connection, engine: &str, range: &str) -> Result<()> {
+        let format = "--format=%H%n%ct%n%aN%n%aE%n%s";
+        let log = self.git.checked(&[
+            "log",
+            "--topo-order",
+            "--reverse",
+            "--no-show-signature",
+            "-z",
+            format,
+            range,
+            "--",
+        ])?;
+        let first = db.number("SELECT count(*) FROM commits WHERE engine = ?", [engine])?;
+        let log = String::from_utf8_lossy(&log);
+        for (place, entry) in (first..).zip(log.split_terminator('\0')) {
+            if let [id, seconds, author, email, subject] = Vec::from_iter(entry.splitn(5, '\n'))[..]
+            {
+                let date = Moment(seconds.parse::<i64>().unwrap_or(0).saturating_mul(1000));
+                db.run(
+                    "INSERT INTO commits VALUES (?, ?, ?, ?, ?, ?, ?)",
+                    params![engine, place, id, date, author, email, subject],
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The commit of each, if the repository has it.
+    fn resolve(&self, revisions: &[Unplaced]) -> Result<Vec<Option<String>>> {
+        let queries = revisions.iter().flat_map(|own| {
+            let name = own.commit_id.as_ref().unwrap_or(&own.name);
+            // A branch moves, and a short number is no abbreviated commit.
+            let id = (name.len() >= 7 && is_hexadecimal(name)).then(|| name.clone());
+            let is_plain = !own
+                .name
+                .contains(|c: char| c.is_whitespace() || "~^:@{".contains(c));
+            let tags =
+                ["", "v"].map(|start| is_plain.then(|| format!("refs/tags/{start}{}", own.name)));
+            [id].into_iter().chain(tags)
+        });
+        let queries = String::from_iter(
+            queries.map(|own| own.map_or("-\n".into(), |own| own + "^{commit}\n")),
+        );
+        let answers = (self.git.fed(queries.as_bytes()))
+            .checked_text(&["cat-file", "--batch-check=%(objectname)"])?;
+        let answers = Vec::from_iter(answers.lines());
+        let found = |own: &[&str]| {
+            own.iter()
+                .find(|own| is_commit(own))
+                .map(|own| own.to_string())
+        };
+        Ok(answers.chunks(3).map(found).collect())
+    }
+}
+
+fn is_hexadecimal(text: &str) -> bool {
+    text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+impl Database {
+    pub fn learn(&mut self, engine: &str, branch: &Branch) -> Result<()> {
+        self.write(|db| {
+            let (mark, mut tip) = (format!("tip {engine}"), branch.tip.clone());
+            match db.mark(&mark)? {
+                // This clone has nothing new, or is behind.
+                Some(old) if place_of(db, engine, &tip)?.is_some() => tip = old,
+                Some(old) if branch.git.descends(&tip, &old)? => branch.store(db, engine, &format!("{old}..{tip}"))?,
+                _ => {
+                    db.run("DELETE FROM commits WHERE engine = ?", [engine])?;
+                    db.run("UPDATE revisions SET place = NULL WHERE engine = ?", [engine])?;
+                    branch.store(db, engine, &tip)?;
+                }
+            }
+            db.set_mark(&mark, &tip)?;
+            let unplaced: Vec<Unplaced> = db.rows(
+                "SELECT * FROM revisions WHERE engine = ? AND place IS NULL AND name NOT LIKE '%+dirty'",
+                [engine],
+            )?;
+            for (own, commit) in unplaced.iter().zip(branch.resolve(&unplaced)?) {
+                let Some(commit) = commit else { continue };
+                let mut place = place_of(db, engine, &commit)?;
+                // A release lies on a branch of its own, and stands where that began.
+                if place.is_none()
+                    && !is_hexadecimal(&own.name)
+                    && let Some(fork) = branch.git.merge_base([&commit, &tip])?
+                {
+                    place = place_of(db, engine, &fork)?;
+                }
+                db.run(
+                    "UPDATE revisions SET commit_id = ?1, place = ?2, is_aside = ?2 IS NULL WHERE id = ?3",
+                    params![commit, place, own.id],
+                )?;
+            }
+            order::renumber(db, engine)
+        })
+    }
+
+    /// The engines that have revisions for which their repository could say more.
+    pub fn unplaced_engines(&mut self) -> Result<Vec<String>> {
+        let sql =
+            "SELECT DISTINCT engine FROM revisions WHERE place IS NULL AND name NOT LIKE '%+dirty'";
+        self.read(|db| db.column(sql, []))
+    }
+}
+
+fn place_of(db: &Connection, engine: &str, commit: &str) -> Result<Option<i64>> {
+    db.value(
+        "SELECT place FROM commits WHERE engine = ? AND id = ?",
+        [engine, commit],
+    )
+}

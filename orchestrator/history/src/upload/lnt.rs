@@ -1,0 +1,146 @@
+//! LNT's report format 2.
+
+use std::collections::BTreeMap;
+
+use etalon_model::{Event, Phase};
+use etalon_workspace::{Failure, Result};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Document, Measurement, Read, Run};
+
+pub(super) type Fields = BTreeMap<String, Value>;
+
+/// The fields that may hold a run's order, the likeliest first. Any other `*_revision` comes last.
+const ORDERS: [&str; 6] = [
+    "llvm_project_revision",
+    "revision",
+    "commit",
+    "run_order",
+    "order",
+    "inferred_run_order",
+];
+
+/// Made as each is parsed, since fields take many times the memory.
+#[derive(Deserialize)]
+#[serde(try_from = "Fields")]
+pub(super) struct Test {
+    measurements: Vec<Measurement>,
+    has_failed: bool,
+}
+
+/// Our name for a metric of LNT's own suites, and the factor to our unit.
+fn translate(metric: &str) -> (Phase, Event, f64) {
+    match metric {
+        "compile_time" => (Phase::Compilation, Event::NANOSECONDS, 1e9),
+        "code_size" => (Phase::Compilation, Event::CODE_BYTES, 1.0),
+        "execution_time" | "wall_time" => (Phase::Execution, Event::NANOSECONDS, 1e9),
+        "user_time" => (Phase::Execution, Event::named("user-nanoseconds"), 1e9),
+        "sys_time" => (Phase::Execution, Event::named("system-nanoseconds"), 1e9),
+        other => (Phase::Execution, Event::named(other), 1.0),
+    }
+}
+
+fn listed(value: &Value) -> &[Value] {
+    value
+        .as_array()
+        .map_or(std::slice::from_ref(value), Vec::as_slice)
+}
+
+impl TryFrom<Fields> for Test {
+    type Error = String;
+
+    fn try_from(fields: Fields) -> Result<Self, String> {
+        let name = fields.get("name").and_then(Value::as_str);
+        let name = name.ok_or("a test has no `name`")?;
+        // 0 is a pass.
+        let fails = |(key, value): &(&String, &Value)| {
+            key.ends_with("_status")
+                && listed(value)
+                    .iter()
+                    .any(|own| own.as_f64().is_some_and(|code| code != 0.0))
+        };
+        let failed = Vec::from_iter(fields.iter().filter(fails).map(|(key, _)| key));
+        let mut measurements = Vec::new();
+        for (metric, value) in &fields {
+            // A `hash` is of what the compiler made, and so is no benchmark's digest.
+            if ["name", "hash", "profile", "id"].contains(&&**metric) || metric.ends_with("_status")
+            {
+                continue;
+            }
+            let (phase, event, factor) = translate(metric);
+            let number = |own: &Value| match own {
+                Value::String(text) => text.parse().ok(),
+                own => own.as_f64(),
+            };
+            let values = listed(value).iter().filter(|own| !own.is_null());
+            let values: Option<Vec<f64>> = values.map(|own| Some(number(own)? * factor)).collect();
+            let values = values.ok_or_else(|| format!("{metric:?} of {name:?} is not a number"))?;
+            if failed
+                .iter()
+                .all(|key| phase == Phase::Compilation && *key == "execution_status")
+            {
+                measurements.push(Measurement {
+                    higher_is_better: metric == "score",
+                    ..Measurement::new(name, (phase, event), values)
+                });
+            }
+        }
+        Ok(Self {
+            measurements,
+            has_failed: !failed.is_empty(),
+        })
+    }
+}
+
+fn text(value: Option<&Value>) -> Option<String> {
+    match value? {
+        Value::String(text) => Some(text.trim().to_owned()),
+        Value::Number(number) => Some(number.to_string()),
+        _ => None,
+    }
+}
+
+pub(super) fn read(name: &str, document: Document) -> Result<Read> {
+    if text(document.format_version.as_ref()).as_deref() != Some("2") {
+        return Err(Failure::input(
+            "only LNT's reports with `\"format_version\": \"2\"` are read; write it in that format",
+        ));
+    }
+    let lacks = |key| {
+        Failure::input(format!(
+            "it has no `{key}`, which an LNT report needs; add it"
+        ))
+    };
+    let machine = document.machine.ok_or_else(|| lacks("machine"))?;
+    let run = document.run.ok_or_else(|| lacks("run"))?;
+    let tests = document.tests.ok_or_else(|| lacks("tests"))?;
+    let others = run
+        .keys()
+        .map(String::as_str)
+        .filter(|key| key.ends_with("_revision"));
+    let revision = ORDERS
+        .into_iter()
+        .chain(others)
+        .find_map(|key| text(run.get(key)));
+    let started = text(run.get("start_time")).map(|time| time.parse());
+    let failed = tests.iter().filter(|test| test.has_failed).count();
+    let warning = format!("{name}: {failed} of its tests failed, and what failed is left out");
+    Ok(Read {
+        format: "lnt",
+        origin: None,
+        warnings: Vec::from_iter((failed > 0).then_some(warning)),
+        runs: vec![Run {
+            machine: text(machine.get("name")).unwrap_or_default(),
+            processor: text(machine.get("hardware")).unwrap_or_default(),
+            engine: text(document.schema.as_ref()).unwrap_or_else(|| "nts".into()),
+            revision: revision.unwrap_or_default(),
+            started: started.transpose().map_err(Failure::input)?,
+            measurements: tests
+                .into_iter()
+                .flat_map(|test| test.measurements)
+                .collect(),
+            ..Run::default()
+        }],
+    })
+}

@@ -1,0 +1,121 @@
+use etalon_model::{Function, Profile};
+use etalon_profile::Difference;
+use etalon_report::Hottest;
+use etalon_stats::Threshold;
+use rusqlite::Connection;
+use serde::Serialize;
+
+use crate::{Result, Sql, record};
+
+const FUNCTIONS: usize = 15;
+/// Each may be a megabyte to read.
+const MOST_SHOWN: usize = 12;
+
+/// Costs are for one iteration. The two were not taken in the same rounds, so there is no verdict.
+#[derive(Serialize)]
+pub struct Contrast {
+    pub benchmark: String,
+    pub phase: String,
+    pub event: String,
+    pub runs: [i64; 2],
+    pub baseline_total: f64,
+    pub candidate_total: f64,
+    /// The largest increase first.
+    pub functions: Vec<Moved>,
+}
+
+#[derive(Serialize)]
+pub struct Moved {
+    #[serde(flatten)]
+    pub function: Function,
+    pub baseline: f64,
+    pub candidate: f64,
+    pub difference: f64,
+}
+
+record! {
+    struct Subject {
+        benchmark: String,
+        phase: String,
+    }
+}
+
+pub(super) fn of_run(db: &Connection, run: i64) -> Result<Vec<Hottest>> {
+    let bodies: Vec<String> = db.column(
+        "SELECT body FROM profiles WHERE run = ? LIMIT ?",
+        (run, MOST_SHOWN),
+    )?;
+    bodies
+        .iter()
+        .map(|body| Ok(Hottest::of(&serde_json::from_str(body)?, FUNCTIONS)))
+        .collect()
+}
+
+fn contrast(db: &Connection, runs: [i64; 2], subject: &Subject) -> Result<Option<Contrast>> {
+    let load = |run: i64| -> Result<Profile> {
+        let sql = "SELECT body FROM profiles WHERE run = ? AND benchmark = ? AND phase = ?";
+        let body: Option<String> = db.value(sql, (run, &subject.benchmark, &subject.phase))?;
+        Ok(serde_json::from_str(&body.unwrap_or_default())?)
+    };
+    let (baseline, candidate) = (load(runs[0])?, load(runs[1])?);
+    let mut difference = Difference::of([&baseline, &candidate], Threshold::default());
+    difference.keep_largest(FUNCTIONS);
+    let functions = difference.functions.iter().map(|own| Moved {
+        function: own.function.clone(),
+        baseline: own.baseline,
+        candidate: own.candidate,
+        difference: own.difference,
+    });
+    Ok((baseline.event == candidate.event).then(|| Contrast {
+        benchmark: subject.benchmark.clone(),
+        phase: subject.phase.clone(),
+        event: baseline.event.to_string(),
+        runs,
+        baseline_total: difference.baseline_total,
+        candidate_total: difference.candidate_total,
+        functions: functions.collect(),
+    }))
+}
+
+/// `first` lists the benchmarks that matter most.
+pub(super) fn between(db: &Connection, runs: [i64; 2], first: &[&str]) -> Result<Vec<Contrast>> {
+    let mut shared: Vec<Subject> = db.rows(
+        "SELECT benchmark, phase FROM profiles a JOIN profiles b USING (benchmark, digest, phase) WHERE a.run = ? AND b.run = ?",
+        runs,
+    )?;
+    shared.sort_by_cached_key(|own| {
+        first
+            .iter()
+            .position(|name| *name == own.benchmark)
+            .unwrap_or(usize::MAX)
+    });
+    let contrasts = shared
+        .iter()
+        .take(MOST_SHOWN)
+        .map(|subject| contrast(db, runs, subject));
+    contrasts.filter_map(Result::transpose).collect()
+}
+
+/// Of the profiles that are nearest to the change on either side, from its own machine and flags.
+pub(super) fn across(db: &Connection, change: &super::Change) -> Result<Option<Contrast>> {
+    let nearest = |test: &str, order: &str| {
+        db.value(
+            &format!(
+                "SELECT run FROM changes c JOIN series s ON s.id = series JOIN profiles USING (benchmark, digest, phase)
+                 JOIN runs ON runs.id = run AND (runs.machine, runs.flags) = (s.machine, s.flags)
+                 JOIN revisions r ON r.id = runs.revision AND r.engine = s.engine
+                 JOIN revisions first ON first.id = c.revision
+                 WHERE c.id = ? AND r.position {test} first.position ORDER BY r.position {order}, run DESC LIMIT 1"
+            ),
+            [change.id],
+        )
+    };
+    let subject = Subject {
+        benchmark: change.benchmark.clone(),
+        phase: change.phase.clone(),
+    };
+    match nearest("<", "DESC")?.zip(nearest(">=", "ASC")?) {
+        Some(runs) => contrast(db, runs.into(), &subject),
+        None => Ok(None),
+    }
+}

@@ -1,0 +1,188 @@
+use etalon_model::Event;
+use rusqlite::Connection;
+use serde::Serialize;
+
+use super::profiles::{self, Contrast};
+use super::{Change, Listing, Query, changes};
+use crate::{Error, Moment, Result, Sql, State, record};
+
+const MOST_SUSPECTS: usize = 100;
+const MOST_PROFILES: usize = 3;
+
+record! {
+    #[derive(Serialize)]
+    pub struct Regression {
+        pub id: i64,
+        pub title: String,
+        pub engine: String,
+        pub state: State,
+        /// What its series show: `open`, `recovered` or `withdrawn`.
+        pub condition: String,
+        pub assignee: Option<String>,
+        pub merged_into: Option<i64>,
+        /// The range that most of its changes share.
+        pub good: String,
+        pub bad: String,
+        /// Of the bad revision.
+        pub date: Option<Moment>,
+        pub created: Moment,
+        pub series_count: i64,
+        /// Of its largest change.
+        pub series: i64,
+        pub ratio: Option<f64>,
+    }
+}
+
+const SELECT: &str = "
+    SELECT r.id, r.engine, state, condition, assignee, merged_into, g.name AS good, b.name AS bad, created, series,
+           coalesce(r.title, concat(benchmark, ', ', phase, iif(event = 'nanoseconds', ' time', ' ' || event))) AS title,
+           coalesce(commits.date, b.date) AS date, iif(before > 0 AND after >= 0, after / before, NULL) AS ratio,
+           (SELECT count(*) FROM changes WHERE regression = r.id AND NOT is_withdrawn) AS series_count
+    FROM regressions r JOIN revisions g ON g.id = r.good JOIN revisions b ON b.id = r.bad
+    JOIN changes c ON c.id = largest JOIN series s ON s.id = series
+    LEFT JOIN commits ON (commits.engine, commits.place) = (b.engine, b.place)";
+
+record! {
+    #[derive(Serialize)]
+    pub struct Commit {
+        pub id: String,
+        pub date: Moment,
+        pub author: String,
+        /// Anyone may read the pages, so it is only for mail.
+        #[serde(skip)]
+        pub email: String,
+        pub subject: String,
+    }
+}
+
+record! {
+    #[derive(Serialize)]
+    pub struct Entry {
+        pub regression: i64,
+        pub time: Moment,
+        /// `None` is Etalon itself.
+        pub actor: Option<String>,
+        pub kind: String,
+        pub text: String,
+    }
+}
+
+/// All that is known of a regression.
+#[derive(Serialize)]
+pub struct Case {
+    #[serde(flatten)]
+    pub regression: Regression,
+    pub changes: Vec<Change>,
+    /// The latest of the commits in its range, if the repository is known, and how many there are.
+    pub suspects: Vec<Commit>,
+    pub suspect_count: i64,
+    /// `None` where the revisions are only dates.
+    pub bisect: Option<String>,
+    pub profiles: Vec<Contrast>,
+    pub links: Vec<String>,
+    pub log: Vec<Entry>,
+}
+
+/// The latest first.
+pub fn regressions(db: &Connection, query: &Query) -> Result<Listing<Regression>> {
+    let states: Vec<State> = match &*query.state {
+        "" | "all" => State::ALL.to_vec(),
+        "open" => vec![State::Detected, State::Active, State::ToVerify],
+        names => names
+            .split(',')
+            .map(str::parse)
+            .collect::<Result<_, _>>()
+            .map_err(Error::input)?,
+    };
+    let states =
+        Vec::from_iter(states.iter().map(|state| format!("'{}'", state.name()))).join(", ");
+    let select = format!("{SELECT} WHERE merged_into IS NULL AND state IN ({states})");
+    let text = "concat_ws(' ', r.title, r.engine, assignee, b.name, author,
+        (SELECT group_concat(benchmark, ' ') FROM changes JOIN series ON series.id = series WHERE regression = r.id))";
+    query.list(db, [&select, text, "r.id DESC"])
+}
+
+pub fn regression(db: &Connection, id: i64) -> Result<Regression> {
+    let found = db.row(&format!("{SELECT} WHERE r.id = ?"), [id])?;
+    found.ok_or_else(|| {
+        Error::Missing(format!(
+            "there is no regression {id}; see the list of regressions"
+        ))
+    })
+}
+
+pub fn counts(db: &Connection) -> Result<Vec<(State, i64)>> {
+    let sql = "SELECT count(*) FROM regressions WHERE state = ? AND merged_into IS NULL";
+    State::ALL
+        .into_iter()
+        .map(|state| Ok((state, db.number(sql, [state])?)))
+        .collect()
+}
+
+/// The latest entries of all logs.
+pub fn activity(db: &Connection, limit: usize) -> Result<Vec<Entry>> {
+    db.rows(
+        "SELECT * FROM log WHERE kind != 'detected' ORDER BY id DESC LIMIT ?",
+        [limit],
+    )
+}
+
+pub fn case(db: &Connection, id: i64) -> Result<Case> {
+    let (regression, changes) = (regression(db, id)?, changes::of_regression(db, id)?);
+    let suspects = "FROM regressions r JOIN revisions g ON g.id = good JOIN revisions b ON b.id = bad
+        JOIN commits c ON c.engine = r.engine AND c.place > g.place AND c.place <= b.place WHERE r.id = ?";
+    let mut seen = std::collections::HashSet::new();
+    let distinct = changes
+        .iter()
+        .filter(|own| seen.insert((&own.benchmark, &own.phase)));
+    let profiles = distinct
+        .take(20)
+        .filter_map(|own| profiles::across(db, own).transpose());
+    Ok(Case {
+        suspects: db.rows(&format!("SELECT c.* {suspects} ORDER BY c.place DESC LIMIT {MOST_SUSPECTS}"), [id])?,
+        suspect_count: db.number(&format!("SELECT count(*) {suspects}"), [id])?,
+        bisect: changes.first().and_then(bisect_command),
+        profiles: profiles.take(MOST_PROFILES).collect::<Result<_>>()?,
+        links: db.column("SELECT url FROM links WHERE regression = ? ORDER BY rowid", [id])?,
+        log: db.rows(
+            "SELECT * FROM log WHERE regression IN (SELECT id FROM regressions WHERE ?1 IN (id, merged_into)) ORDER BY id",
+            [id],
+        )?,
+        regression,
+        changes,
+    })
+}
+
+fn bisect_command(change: &Change) -> Option<String> {
+    let Change {
+        engine,
+        good,
+        bad,
+        phase,
+        event,
+        benchmark,
+        ..
+    } = change;
+    if [good, bad]
+        .iter()
+        .any(|own| own.contains('-') && own.parse::<Moment>().is_ok())
+    {
+        return None;
+    }
+    let mut words = vec![
+        "etalon", "bisect", "-e", engine, "--good", good, "--bad", bad, "--phase", phase,
+    ];
+    words.extend(
+        change
+            .engine_flags
+            .iter()
+            .flat_map(|flags| ["--engine-flags", flags]),
+    );
+    if Event::KNOWN[1..].contains(&Event::named(event)) {
+        words.extend(["--measure", event]);
+    }
+    words.extend(change.is_small.then_some("--small-workload"));
+    words.extend(benchmark.starts_with('-').then_some("--"));
+    words.push(benchmark);
+    shlex::try_join(words).ok()
+}

@@ -1,0 +1,117 @@
+use rusqlite::Connection;
+use serde::Serialize;
+
+use super::{Listing, Query, profiles, series};
+use crate::{Error, Moment, Result, Sql, import, record};
+
+record! {
+    #[derive(Serialize)]
+    pub struct Run {
+        pub id: i64,
+        pub machine: String,
+        pub engine: String,
+        pub engine_flags: Option<String>,
+        pub revision: String,
+        /// Its revision has no place in the history, so it is in no series.
+        pub aside: bool,
+        pub subject: Option<String>,
+        pub started: Option<Moment>,
+        pub points: i64,
+        pub file: String,
+        pub format: String,
+        pub imported: Moment,
+        pub actor: String,
+        #[serde(skip)]
+        pub(super) machine_id: i64,
+        #[serde(skip)]
+        pub(super) upload: i64,
+    }
+}
+
+const SELECT: &str = "
+    SELECT runs.id, m.name AS machine, r.engine, nullif(flags, '') AS engine_flags, r.name AS revision,
+           position IS NULL AS aside, subject, started, points, u.name AS file, format, imported, actor,
+           m.id AS machine_id, upload
+    FROM runs JOIN machines m ON m.id = runs.machine JOIN revisions r ON r.id = runs.revision
+    JOIN uploads u ON u.id = upload LEFT JOIN commits c ON (c.engine, c.id) = (r.engine, commit_id)";
+
+record! {
+    #[derive(Serialize)]
+    pub struct Machine {
+        name: String,
+        processor: Option<String>,
+        runs: i64,
+        latest: Moment,
+    }
+}
+
+#[derive(Serialize)]
+struct Value {
+    series: i64,
+    benchmark: String,
+    phase: String,
+    event: String,
+    median: Option<f64>,
+    samples: Vec<f64>,
+}
+
+#[derive(Serialize)]
+pub struct Contents {
+    #[serde(flatten)]
+    run: Run,
+    /// The run of the same machine, engine and flags that comes before it in history.
+    previous: Option<i64>,
+    values: Vec<Value>,
+    profiles: Vec<etalon_report::Hottest>,
+}
+
+/// The latest to arrive first.
+pub fn runs(db: &Connection, query: &Query) -> Result<Listing<Run>> {
+    let text = "concat_ws(' ', m.name, r.engine, flags, r.name, subject)";
+    query.list(db, [&format!("{SELECT} WHERE true"), text, "runs.id DESC"])
+}
+
+pub fn run(db: &Connection, id: i64) -> Result<Run> {
+    let found = db.row(&format!("{SELECT} WHERE runs.id = ?"), [id])?;
+    found.ok_or_else(|| Error::Missing(format!("there is no run {id}; see the list of runs")))
+}
+
+pub fn contents(db: &Connection, id: i64) -> Result<Contents> {
+    let run = run(db, id)?;
+    let value = |(series, samples): (i64, Vec<f64>)| {
+        let own = series::one(db, series)?;
+        Ok(Value {
+            series,
+            benchmark: own.benchmark,
+            phase: own.phase,
+            event: own.event,
+            median: etalon_stats::median(samples.iter().copied()),
+            samples,
+        })
+    };
+    let previous = db.value(
+        "SELECT b.id FROM runs a JOIN revisions p ON p.id = a.revision
+         JOIN runs b USING (machine, flags) JOIN revisions q ON q.id = b.revision AND q.engine = p.engine
+         WHERE a.id = ? AND q.position < coalesce(p.position, q.position + 1) AND b.points > 0
+         ORDER BY q.position DESC, b.id DESC LIMIT 1",
+        [id],
+    )?;
+    Ok(Contents {
+        run,
+        previous,
+        values: import::samples(db, id)?
+            .into_iter()
+            .map(value)
+            .collect::<Result<_>>()?,
+        profiles: profiles::of_run(db, id)?,
+    })
+}
+
+/// The one that has been silent longest first.
+pub fn machines(db: &Connection) -> Result<Vec<Machine>> {
+    db.rows(
+        "SELECT m.name, nullif(processor, '') AS processor, count(*) AS runs, max(imported) AS latest
+         FROM runs JOIN machines m ON m.id = machine JOIN uploads u ON u.id = upload GROUP BY m.id ORDER BY latest",
+        [],
+    )
+}

@@ -1,0 +1,457 @@
+// @ts-check
+/// <reference lib="dom" />
+/// <reference lib="dom.iterable" />
+
+// Draws a series. Users' text only ever becomes text nodes, and the server decides what is a change.
+
+/**
+ * @typedef {{revision: string, date: ?string, author: ?string, subject: ?string,
+ *   value: number, run: number, runs: number}} Point
+ * @typedef {{good: string, bad: string, revision: string, ratio: ?number, worse: boolean,
+ *   regression: ?number}} Change
+ * @typedef {{id: number, benchmark: string, event: string, points: Point[], changes: Change[]}} Series
+ */
+
+const THUMBNAIL_POINTS = 120;
+const MARGIN = { left: 62, right: 10, top: 18, bottom: 20 };
+
+/**
+ * @param {string} tag
+ * @param {Record<string, string | number>} attributes
+ * @param {(Node | string)[]} children
+ */
+function make(tag, attributes = {}, children = []) {
+  const element = tag.startsWith("svg:")
+    ? document.createElementNS("http://www.w3.org/2000/svg", tag.slice(4))
+    : document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    element.setAttribute(name, String(value));
+  }
+  element.append(...children);
+  return element;
+}
+
+/** @param {string} revision */
+const short = (revision) =>
+  /^[0-9a-f]{40,}$/.test(revision)
+    ? revision.slice(0, 12)
+    : revision.slice(0, 24);
+
+/** @param {number} ratio */
+const percent = (ratio) =>
+  `${ratio < 1 ? "" : "+"}${(100 * (ratio - 1)).toFixed(1)}%`;
+
+/**
+ * The divisor and name of the unit that suits values of this size.
+ * @param {number} size
+ * @param {string} event
+ * @returns {[number, string]}
+ */
+function unit(size, event) {
+  const isBytes = event.endsWith("bytes");
+  const usual = isBytes ? ["B", "KiB", "MiB", "GiB"] : ["", "k", "M", "G"];
+  const names = event.endsWith("nanoseconds") ? ["ns", "µs", "ms", "s"] : usual;
+  const step = isBytes ? 1024 : 1000;
+  const power = Math.max(
+    0,
+    names.findLastIndex((_, power) => size >= step ** power),
+  );
+  return [step ** power, names[power]];
+}
+
+/** @type {(value: number, low: number, high: number) => number} */
+const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
+
+class Graph {
+  /** @param {Series} series */
+  constructor(series) {
+    this.series = series;
+    this.places = new Map(
+      series.points.map((point, index) => [point.revision, index]),
+    );
+    this.last = series.points.length - 1;
+    this.from = 0;
+    this.to = this.last;
+    this.svg = make("svg:svg");
+    /** What is drawn over the points. */
+    this.overlay = make("svg:g");
+    this.width = 0;
+    this.height = 0;
+    this.y = (/** @type {number} */ value) => value;
+  }
+
+  /** @param {number} index */
+  x(index) {
+    const share = this.to > this.from
+      ? (index - this.from) / (this.to - this.from)
+      : 0.5;
+    return MARGIN.left + share * (this.width - MARGIN.left - MARGIN.right);
+  }
+
+  /** @param {PointerEvent} event */
+  indexAt(event) {
+    const offset = event.clientX - this.svg.getBoundingClientRect().left -
+      MARGIN.left;
+    const share = clamp(
+      offset / (this.width - MARGIN.left - MARGIN.right),
+      0,
+      1,
+    );
+    return this.from + Math.round(share * (this.to - this.from));
+  }
+
+  /** @type {(from: number, to: number) => Element} */
+  band(from, to) {
+    const [left, right] = [
+      this.x(Math.max(from, this.from)),
+      this.x(Math.min(to, this.to)),
+    ];
+    const height = this.height - MARGIN.top - MARGIN.bottom;
+    return make("svg:rect", {
+      class: "band",
+      x: left,
+      y: MARGIN.top,
+      width: Math.max(2, right - left),
+      height,
+    });
+  }
+
+  /**
+   * Sets the vertical scale, and gives its lines at round values.
+   * @param {Point[]} shown
+   */
+  scale(shown) {
+    const least = shown.reduce(
+      (low, point) => Math.min(low, point.value),
+      Infinity,
+    );
+    const most = shown.reduce(
+      (high, point) => Math.max(high, point.value),
+      -Infinity,
+    );
+    const size = Math.max(Math.abs(least), Math.abs(most));
+    const padding = Math.max((most - least) * 0.08, size * 0.001) || 1;
+    const [low, high] = [least - padding, most + padding];
+    this.y = (value) =>
+      MARGIN.top +
+      (high - value) / (high - low) *
+        (this.height - MARGIN.top - MARGIN.bottom);
+    const [divisor, name] = unit(size, this.series.event);
+    const rough = (high - low) / divisor / Math.max(4, this.height / 55);
+    const power = Math.floor(Math.log10(rough));
+    const step = 10 ** power *
+      ([1, 2, 5].find((factor) => factor * 10 ** power >= rough) ?? 10);
+    const lines = [];
+    for (
+      let tick = Math.ceil(low / divisor / step);
+      tick * step * divisor <= high;
+      tick++
+    ) {
+      const y = this.y(tick * step * divisor);
+      const label = `${
+        (tick * step).toFixed(clamp(-Math.floor(Math.log10(step)), 0, 8))
+      } ${name}`;
+      lines.push(
+        make("svg:path", {
+          class: "grid",
+          d: `M${MARGIN.left} ${y}H${this.width - MARGIN.right}`,
+        }),
+        make(
+          "svg:text",
+          { x: MARGIN.left - 6, y: y + 4, "text-anchor": "end" },
+          [label],
+        ),
+      );
+    }
+    return lines;
+  }
+
+  /** @param {boolean} areLinks */
+  marks(areLinks) {
+    let taken = -Infinity;
+    return this.series.changes.flatMap((change) => {
+      const at = this.places.get(change.revision);
+      if (at === undefined || at <= this.from || at > this.to) return [];
+      const parts = [
+        this.band(
+          this.places.get(change.good) ?? 0,
+          this.places.get(change.bad) ?? this.last,
+        ),
+      ];
+      const x = clamp(this.x(at - 0.5), 40, this.width - 40);
+      // Labels that would overlap are left to the table, or to a closer look.
+      if (x - taken > 80) {
+        taken = x;
+        const words = [
+          change.regression && `#${change.regression}`,
+          change.ratio && percent(change.ratio),
+        ];
+        const label = make("svg:text", { x, y: 12, "text-anchor": "middle" }, [
+          words.filter(Boolean).join(" "),
+        ]);
+        const href = `/regressions/${change.regression}`;
+        parts.push(
+          areLinks && change.regression
+            ? make("svg:a", { href }, [label])
+            : label,
+        );
+      }
+      return [
+        make(
+          "svg:g",
+          { class: `mark ${change.worse ? "slower" : "faster"}` },
+          parts,
+        ),
+      ];
+    });
+  }
+
+  /** @param {boolean} isLarge */
+  draw(isLarge) {
+    ({ width: this.width, height: this.height } = this.svg
+      .getBoundingClientRect());
+    if (this.height <= MARGIN.top + MARGIN.bottom) return;
+    const shown = this.series.points.slice(this.from, this.to + 1);
+    const grid = this.scale(shown);
+    const spots = shown.map((point, at) =>
+      `${this.x(this.from + at).toFixed(1)} ${this.y(point.value).toFixed(1)}`
+    );
+    const hasDots = shown.length * 7 < this.width;
+    const ends = [...new Set([this.from, this.to])].map((index, side) =>
+      make("svg:text", {
+        x: this.x(index),
+        y: this.height - 5,
+        "text-anchor": side ? "end" : "start",
+      }, [
+        short(this.series.points[index].revision),
+      ])
+    );
+    this.svg.replaceChildren(
+      ...grid,
+      ...ends,
+      ...this.marks(isLarge),
+      make("svg:path", { class: "line", d: `M${spots.join("L")}` }),
+      make("svg:path", {
+        class: "dots",
+        d: hasDots ? spots.map((spot) => `M${spot}h0`).join("") : "",
+      }),
+      this.overlay,
+    );
+  }
+}
+
+/** A graph that can be zoomed, and whose chosen commit and range are kept in the page's address. */
+class Explorer extends Graph {
+  /** @param {Series} series */
+  constructor(series) {
+    super(series);
+    const query = new URLSearchParams(location.search);
+    const place = (/** @type {string} */ name) =>
+      this.places.get(query.get(name) ?? "");
+    this.chosen = place("at") ?? this.last;
+    this.details = make("div", { class: "details", "aria-live": "polite" });
+    const reach = query.has("at") && !query.has("from") ? 100 : Infinity;
+    this.frame(
+      place("from") ?? this.chosen - reach,
+      place("to") ?? this.chosen + reach,
+    );
+    this.svg.setAttribute("tabindex", "0");
+    this.svg.setAttribute("role", "group");
+    this.svg.setAttribute(
+      "aria-label",
+      `Graph of ${series.benchmark}; the arrow keys choose a commit`,
+    );
+    this.listen();
+  }
+
+  /** @type {(one: number, other: number) => void} */
+  frame(one, other) {
+    this.from = clamp(Math.round(Math.min(one, other)), 0, this.last);
+    this.to = clamp(Math.round(Math.max(one, other)), 0, this.last);
+    this.chosen = clamp(this.chosen, this.from, this.to);
+  }
+
+  /** @param {number} factor */
+  zoom(factor) {
+    const span = Math.max(4, (this.to - this.from) * factor);
+    const from = clamp(this.chosen - span / 2, 0, this.last - span);
+    this.frame(from, from + span);
+    this.update();
+  }
+
+  /** @param {number} index */
+  choose(index) {
+    this.chosen = clamp(index, 0, this.last);
+    const shift = Math.min(0, this.chosen - this.from) +
+      Math.max(0, this.chosen - this.to);
+    this.frame(this.from + shift, this.to + shift);
+    this.update();
+  }
+
+  update() {
+    const name = (/** @type {number} */ index) =>
+      this.series.points[index].revision;
+    const query = new URLSearchParams({
+      at: name(this.chosen),
+      from: name(this.from),
+      to: name(this.to),
+    });
+    history.replaceState(null, "", `?${query}`);
+    this.draw(true);
+  }
+
+  /**
+   * @override
+   * @param {boolean} isLarge
+   */
+  draw(isLarge) {
+    super.draw(isLarge);
+    this.point(this.chosen);
+  }
+
+  /** @param {number} index */
+  point(index) {
+    const [point, earlier] = [
+      this.series.points[index],
+      this.series.points[index - 1],
+    ];
+    const [x, y] = [this.x(index), this.y(point.value)];
+    this.overlay.replaceChildren(
+      make("svg:path", {
+        class: "cursor",
+        d: `M${x} ${MARGIN.top}V${this.height - MARGIN.bottom}`,
+      }),
+      make("svg:circle", { class: "cursor", cx: x, cy: y, r: 4 }),
+    );
+    const [divisor, name] = unit(Math.abs(point.value), this.series.event);
+    const facts = [
+      earlier?.value > 0 &&
+      `${percent(point.value / earlier.value)} on the commit before`,
+      point.runs > 1 && `median of ${point.runs} runs`,
+      point.author,
+      point.date?.slice(0, 16).replace("T", " "),
+    ];
+    const links = [
+      make("a", { href: `/runs/${point.run}` }, [`Run ${point.run}`]),
+    ];
+    if (earlier) {
+      const href = `/compare?baseline=${earlier.run}&candidate=${point.run}`;
+      links.push(make("a", { href }, ["Compare with the commit before"]));
+    }
+    this.details.replaceChildren(
+      make("p", {}, [
+        make("strong", {}, [
+          `${(point.value / divisor).toPrecision(4)} ${name}`,
+        ]),
+        " at ",
+        make("code", { title: point.revision }, [short(point.revision)]),
+        ` ${point.subject ?? ""}`,
+      ]),
+      make("p", { class: "faint" }, [facts.filter(Boolean).join(" · ")]),
+      make("p", { class: "row" }, links),
+    );
+  }
+
+  listen() {
+    /** @type {number | undefined} */
+    let start;
+    this.svg.onpointerdown = (event) => {
+      if (event.target instanceof Element && event.target.closest("a")) return;
+      start = this.indexAt(event);
+      this.svg.setPointerCapture(event.pointerId);
+    };
+    this.svg.onpointermove = (event) => {
+      const index = this.indexAt(event);
+      this.point(index);
+      if (start !== undefined) {
+        this.overlay.append(
+          this.band(Math.min(start, index), Math.max(start, index)),
+        );
+      }
+    };
+    this.svg.onpointerup = (event) => {
+      if (start === undefined) return;
+      const index = this.indexAt(event);
+      if (
+        Math.abs(this.x(index) - this.x(start)) > 12 &&
+        Math.abs(index - start) > 1
+      ) this.frame(start, index);
+      else this.chosen = index;
+      start = undefined;
+      this.update();
+    };
+    this.svg.onpointercancel = () => start = undefined;
+    this.svg.onpointerleave = () => this.point(this.chosen);
+    this.svg.onkeydown = (event) => {
+      const step = event.shiftKey ? 10 : 1;
+      /** @type {Record<string, () => void>} */
+      const keys = {
+        ArrowLeft: () => this.choose(this.chosen - step),
+        ArrowRight: () => this.choose(this.chosen + step),
+        Home: () => this.choose(0),
+        End: () => this.choose(this.last),
+        "+": () => this.zoom(0.5),
+        "=": () => this.zoom(0.5),
+        "-": () => this.zoom(2),
+        "0": () => this.zoom(this.last + 1),
+      };
+      if (
+        !(event.key in keys) || event.ctrlKey || event.metaKey || event.altKey
+      ) return;
+      event.preventDefault();
+      keys[event.key]();
+    };
+  }
+
+  tools() {
+    const zooms = Object.entries({
+      "Zoom in": 0.5,
+      "Zoom out": 2,
+      "All": this.last + 1,
+    });
+    const buttons = zooms.map(([label, factor]) => {
+      const button = make("button", {}, [label]);
+      button.onclick = () => this.zoom(factor);
+      return button;
+    });
+    return make("div", { class: "row tools" }, [
+      this.details,
+      make("div", { class: "row" }, buttons),
+    ]);
+  }
+}
+
+/** @param {HTMLElement} holder */
+export async function show(holder) {
+  const isLarge = holder.classList.contains("large");
+  const query = new URLSearchParams(
+    isLarge ? {} : { limit: String(THUMBNAIL_POINTS) },
+  );
+  if (holder.dataset.around) query.set("around", holder.dataset.around);
+  const response = await fetch(
+    `/api/v1/series/${holder.dataset.series}?${query}`,
+  );
+  const series = await response.json();
+  if (!response.ok) throw new Error(series.error);
+  if (series.points.length === 0) {
+    holder.textContent = "No result of this series has a place in the history.";
+    return;
+  }
+  const graph = isLarge ? new Explorer(series) : new Graph(series);
+  if (graph instanceof Explorer) {
+    holder.replaceChildren(graph.svg, graph.tools());
+  } else {
+    // The caption beside it is the link for keys and for screen readers.
+    const at = holder.dataset.around
+      ? `?${new URLSearchParams({ at: holder.dataset.around })}`
+      : "";
+    holder.replaceChildren(
+      make("a", {
+        href: `/series/${series.id}${at}`,
+        tabindex: -1,
+        "aria-hidden": "true",
+      }, [graph.svg]),
+    );
+  }
+  new ResizeObserver(() => graph.draw(isLarge)).observe(holder);
+}

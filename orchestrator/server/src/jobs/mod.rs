@@ -1,0 +1,174 @@
+//! Comparisons of pull requests: who may ask for one, and the queue.
+
+use etalon_history::view::{Listing, Query};
+use etalon_history::{Error, Moment, Result, Sql, record};
+use etalon_model::is_commit;
+use etalon_workspace::{Failure, PullRequestSettings, is_name};
+use rusqlite::{Connection, params};
+use serde::{Deserialize, Serialize};
+
+use crate::app::App;
+use crate::problem::Problem;
+
+mod github;
+mod reply;
+mod runner;
+mod webhook;
+
+pub(crate) use github::GitHub;
+pub(crate) use reply::Poster;
+pub use runner::Order;
+pub(crate) use runner::Runner;
+pub(crate) use webhook::webhook;
+
+record! {
+    #[derive(Serialize)]
+    pub(crate) struct Job {
+        id: i64,
+        repository: String,
+        pull_request: u32,
+        commit: String,
+        targets: String,
+        requester: String,
+        /// `queued`, `running`, `done` or `failed`.
+        state: String,
+        attempts: u32,
+        created: Moment,
+        finished: Option<Moment>,
+        /// In Markdown.
+        report: Option<String>,
+        error: Option<String>,
+        /// Why the comment is not up to date.
+        comment_error: Option<String>,
+    }
+}
+
+const SELECT: &str = "
+    SELECT id, repository, pull_request, commit_id AS \"commit\", targets, requester, state, jobs.attempts, created,
+           finished, report, jobs.error, replies.error AS comment_error
+    FROM jobs JOIN replies USING (repository, pull_request)";
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Request {
+    repository: String,
+    pull_request: u32,
+    commit: String,
+    #[serde(default)]
+    targets: Vec<String>,
+}
+
+pub(crate) fn settings(app: &App) -> Result<&PullRequestSettings, Problem> {
+    let settings = app.settings.pull_requests.as_ref();
+    settings.ok_or_else(|| {
+        Problem::forbidden("pull requests are off; set `server.pull_requests` in etalon.yaml")
+    })
+}
+
+impl Request {
+    /// `asker` has a name, the names that may ask, and their key in the settings.
+    fn permit(
+        mut self,
+        settings: &PullRequestSettings,
+        (name, allowed, key): (&str, &[String], &str),
+    ) -> Result<Self, Problem> {
+        let unlisted = |what: &str, key| {
+            Problem::forbidden(format!(
+                "{what:.100?} is not listed; add it to `server.pull_requests.{key}`"
+            ))
+        };
+        if !allowed.iter().any(|own| own.eq_ignore_ascii_case(name)) {
+            return Err(unlisted(name, key));
+        }
+        let listed = settings
+            .repositories
+            .keys()
+            .find(|own| own.eq_ignore_ascii_case(&self.repository));
+        self.repository = listed
+            .ok_or_else(|| unlisted(&self.repository, "repositories"))?
+            .clone();
+        Ok(self)
+    }
+
+    fn check(&self) -> Result<(), Failure> {
+        // A branch can be pushed to after the review, and so can a commit with the same first digits.
+        if !is_commit(&self.commit) {
+            return Err(Failure::input(
+                "the request names no commit; give all 40 digits of the one that you have reviewed",
+            ));
+        }
+        let is_target = |own: &&String| {
+            !own.ends_with(".wasm") && !own.ends_with(".suite") && own.splitn(2, '/').all(is_name)
+        };
+        match self.targets.iter().find(|own| !is_target(own)) {
+            Some(own) => Err(Failure::input(format!(
+                "{own:.80?} is no target; give the name of a benchmark or a suite"
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn admit(
+        self,
+        settings: &PullRequestSettings,
+        asker: (&str, &[String], &str),
+    ) -> Result<Self, Problem> {
+        let request = self.permit(settings, asker)?;
+        request.check()?;
+        Ok(request)
+    }
+}
+
+/// A request with a `fault` is kept as a failed job, so that the pull request hears why. One that is
+/// waiting already is not queued twice.
+pub(crate) fn enqueue(
+    db: &Connection,
+    request: &Request,
+    requester: &str,
+    fault: Option<&str>,
+) -> Result<i64> {
+    let Request {
+        repository,
+        pull_request,
+        ..
+    } = request;
+    let (commit, targets) = match fault {
+        None => (&*request.commit, request.targets.join(" ")),
+        Some(_) => ("", String::new()),
+    };
+    let waiting = db.value(
+        "SELECT id FROM jobs WHERE (repository, pull_request, commit_id, targets) = (?, ?, ?, ?) AND finished IS NULL",
+        params![repository, pull_request, commit, targets],
+    )?;
+    if let Some(id) = waiting {
+        return Ok(id);
+    }
+    let id = db.number(
+        "INSERT INTO jobs (repository, pull_request, commit_id, targets, requester, created) VALUES (?, ?, ?, ?, ?, ?) RETURNING id",
+        params![repository, pull_request, commit, targets, requester, Moment::now()],
+    )?;
+    match fault {
+        Some(fault) => finish(db, id, Err(fault))?,
+        None => reply::outdate(db, id)?,
+    }
+    Ok(id)
+}
+
+fn finish(db: &Connection, id: i64, outcome: Result<&str, &str>) -> Result<()> {
+    db.run(
+        "UPDATE jobs SET state = iif(?1 IS NULL, 'failed', 'done'), report = ?1, error = ?2, finished = ?3 WHERE id = ?4",
+        params![outcome.ok(), outcome.err(), Moment::now(), id],
+    )?;
+    reply::outdate(db, id)
+}
+
+pub(crate) fn job(db: &Connection, id: i64) -> Result<Job> {
+    let found = db.row(&format!("{SELECT} WHERE id = ?"), [id])?;
+    found.ok_or_else(|| Error::Missing(format!("there is no job {id}; see the list of jobs")))
+}
+
+/// The latest first.
+pub(crate) fn list(db: &Connection, query: &Query) -> Result<Listing<Job>> {
+    let text = "concat_ws(' ', repository, pull_request, commit_id, requester, state)";
+    query.list(db, [&format!("{SELECT} WHERE true"), text, "id DESC"])
+}

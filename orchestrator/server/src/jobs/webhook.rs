@@ -1,0 +1,109 @@
+//! GitHub's deliveries. The only one that asks for anything is a new comment `/etalon COMMIT [TARGET]...`.
+
+use axum::body::Bytes;
+use axum::extract::State;
+use axum::http::HeaderMap;
+use etalon_history::Sql;
+use etalon_workspace::Failure;
+use etalon_workspace::run_file::json_cause;
+use ring::hmac;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::{Value, json};
+
+use super::{Request, enqueue};
+use crate::api::{Answer, answer};
+use crate::app::App;
+use crate::guard::text;
+use crate::problem::Problem;
+
+#[derive(Deserialize)]
+struct Delivery {
+    action: String,
+    issue: Issue,
+    comment: super::github::Comment,
+    repository: Repository,
+}
+
+#[derive(Deserialize)]
+struct Issue {
+    number: u32,
+    pull_request: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct Repository {
+    full_name: String,
+}
+
+fn verify(app: &App, headers: &HeaderMap, body: &[u8]) -> Result<(), Problem> {
+    let secret = app.secrets.webhook_secret.as_ref();
+    let secret = secret
+        .ok_or_else(|| Problem::forbidden("the webhook is off; set ETALON_WEBHOOK_SECRET"))?;
+    let given = text(headers, "x-hub-signature-256")
+        .and_then(|own| hex::decode(own.strip_prefix("sha256=")?).ok());
+    let key = hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes());
+    hmac::verify(&key, body, &given.unwrap_or_default()).map_err(|_| {
+        Problem::unauthorised(
+            "the signature is absent or wrong; give the webhook the server's secret",
+        )
+    })
+}
+
+pub(crate) async fn webhook(
+    State(app): State<App>,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Answer<Value> {
+    let settings = super::settings(&app)?;
+    verify(&app, &headers, &body)?;
+    let ignore = |why: &str| answer(json!({"job": null, "ignored": why}));
+    if text(&headers, "x-github-event") != Some("issue_comment") {
+        return ignore("only comments ask for jobs");
+    }
+    let Delivery {
+        action,
+        issue,
+        comment,
+        repository,
+    } = serde_json::from_slice(&body).map_err(|error| {
+        Failure::input(format!(
+            "the delivery cannot be read: {}; set the webhook's content type to application/json",
+            json_cause(&error)
+        ))
+    })?;
+    // Only the first line counts, so that quoting a request repeats nothing.
+    let mut words = comment
+        .body
+        .trim_start()
+        .lines()
+        .next()
+        .unwrap_or_default()
+        .split_whitespace();
+    if action != "created" || issue.pull_request.is_none() || words.next() != Some("/etalon") {
+        return ignore("it is no new comment on a pull request that begins with /etalon");
+    }
+    let request = Request {
+        repository: repository.full_name,
+        pull_request: issue.number,
+        commit: words.next().unwrap_or_default().to_ascii_lowercase(),
+        targets: words.map(String::from).collect(),
+    };
+    let (id, asker) = (comment.id, comment.author().to_owned());
+    let request = request.permit(settings, (&asker, &settings.github_users, "github_users"))?;
+    let fault = request
+        .check()
+        .err()
+        .map(|failure| format!("{failure}, as in `/etalon COMMIT [TARGET]...`"));
+    let job =
+        app.write(
+            move |db| match db.run("INSERT OR IGNORE INTO requests VALUES (?)", [id])? {
+                0 => Ok(None),
+                _ => enqueue(db, &request, &asker, fault.as_deref()).map(Some),
+            },
+        );
+    match job.await? {
+        Some(job) => answer(json!({"job": job, "ignored": null})),
+        None => ignore("this comment was delivered before"),
+    }
+}

@@ -1,0 +1,193 @@
+//! Tells people of a new regression, once, through an outbox in the database.
+
+use std::time::Duration;
+
+use etalon_history::{Database, Moment, Result, Sql, State, note, record, view};
+use etalon_workspace::{Failure, Interrupt, MailSettings};
+use lettre::address::Envelope;
+use lettre::message::Mailbox;
+use lettre::transport::smtp::authentication::Credentials;
+use lettre::{SmtpTransport, Transport};
+use rusqlite::{Connection, params};
+
+use crate::app::App;
+use crate::background::backoff;
+
+mod letter;
+
+/// The last regression that was considered. It is absent while mail is off.
+const MARK: &str = "mailed";
+/// Five days' worth.
+const MOST_ATTEMPTS: u32 = 130;
+
+pub(crate) struct Mailer<'a> {
+    app: &'a App,
+    settings: &'a MailSettings,
+    from: Mailbox,
+    transport: SmtpTransport,
+}
+
+record! {
+    struct Waiting {
+        id: i64,
+        regression: i64,
+        recipient: String,
+        message: Vec<u8>,
+        attempts: u32,
+    }
+}
+
+fn mailbox(key: &str, text: &str) -> Result<Mailbox, Failure> {
+    text.parse().map_err(|_| {
+        Failure::input(format!(
+            "server.mail.{key}: {text:?} is no mail address; write it as name@example.org"
+        ))
+    })
+}
+
+impl<'a> Mailer<'a> {
+    /// Turning mail on announces nothing that was found before.
+    pub(crate) fn new(app: &'a App) -> Result<Option<Self>, Failure> {
+        let mailer = app
+            .settings
+            .mail
+            .as_ref()
+            .map(|settings| Self::connect(app, settings))
+            .transpose()?;
+        let sql = match mailer {
+            Some(_) => {
+                "INSERT OR IGNORE INTO marks SELECT ?, coalesce(max(id), 0) FROM regressions"
+            }
+            None => "DELETE FROM marks WHERE name = ?",
+        };
+        Database::open(&app.database)?.write(|db| db.run(sql, [MARK]))?;
+        Ok(mailer)
+    }
+
+    fn connect(app: &'a App, settings: &'a MailSettings) -> Result<Self, Failure> {
+        for address in settings.owners.iter().flat_map(|owner| &owner.to) {
+            mailbox("owners", address)?;
+        }
+        etalon_store::choose_tls_provider();
+        let mut builder = SmtpTransport::from_url(&settings.smtp).map_err(|_| {
+            Failure::input("server.mail.smtp is no mail server's address; write smtps://HOST, or smtp://HOST:PORT?tls=required")
+        })?;
+        if let Some(user) = settings.user.clone() {
+            let password = app.secrets.smtp_password.clone();
+            let password = password.ok_or_else(|| {
+                Failure::input("server.mail.user needs a password; set ETALON_SMTP_PASSWORD")
+            })?;
+            builder = builder.credentials(Credentials::new(user, password));
+        }
+        Ok(Self {
+            app,
+            settings,
+            from: mailbox("from", &settings.from)?,
+            transport: builder.timeout(Some(Duration::from_secs(30))).build(),
+        })
+    }
+
+    pub(crate) fn step(&self, database: &mut Database, interrupt: &Interrupt) -> Result<()> {
+        let unseen = |db: &Connection| {
+            db.column::<i64>(
+                "SELECT id FROM regressions WHERE id > CAST(? AS INTEGER) ORDER BY id",
+                [db.mark(MARK)?],
+            )
+        };
+        for id in database.read(unseen)? {
+            database.write(|db| {
+                self.announce(db, id)
+                    .and_then(|()| db.set_mark(MARK, &id.to_string()))
+            })?;
+        }
+        let due = |db: &Connection| {
+            db.rows(
+                "SELECT * FROM outbox WHERE due <= ? ORDER BY id LIMIT 20",
+                [Moment::now()],
+            )
+        };
+        for waiting in database.read(due)? {
+            interrupt.check()?;
+            self.send(database, &waiting)?;
+        }
+        Ok(())
+    }
+
+    fn announce(&self, db: &Connection, id: i64) -> Result<()> {
+        let case = view::case(db, id)?;
+        let is_split_off =
+            db.number("SELECT is_split_off FROM regressions WHERE id = ?", [id])? == 1;
+        if is_split_off
+            || case.regression.merged_into.is_some()
+            || case.regression.state != State::Detected
+        {
+            return Ok(());
+        }
+        for (to, reason) in letter::recipients(self.settings, &case) {
+            let message = letter::write(self.app, (&self.from, &to), &case, reason)?;
+            db.run(
+                "INSERT OR IGNORE INTO outbox (regression, recipient, message, due) VALUES (?, ?, ?, ?)",
+                params![id, to.email.to_string(), message, Moment::now()],
+            )?;
+        }
+        Ok(())
+    }
+
+    /// A kill between sending and noting it sends the mail again, with the same `Message-ID`.
+    fn send(&self, database: &mut Database, waiting: &Waiting) -> Result<()> {
+        let to = mailbox("owners", &waiting.recipient)?;
+        let envelope =
+            Envelope::new(Some(self.from.email.clone()), vec![to.email]).map_err(Failure::input)?;
+        let error = self.transport.send_raw(&envelope, &waiting.message).err();
+        let attempts = waiting.attempts + 1;
+        // 530 to 539 are about our login, which the server's keeper can mend.
+        let is_refused = |own: &lettre::transport::smtp::Error| {
+            own.is_permanent() && own.status().is_none_or(|code| u16::from(code) / 10 != 53)
+        };
+        let will_retry = error
+            .as_ref()
+            .is_some_and(|own| !is_refused(own) && attempts < MOST_ATTEMPTS);
+        // Anyone may read the log, so it has no whole address.
+        let person = waiting.recipient.split('@').next().unwrap_or_default();
+        database.write(|db| {
+            db.run(
+                "UPDATE outbox SET attempts = ?, due = ?, error = ? WHERE id = ?",
+                params![
+                    attempts,
+                    will_retry.then(|| Moment::now() + backoff(attempts)),
+                    error.as_ref().map(ToString::to_string),
+                    waiting.id
+                ],
+            )?;
+            match &error {
+                Some(_) if will_retry => Ok(()),
+                Some(_) => note(
+                    db,
+                    waiting.regression,
+                    None,
+                    "mail",
+                    &format!("could not mail {person}@…"),
+                ),
+                None => note(
+                    db,
+                    waiting.regression,
+                    None,
+                    "mail",
+                    &format!("mailed {person}@…"),
+                ),
+            }
+        })?;
+        let next = if will_retry {
+            "it will be tried again"
+        } else {
+            "check the address"
+        };
+        error.map_or(Ok(()), |error| {
+            Err(Failure::environment(format!(
+                "cannot mail {}: {error}; {next}",
+                waiting.recipient
+            ))
+            .into())
+        })
+    }
+}

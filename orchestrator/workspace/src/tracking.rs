@@ -1,0 +1,108 @@
+//! The `history` and `server` keys of `etalon.yaml`. Secrets are never among them.
+
+use std::collections::BTreeMap;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+
+use etalon_stats::Threshold;
+use serde::Deserialize;
+
+use crate::Pattern;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct HistorySettings {
+    /// The smallest change to report.
+    pub threshold: Threshold,
+    /// By engine, where the repository's default branch is not the one to follow.
+    pub branches: BTreeMap<String, String>,
+}
+
+impl Default for HistorySettings {
+    fn default() -> Self {
+        Self {
+            threshold: Threshold::try_from(0.5).unwrap_or_default(),
+            branches: BTreeMap::new(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ServerSettings {
+    pub listen: SocketAddr,
+    /// Where people reach it, if not at that address.
+    pub url: Option<String>,
+    pub upload_limit_mib: u32,
+    pub mail: Option<MailSettings>,
+    pub pull_requests: Option<PullRequestSettings>,
+}
+
+impl Default for ServerSettings {
+    fn default() -> Self {
+        Self {
+            listen: (Ipv4Addr::LOCALHOST, 8040).into(),
+            url: None,
+            upload_limit_mib: 32,
+            mail: None,
+            pull_requests: None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct MailSettings {
+    pub smtp: String,
+    pub user: Option<String>,
+    pub from: String,
+    /// Whether the authors of the suspect commits are told.
+    #[serde(default = "crate::yaml::yes")]
+    pub authors: bool,
+    #[serde(default)]
+    pub owners: Vec<Owner>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Owner {
+    pub benchmark: Pattern,
+    pub to: Vec<String>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PullRequestSettings {
+    /// The name or number of the user that runs jobs, and nothing else.
+    pub user: String,
+    /// Who may ask for a job in a comment.
+    #[serde(default)]
+    pub github_users: Vec<String>,
+    /// Whose tokens may ask for one.
+    #[serde(default)]
+    pub accounts: Vec<String>,
+    /// By `OWNER/NAME`.
+    pub repositories: BTreeMap<String, JobRepository>,
+    /// GitHub's own, if absent.
+    pub api: Option<String>,
+    /// Where jobs make their folders.
+    pub folder: Option<PathBuf>,
+    pub time_limit_seconds: Option<NonZeroU32>,
+    /// The only variables that a job gets, besides those that Etalon sets.
+    #[serde(default)]
+    pub environment: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct JobRepository {
+    /// Where the job's user fetches it from, if not from github.com.
+    pub url: Option<String>,
+    /// For a request that names none.
+    pub targets: Vec<String>,
+    /// More options for `etalon run`.
+    pub arguments: Vec<String>,
+    /// Shell lines that leave `$OUT/libengine.so`, for a repository that is no Cargo workspace.
+    pub build: Vec<String>,
+}
