@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 pub(crate) use etalon_workspace::Failure;
 
 pub(crate) use crate::context::Context;
@@ -12,6 +12,7 @@ pub(crate) use crate::context::Context;
 mod commands;
 mod commits;
 mod context;
+mod farming;
 mod labels;
 mod lineup;
 mod options;
@@ -111,6 +112,12 @@ enum Command {
     EffectSize(commands::sightglass::EffectSize),
     /// Summarise engines as `report` does, with Sightglass's flags
     Summarize(commands::sightglass::Summarize),
+    /// Print a shell's completions
+    Completions(commands::manuals::Completions),
+    /// Write the manual pages to a folder
+    Man(commands::manuals::Pages),
+    #[command(hide = true)]
+    Submit(commands::submit::Args),
     #[command(hide = true)]
     Worker(commands::worker::Args),
 }
@@ -168,6 +175,9 @@ fn run(cli: Cli) -> Result<ExitCode, Failure> {
         Command::Benchmark(args) => args.run(&tidy()?),
         Command::EffectSize(args) => args.run(&plain()?),
         Command::Summarize(args) => args.run(&plain()?),
+        Command::Completions(args) => args.run(Cli::command()),
+        Command::Man(args) => args.run(Cli::command()),
+        Command::Submit(args) => commands::submit::run(&tidy()?, args),
         Command::Worker(args) => commands::worker::run(args),
     }
 }

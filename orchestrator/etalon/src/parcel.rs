@@ -21,12 +21,21 @@ const MOST_BYTES: u64 = 1 << 30;
 /// By their paths in the folder that they arrive in.
 type Files = BTreeMap<PathBuf, Blob>;
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Parcel {
     schema: u32,
     store: String,
     benchmarks: Vec<Packed>,
     engines: Vec<(EngineIdentity, Files)>,
+    pub(crate) part: Option<Part>,
+}
+
+/// What a shard must know of the whole run.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Part {
+    /// How many benchmarks.
+    pub(crate) of: usize,
+    pub(crate) seed: u64,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -101,7 +110,22 @@ impl Parcel {
                 .map(engine)
                 .collect::<Result<_, Failure>>()?,
             store: address,
+            part: None,
         })
+    }
+
+    /// One benchmark, with all the engines.
+    pub(crate) fn part(&self, index: usize, part: Part) -> Self {
+        Self {
+            schema: SCHEMA,
+            store: self.store.clone(),
+            benchmarks: self.benchmarks[index..=index].to_vec(),
+            engines: self.engines.clone(),
+            part: Some(Part {
+                seed: part.seed.wrapping_add(index as u64),
+                ..part
+            }),
+        }
     }
 
     pub(crate) fn write(&self, path: &Path) -> Result<(), Failure> {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use etalon_measure::{Benchmark, Engine, Headway, Machine, Supervisor};
-use etalon_model::{Fault, Finding, METHOD, Record, RunHeader, RunSettings, SCHEMA, Warning};
+use etalon_model::{Fault, Finding, Host, METHOD, Record, RunHeader, RunSettings, SCHEMA, Warning};
 use etalon_workspace::HostGuard;
 use etalon_workspace::run_file::{Reader, Writer};
 use indicatif::ProgressBar;
@@ -27,6 +27,30 @@ pub(crate) struct Sitting<'a> {
     _alone: HostGuard,
 }
 
+/// Of a run that begins now, with no findings or events yet.
+pub(crate) fn header(
+    (benchmarks, engines): (&[Benchmark], &[Engine]),
+    host: Host,
+    settings: RunSettings,
+    seed: Option<u64>,
+) -> RunHeader {
+    RunHeader {
+        schema: SCHEMA,
+        method: METHOD,
+        etalon_version: env!("CARGO_PKG_VERSION").into(),
+        started_unix_ms: jiff::Timestamp::now().as_millisecond().unsigned_abs(),
+        // It fits in 53 bits, which every JSON reader keeps whole.
+        seed: seed.unwrap_or_else(|| fastrand::u64(..1 << 53)),
+        host,
+        findings: Vec::new(),
+        settings,
+        events: Vec::new(),
+        engines: engines.iter().map(|own| own.identity.clone()).collect(),
+        benchmarks: benchmarks.iter().map(|own| own.identity.clone()).collect(),
+        part_of: None,
+    }
+}
+
 impl<'a> Sitting<'a> {
     pub(crate) fn open(
         (context, machine): (&'a Context, &'a Machine),
@@ -48,18 +72,9 @@ impl<'a> Sitting<'a> {
         let dropped = sampling::drop_unavailable(&mut settings, &abilities.events);
         abilities.warnings.extend(dropped);
         let header = RunHeader {
-            schema: SCHEMA,
-            method: METHOD,
-            etalon_version: env!("CARGO_PKG_VERSION").into(),
-            started_unix_ms: jiff::Timestamp::now().as_millisecond().unsigned_abs(),
-            // It fits in 53 bits, which every JSON reader keeps whole.
-            seed: seed.unwrap_or_else(|| fastrand::u64(..1 << 53)),
-            host: machine.describe(),
             findings: doctor::examine(context, machine, settings.cpus.as_deref()),
-            settings,
             events: abilities.events,
-            engines: engines.iter().map(|own| own.identity.clone()).collect(),
-            benchmarks: benchmarks.iter().map(|own| own.identity.clone()).collect(),
+            ..header((benchmarks, engines), machine.describe(), settings, seed)
         };
         Ok(Self {
             context,

@@ -25,6 +25,9 @@ pub struct RunHeader {
     /// The first is the baseline.
     pub engines: Vec<EngineIdentity>,
     pub benchmarks: Vec<BenchmarkIdentity>,
+    /// For a shard: how many benchmarks the whole run has, among which its risk is shared.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub part_of: Option<usize>,
 }
 
 impl RunHeader {
@@ -44,7 +47,7 @@ impl RunHeader {
 
     /// How many pairings of a benchmark with a candidate the run holds. A lone engine counts as one.
     pub fn pairings(&self) -> usize {
-        self.benchmarks.len() * self.engines.len().saturating_sub(1).max(1)
+        self.part_of.unwrap_or(self.benchmarks.len()) * self.engines.len().saturating_sub(1).max(1)
     }
 }
 

@@ -14,6 +14,12 @@ pub struct Host {
 }
 
 impl Host {
+    /// Whether their numbers may go into one mean, whatever they are called.
+    pub fn is_like(&self, other: &Self) -> bool {
+        (&self.arch, &self.processor, self.logical_cpus)
+            == (&other.arch, &other.processor, other.logical_cpus)
+    }
+
     /// Why numbers from `other` cannot stand beside this host's, if they cannot.
     pub fn difference(&self, other: &Self) -> Option<&'static str> {
         if self.arch != other.arch {

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Event, Finding, Phase, Profile, RunHeader};
+use crate::{Event, Finding, Host, Phase, Profile, RunHeader};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
@@ -17,6 +17,12 @@ pub enum Record {
     Warning(Warning),
     /// It comes from workers of its own, whose timings are kept nowhere.
     Profile(Box<Profile>),
+    /// This benchmark was measured there, and not on the header's host.
+    Node {
+        benchmark: String,
+        host: Host,
+        findings: Vec<Finding>,
+    },
     /// The run was taken up again, on the host as it then was.
     Resume {
         started_unix_ms: u64,
@@ -126,6 +132,8 @@ pub enum FailureKind {
     Unload,
     /// A library or module is no longer the one that the header names.
     Changed,
+    /// Its job on a cluster ended with no result.
+    Lost,
 }
 
 impl FailureKind {

@@ -59,6 +59,7 @@ impl Report {
             measures: (all.runs.iter().map(|run| run.plan.deciding.clone()))
                 .chain(settings.into_iter().flat_map(|own| own.measures.clone()))
                 .collect(),
+            nodes: Vec::new(),
             summaries: Vec::new(),
             levels: Vec::new(),
             comparisons: Vec::new(),
@@ -75,6 +76,7 @@ impl Report {
         for &candidate in &order[1..] {
             report.compare(&all, [all.baseline_for(candidate, baseline), candidate]);
         }
+        report.name_nodes(&all);
         let mut seen = HashSet::new();
         report
             .warnings

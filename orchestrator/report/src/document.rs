@@ -7,6 +7,7 @@ use etalon_stats::{Judgement, Threshold, Verdict};
 use serde::Serialize;
 
 use crate::hottest::Hottest;
+use crate::nodes::Node;
 use crate::observations::Observations;
 
 #[derive(Debug, Serialize)]
@@ -14,6 +15,8 @@ pub struct Report {
     pub(crate) schema: u32,
     /// The first is the baseline.
     pub(crate) engines: Vec<Engine>,
+    /// Only for a run on a cluster.
+    pub(crate) nodes: Vec<Node>,
     pub(crate) threshold_percent: Threshold,
     /// The chance that any of its intervals misses.
     pub(crate) risk: f64,

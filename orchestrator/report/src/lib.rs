@@ -7,6 +7,7 @@ mod hottest;
 mod input;
 mod lineage;
 mod measured;
+mod nodes;
 mod observations;
 mod render;
 pub mod sightglass;

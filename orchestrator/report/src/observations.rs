@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use etalon_model::{
-    BenchmarkFailure, BenchmarkIdentity, Event, Phase, Profile, RiskPlan, RunHeader, Schedule,
-    Skip, Warning,
+    BenchmarkFailure, BenchmarkIdentity, Event, Host, Phase, Profile, RiskPlan, RunHeader,
+    Schedule, Skip, Warning,
 };
 use etalon_stats::median;
 use etalon_workspace::Result;
@@ -69,6 +69,8 @@ pub(crate) struct Run {
     pub(crate) header: Option<RunHeader>,
     /// By benchmark.
     pub(crate) identities: HashMap<usize, BenchmarkIdentity>,
+    /// By benchmark, for a run on a cluster.
+    pub(crate) nodes: BTreeMap<usize, Host>,
     /// By benchmark: seconds, and the rounds that took them.
     pub(crate) spent: HashMap<usize, (f64, u32)>,
     pub(crate) engines: Vec<usize>,
@@ -81,9 +83,14 @@ impl Run {
             plan,
             header,
             identities: HashMap::new(),
+            nodes: BTreeMap::new(),
             spent: HashMap::new(),
             engines: Vec::new(),
         }
+    }
+
+    pub(crate) fn host(&self, row: usize) -> Option<&Host> {
+        (self.nodes.get(&row)).or(self.header.as_ref().map(|own| &own.host))
     }
 
     fn mismatch(&self, other: &Self) -> Option<&'static str> {
@@ -190,7 +197,11 @@ impl Observations {
     pub(crate) fn obstacle(&self, row: usize, cells: [&Cell; 2]) -> Option<&'static str> {
         let [a, b] = cells.map(|cell| &self.runs[cell.run]);
         let identities = a.identities.get(&row).zip(b.identities.get(&row));
-        a.mismatch(b).or(identities
+        let hosts = a
+            .host(row)
+            .zip(b.host(row))
+            .and_then(|(a, b)| a.difference(b));
+        a.mismatch(b).or(hosts).or(identities
             .is_some_and(|(a, b)| a != b)
             .then_some("benchmark digests"))
     }

@@ -21,6 +21,7 @@ mod results;
 pub mod run_file;
 mod select;
 mod settings;
+mod slurm;
 mod suggest;
 mod text;
 mod tracking;
@@ -45,6 +46,7 @@ pub use recipe::{Kind, Language, Origin, Recipe, RelativePath, Source, Target, i
 pub use releases::Releases;
 pub use select::{Benchmark, existing_file};
 pub use settings::{Downloads, Settings};
+pub use slurm::SlurmSettings;
 pub use suggest::did_you_mean;
 pub use tracking::{
     HistorySettings, JobRepository, MailSettings, Owner, PullRequestSettings, ServerSettings,

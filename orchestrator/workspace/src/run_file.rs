@@ -20,13 +20,20 @@ pub struct Writer {
 
 impl Writer {
     pub fn create(path: &Path, header: &RunHeader) -> Result<Self> {
-        write_atomically(path, line(&Record::Header(Box::new(header.clone())))?)?;
-        Self::open(path)
+        Self::write(path, header, [])
     }
 
     /// Rewrites the file from what could be read of it, which drops a cut last line.
     pub fn resume(path: &Path, header: &RunHeader) -> Result<Self> {
-        let (_, records) = Reader::open(path)?;
+        Self::write(path, header, Reader::open(path)?.1)
+    }
+
+    /// An existing file stays until the new one has all of these.
+    pub fn write(
+        path: &Path,
+        header: &RunHeader,
+        records: impl IntoIterator<Item = Result<Record>>,
+    ) -> Result<Self> {
         let mut text = line(&Record::Header(Box::new(header.clone())))?;
         for record in records {
             text += &line(&record?)?;

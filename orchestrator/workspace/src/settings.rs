@@ -9,7 +9,9 @@ use serde::Deserialize;
 use serde::de::{DeserializeOwned, IntoDeserializer};
 
 use crate::yaml::{self, Schema};
-use crate::{Failure, GateSettings, HistorySettings, Platform, Result, ServerSettings, text};
+use crate::{
+    Failure, GateSettings, HistorySettings, Platform, Result, ServerSettings, SlurmSettings, text,
+};
 
 /// Where the download clients run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -44,6 +46,7 @@ pub struct Settings {
     pub gate: Option<GateSettings>,
     pub history: HistorySettings,
     pub server: ServerSettings,
+    pub slurm: SlurmSettings,
 }
 
 #[derive(Default, Deserialize)]
@@ -66,6 +69,7 @@ struct Written {
     gate: Option<GateSettings>,
     history: Option<HistorySettings>,
     server: Option<ServerSettings>,
+    slurm: Option<SlurmSettings>,
 }
 
 /// Its errors quote no value, since one may hold a password.
@@ -112,7 +116,16 @@ impl Settings {
             true => address,
             false => folder.join(address).to_string_lossy().into_owned(),
         };
+        let slurm = file.slurm.unwrap_or_default();
         Ok(Self {
+            slurm: SlurmSettings {
+                partition: env.over("ETALON_SLURM_PARTITION", slurm.partition)?,
+                constraint: env.over("ETALON_SLURM_CONSTRAINT", slurm.constraint)?,
+                time_limit: env.over("ETALON_SLURM_TIME_LIMIT", slurm.time_limit)?,
+                folder: place("ETALON_SLURM_FOLDER", slurm.folder),
+                store: env.over("ETALON_SLURM_STORE", slurm.store.map(store))?,
+                arguments: slurm.arguments,
+            },
             folder: folder.to_owned(),
             stores: (env.list("ETALON_STORES"))
                 .unwrap_or_else(|| listed(file.stores).map(store).collect()),

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use etalon_model::Fault;
 use etalon_workspace::{Failure, FileDigest, Input, Kind, Record, Result};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::artifact::Output;
 use crate::builder::expected_size;
@@ -24,7 +24,7 @@ pub use scope::{Scope, Shard};
 
 const UNSTABLE: &str = "two builds from the same inputs disagree";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
     Reproduced,
@@ -87,6 +87,34 @@ impl Outcome {
     }
 }
 
+impl Verified {
+    /// Of a goal, or else of the image.
+    fn new(goal: Option<&Goal>, (seconds, outcome): (f64, Outcome)) -> Self {
+        Self {
+            name: goal.map_or(image::NAME, Goal::name).to_owned(),
+            kind: goal.map_or(Kind::Image, Goal::kind),
+            rev: goal.and_then(Goal::rev).map(String::from),
+            seconds,
+            outcome,
+        }
+    }
+}
+
+impl Scope {
+    /// Each of its parts, as having failed for this cause.
+    pub fn failed(&self, cause: &str) -> Vec<Verified> {
+        let parts = self
+            .targets
+            .iter()
+            .map(Some)
+            .chain(self.image.then_some(None));
+        let outcome = || Outcome::new(Status::Failed, vec![cause.to_owned()], &[]);
+        parts
+            .map(|goal| Verified::new(goal, (0.0, outcome())))
+            .collect()
+    }
+}
+
 /// Fails as a whole only when nothing can be built, as without Docker.
 pub fn verify(session: &Session, scope: &Scope, vary: bool) -> Result<Vec<Verified>> {
     if let Some(checkout) = scope.targets.iter().find(|goal| goal.pinned().is_none()) {
@@ -97,13 +125,7 @@ pub fn verify(session: &Session, scope: &Scope, vary: bool) -> Result<Vec<Verifi
     let image = scope
         .image
         .then(|| timed(session, image::LABEL, || verify_image(session, &base)));
-    let mut image = image.map(|(seconds, outcome)| Verified {
-        name: image::NAME.into(),
-        kind: Kind::Image,
-        rev: None,
-        seconds,
-        outcome,
-    });
+    let mut image = image.map(|timed| Verified::new(None, timed));
     let mut ready = Ok(());
     if !scope.targets.is_empty() {
         ready = match image
@@ -132,14 +154,7 @@ pub fn verify(session: &Session, scope: &Scope, vary: bool) -> Result<Vec<Verifi
                     .clone()
                     .and_then(|()| verify_target(session, &base, target, vary))
             };
-            let (seconds, outcome) = timed(session, &target.to_string(), work);
-            Verified {
-                name: target.name().to_owned(),
-                kind: target.kind(),
-                rev: target.rev().map(String::from),
-                seconds,
-                outcome,
-            }
+            Verified::new(Some(target), timed(session, &target.to_string(), work))
         },
     );
     session.workspace.interrupt.check()?;

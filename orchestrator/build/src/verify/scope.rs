@@ -13,6 +13,7 @@ use crate::image::BaseImage;
 use crate::inputs::{self, Inputs};
 use crate::{Goal, Session};
 
+#[derive(Clone)]
 pub struct Scope {
     pub targets: Vec<Goal>,
     pub image: bool,
@@ -43,8 +44,12 @@ impl FromStr for Shard {
 }
 
 impl Scope {
+    pub fn len(&self) -> usize {
+        self.targets.len() + usize::from(self.image)
+    }
+
     pub fn is_empty(&self) -> bool {
-        self.targets.is_empty() && !self.image
+        self.len() == 0
     }
 
     /// Deals the targets out, largest first. It goes by committed files only, so machines agree.

@@ -5,6 +5,7 @@ mod catalogue;
 mod cleaning;
 mod diffing;
 mod engines;
+mod farming;
 mod formats;
 mod investigating;
 mod measuring;

@@ -24,7 +24,16 @@ pub(super) fn read(path: &Path, text: Text) -> Result<Read> {
     });
     let mut runs = Vec::from_iter(all.iter().map(run));
     // Two libraries by path can share a name, and their labels then tell them apart.
-    let key = |run: &Run| [&run.engine, &run.builder, &run.flags, &run.revision].map(String::clone);
+    let key = |run: &Run| {
+        [
+            &run.machine,
+            &run.engine,
+            &run.builder,
+            &run.flags,
+            &run.revision,
+        ]
+        .map(String::clone)
+    };
     let keys = Vec::from_iter(runs.iter().map(key));
     for (run, measured) in runs.iter_mut().zip(&all) {
         let own = key(run);
@@ -62,12 +71,12 @@ fn run(measured: &Measured) -> Run {
     let is_dirty = lineage.is_some_and(|own| own.dirty);
     let mark = if is_dirty { "+dirty" } else { "" };
     Run {
-        machine: header
-            .and_then(|own| own.host.name.clone())
+        machine: (measured.host.as_ref())
+            .and_then(|own| own.name.clone())
             .unwrap_or_default(),
         arch: measured.arch.clone(),
-        processor: header
-            .and_then(|own| own.host.processor.clone())
+        processor: (measured.host.as_ref())
+            .and_then(|own| own.processor.clone())
             .unwrap_or_default(),
         engine: measured.name.clone(),
         builder: lineage.map(builder).unwrap_or_default(),

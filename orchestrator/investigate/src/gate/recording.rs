@@ -5,8 +5,8 @@ use std::path::Path;
 
 use etalon_model::{EngineIdentity, Event, Phase, Record, RunHeader, RunSettings};
 use etalon_stats::median;
-use etalon_workspace::Result;
 use etalon_workspace::run_file::Reader;
+use etalon_workspace::{Failure, Result};
 
 use super::Key;
 
@@ -33,6 +33,7 @@ impl Recording {
     pub fn read(path: &Path) -> Result<Self> {
         let (header, mut records) = Reader::open(path)?;
         let (mut medians, mut gaps) = (BTreeMap::<_, Medians>::new(), Vec::new());
+        let mut first_node = None;
         for record in records.by_ref() {
             match record? {
                 Record::Round(round) => {
@@ -50,6 +51,14 @@ impl Recording {
                 }
                 Record::Failure(failure) if failure.kind.is_final() => {
                     gaps.push(format!("{} failed in that run", failure.benchmark));
+                }
+                Record::Node { host, .. }
+                    if !host.is_like(first_node.get_or_insert(host.clone())) =>
+                {
+                    return Err(Failure::input(format!(
+                        "{} is from unlike nodes, which one environment would mix; measure with `slurm.constraint`",
+                        path.display()
+                    )));
                 }
                 _ => {}
             }

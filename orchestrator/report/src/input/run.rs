@@ -100,6 +100,17 @@ impl Observations {
                     self.warnings.push(skip.warning());
                     self.skipped.push(skip);
                 }
+                Record::Node {
+                    benchmark,
+                    host,
+                    findings,
+                } => {
+                    let &row = rows
+                        .get(benchmark.as_str())
+                        .ok_or_else(|| unknown(&benchmark))?;
+                    self.note_findings(&findings);
+                    run.nodes.insert(row, host);
+                }
                 Record::Warning(warning) => self.warnings.push(warning),
                 Record::Resume { findings, .. } => {
                     is_resumed = true;

@@ -8,6 +8,7 @@ use super::plots::{Intervals, Samples};
 use super::{COMPARISON_HEADING, SUMMARY_HEADING, View, words};
 use crate::document::Report;
 use crate::hottest::Hottest;
+use crate::nodes::Node;
 
 /// Keeps the page of a huge report small enough to open.
 const MOST_PLOTS: usize = 300;
@@ -30,6 +31,8 @@ impl Report {
             summaries => self.summary_tables(view),
             comparison_heading => COMPARISON_HEADING,
             summary_heading => SUMMARY_HEADING,
+            node_heading => Node::HEADING,
+            nodes => Vec::from_iter(self.nodes.iter().map(Node::line)),
             profile_heading => Hottest::HEADING,
             profiles => Vec::from_iter(self.profiles.iter().map(|own| (own.title(), own.lines()))),
             footing => self.footing(),

@@ -3,6 +3,7 @@
 use super::{COMPARISON_HEADING, Line, SUMMARY_HEADING, View};
 use crate::document::Report;
 use crate::hottest::Hottest;
+use crate::nodes::Node;
 use crate::table::one_line;
 
 impl Report {
@@ -82,6 +83,8 @@ impl Report {
             engines.iter(),
             &[],
         ));
+        let nodes = Vec::from_iter(self.nodes.iter().map(Node::line));
+        blocks.extend((!nodes.is_empty()).then(|| table(Node::HEADING, nodes.iter(), &[])));
         blocks.extend((!comparisons.is_empty()).then(|| self.footing() + "\n"));
         blocks.retain(|block| !block.is_empty());
         blocks.join("\n")

@@ -7,6 +7,7 @@ use unicode_width::UnicodeWidthStr;
 use super::{COMPARISON_HEADING, SUMMARY_HEADING, View};
 use crate::document::Report;
 use crate::hottest::Hottest;
+use crate::nodes::Node;
 use crate::table::{columns, one_line};
 
 const WIDTH: usize = 100;
@@ -23,6 +24,17 @@ impl Report {
             let heading = ["ENGINE", "SHA-256", "BUILT FROM"].map(String::from);
             let table = columns(&Vec::from_iter([heading].into_iter().chain(legend)), &[]);
             blocks.push(table.lines().map(wrap).collect());
+        }
+        if !self.nodes.is_empty() {
+            let rows = [Node::HEADING.map(String::from)]
+                .into_iter()
+                .chain(self.nodes.iter().map(Node::line));
+            blocks.push(
+                columns(&Vec::from_iter(rows), &[])
+                    .lines()
+                    .map(wrap)
+                    .collect(),
+            );
         }
         let comparisons = self.comparison_tables(view);
         for table in &comparisons {

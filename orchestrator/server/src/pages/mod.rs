@@ -14,7 +14,12 @@ mod visitor;
 pub(crate) use render::{error, templates};
 
 const SCRIPT: &str = "text/javascript; charset=utf-8";
-const ASSETS: [(&str, &str, &str); 4] = [
+const ASSETS: [(&str, &str, &str); 5] = [
+    (
+        "/assets/explorer.js",
+        SCRIPT,
+        include_str!("../../assets/explorer.js"),
+    ),
     (
         "/assets/style.css",
         "text/css; charset=utf-8",

@@ -3,9 +3,11 @@
 use std::path::PathBuf;
 
 use etalon_measure::{Benchmark, Engine};
+use etalon_model::RunSettings;
 use etalon_workspace::{IoContext, did_you_mean};
 
 use crate::commands::doctor::HostOptions;
+use crate::farming::FarmOptions;
 use crate::lineup::Staging;
 use crate::presenting::ReportOptions;
 use crate::sampling::Sampling;
@@ -25,7 +27,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "RUN_FILE")]
     pub(super) save: Option<PathBuf>,
 
-    /// Add rounds to the run in --save, or else to the latest run
+    /// Add rounds to the run in --save, or else to the latest run; on a cluster, wait for its shards and run those that are lost
     #[arg(long)]
     pub(super) resume: bool,
 
@@ -55,6 +57,9 @@ pub(crate) struct Args {
     pub(super) host: HostOptions,
 
     #[command(flatten)]
+    pub(super) farm: FarmOptions,
+
+    #[command(flatten)]
     pub(crate) report: ReportOptions,
 
     /// Call modules and libraries by their paths, as Sightglass does.
@@ -63,6 +68,10 @@ pub(crate) struct Args {
 }
 
 impl Args {
+    pub(super) fn settings(&self, cpus: Option<Vec<usize>>) -> Result<RunSettings, Failure> {
+        (self.sampling).settings(cpus, self.report.threshold.unwrap_or_default())
+    }
+
     /// Gives the engines their flags and labels, and puts the baseline first.
     pub(super) fn dress_engines(
         &mut self,

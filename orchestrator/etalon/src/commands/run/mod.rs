@@ -2,30 +2,46 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use etalon_build::Checksums;
-use etalon_measure::Machine;
+use etalon_measure::{Benchmark, Engine, Machine};
 use etalon_model::{Record, RunSettings};
+use etalon_workspace::IoContext;
 use etalon_workspace::run_file::Writer;
 
-use crate::parcel::Parcel;
+use crate::output::Destination;
+use crate::parcel::{Parcel, Part};
 use crate::prepare::select;
 use crate::presenting::{RawStream, check_events};
 use crate::sitting::{self, Sitting};
-use crate::{Context, Failure, profiling, saving};
+use crate::{Context, Failure, farming, profiling, saving};
 
 mod args;
+mod farm;
 
 pub(crate) use args::Args;
 
+type Cases<'a> = (&'a [Benchmark], &'a [Engine]);
+
 pub(crate) fn run(context: &Context, mut args: Args) -> Result<ExitCode, Failure> {
     let machine = Machine::this()?;
+    let parcel = args.parcel.as_deref().map(Parcel::read).transpose()?;
+    if let Some((parcel, part)) = parcel.as_ref().and_then(|own| Some((own, own.part?))) {
+        return shard((context, &machine), &args, parcel, part);
+    }
+    let is_farmed = args.farm.is_wanted()?;
+    if is_farmed && (args.report.raw || args.keep_logs) {
+        return Err(Failure::input(
+            "--raw and --keep-logs are for this machine; drop them, or --executor slurm",
+        ));
+    }
     let path = saving::locate(context, "runs", args.save.as_deref(), args.resume)?;
     args.report.check(std::slice::from_ref(&path))?;
-    let threshold = args.report.threshold.unwrap_or_default();
-    let asked = args
-        .sampling
-        .settings(args.host.cpus(&machine)?, threshold)?;
+    // Each node chooses its own core.
+    let asked = args.settings(if is_farmed {
+        Some(vec![0])
+    } else {
+        args.host.cpus(&machine)?
+    })?;
     let words = args.staging.lineup.words()?;
-    let parcel = args.parcel.as_deref().map(Parcel::read).transpose()?;
     let selected = match parcel {
         Some(_) => Vec::new(),
         None => select(&context.workspace, &args.targets, &args.suites)?,
@@ -35,6 +51,9 @@ pub(crate) fn run(context: &Context, mut args: Args) -> Result<ExitCode, Failure
         .undressed(context, (&selected, Checksums::Check), &words)?;
     args.dress_engines(context, &mut prepared.engines)?;
     args.dress_benchmarks(&mut prepared.benchmarks)?;
+    if is_farmed {
+        return farm::run(context, &args, &prepared, asked, path);
+    }
     let arrived = context.workspace.cache()?.scratch()?;
     if let Some(parcel) = parcel {
         prepared.benchmarks = parcel.receive(context, arrived.path())?.0;
@@ -45,16 +64,56 @@ pub(crate) fn run(context: &Context, mut args: Args) -> Result<ExitCode, Failure
     sitting.logs = args.keep_logs.then_some(Path::new("."));
     check_events(&args.report.events, &sitting.header.events)?;
     let said = sitting.announce(&args.host)?;
-    let mut writer = match args.resume {
+    let writer = match args.resume {
         true => resume(&mut sitting, &path)?,
         false => sitting.begin(&path, prepared.unbuilt())?,
     };
+    measure(context, &args, (sitting, cases), writer, &path)?;
+    args.report.present(context, &[path], &said)
+}
+
+/// On a node. It prints its run file.
+fn shard(
+    (context, machine): (&Context, &Machine),
+    args: &Args,
+    parcel: &Parcel,
+    part: Part,
+) -> Result<ExitCode, Failure> {
+    let scratch = context.workspace.cache()?.scratch()?;
+    let (benchmarks, engines) = parcel.receive(context, scratch.path())?;
+    let (cases, path) = (
+        (&benchmarks[..], &engines[..]),
+        scratch.path().join("run.jsonl"),
+    );
+    let mut sitting = Sitting::open(
+        (context, machine),
+        cases,
+        args.settings(args.host.cpus(machine)?)?,
+        Some(part.seed),
+    )?;
+    sitting.header.part_of = Some(part.of);
+    sitting.header.host.name = farming::node().or(sitting.header.host.name);
+    sitting.announce(&args.host)?;
+    let writer = sitting.begin(&path, [])?;
+    measure(context, args, (sitting, cases), writer, &path)?;
+    Destination::default().write(&std::fs::read_to_string(&path).reading(&path)?)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// To the end of the run file. It then lets go of the host.
+fn measure(
+    context: &Context,
+    args: &Args,
+    (sitting, cases): (Sitting, Cases),
+    mut writer: Writer,
+    path: &Path,
+) -> Result<(), Failure> {
     let mut raw = args.report.raw_stream()?;
     if let Some(raw) = &mut raw {
         // The rounds that a resumed run already has.
-        raw.rows.file(&path)?;
+        raw.rows.file(path)?;
     }
-    let mut measured = sitting.measure(&path, &mut |record| {
+    let mut measured = sitting.measure(path, &mut |record| {
         writer.append(record)?;
         (raw.as_mut()).map_or(Ok(()), |raw| raw.rows.record(&sitting.header, record))
     });
@@ -82,9 +141,7 @@ pub(crate) fn run(context: &Context, mut args: Args) -> Result<ExitCode, Failure
         path.display()
     );
     // An interrupted stream is closed too, so that it can be read.
-    sitting::close(writer, measured, &next).and(raw.map_or(Ok(()), RawStream::finish))?;
-    drop(sitting);
-    args.report.present(context, &[path], &said)
+    sitting::close(writer, measured, &next).and(raw.map_or(Ok(()), RawStream::finish))
 }
 
 fn resume(sitting: &mut Sitting, path: &Path) -> Result<Writer, Failure> {

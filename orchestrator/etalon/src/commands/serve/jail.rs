@@ -11,6 +11,7 @@ use etalon_model::Digest;
 use etalon_workspace::{IoContext, PullRequestSettings, write_atomically};
 use rustix::process::geteuid;
 
+use crate::farming::Executor;
 use crate::{Context, Failure};
 
 const NOBODY: u32 = 65534;
@@ -23,12 +24,14 @@ find "$2" -maxdepth 3 -writable ! -type l -printf 'write to %p\n' -quit 2>/dev/n
 shift 2
 for socket; do if [ -w "$socket" ]; then echo "use Docker, through $socket"; fi; done"#;
 
-/// Ends all of this user's processes, and removes the folder that it is given.
-const CLEAR: &str = r#"kill -s KILL -- -1; chmod -R u+rwx "$1"; rm -rf "$1""#;
+/// Ends all of this user's processes, and removes the folder that it is given. A second word has
+/// it cancel the user's jobs on the cluster too.
+const CLEAR: &str = r#"kill -s KILL -- -1; [ -z "$2" ] || scancel --user="$(id -u)"; chmod -R u+rwx "$1"; rm -rf "$1""#;
 
 pub(super) struct Jail<'a> {
     context: &'a Context,
     pub(super) settings: &'a PullRequestSettings,
+    pub(super) executor: Executor,
     uid: u32,
     gid: u32,
     /// The job makes it, and it is removed after each.
@@ -43,6 +46,7 @@ impl<'a> Jail<'a> {
     pub(super) fn new(
         context: &'a Context,
         settings: &'a PullRequestSettings,
+        executor: Executor,
     ) -> Result<Self, Failure> {
         let user = &settings.user;
         let id = |flag| {
@@ -74,6 +78,7 @@ impl<'a> Jail<'a> {
         Ok(Self {
             context,
             settings,
+            executor,
             uid,
             gid,
             home,
@@ -166,6 +171,7 @@ impl<'a> Jail<'a> {
 
     pub(super) fn clear(&self) -> Result<(), Failure> {
         let mut command = self.script(CLEAR, [&self.home]);
+        command.args((self.executor == Executor::Slurm).then_some("slurm"));
         let ran = command.stdout(Stdio::null()).stderr(Stdio::null()).status();
         match ran.is_ok() && self.home.symlink_metadata().is_err() {
             true => Ok(()),

@@ -9,9 +9,10 @@ use etalon_build::{Checksums, Reach, Sourcing};
 use etalon_report::{Judging, Report, View};
 use etalon_server::Order;
 use etalon_workspace::process::log_tail;
-use etalon_workspace::{Interrupt, IoContext};
+use etalon_workspace::{Interrupt, IoContext, SlurmSettings};
 
 use super::Jail;
+use crate::farming::Executor;
 use crate::options::BuildOptions;
 use crate::parcel::Parcel;
 use crate::prepare::{prepare, select};
@@ -62,7 +63,20 @@ fn measure(
 ) -> Result<String, Failure> {
     let data = &context.workspace.settings.data_dir;
     let (run, log) = (data.join("job.jsonl"), data.join("job.log"));
-    let mut command = jail.script(ENTER, ["/bin/sh"]);
+    let mut command = jail.script(ENTER, [""; 0]);
+    if jail.executor == Executor::Slurm {
+        // The address of a store may hold a password.
+        let settings = SlurmSettings {
+            store: None,
+            folder: None,
+            ..context.workspace.settings.slurm.clone()
+        };
+        (command
+            .arg(handed.join("etalon"))
+            .args(["submit", &serde_json::json!(settings).to_string()]))
+        .args([jail.home.join("batch"), "--".into()]);
+    }
+    command.arg("/bin/sh");
     (command.args(["job.sh", "etalon", "parcel.json"].map(|name| handed.join(name))))
         .args([
             &order.url,
@@ -77,7 +91,9 @@ fn measure(
         .settings
         .time_limit_seconds
         .map_or(USUAL_SECONDS, u32::from);
-    let _alone = context.alone()?;
+    let _alone = (jail.executor == Executor::Local)
+        .then(|| context.alone())
+        .transpose()?;
     let deadline = Instant::now() + Duration::from_secs(seconds.into());
     let lost = |error| Failure::environment(format!("cannot run the job: {error}"));
     let mut child = command.spawn().map_err(lost)?;

@@ -4,6 +4,7 @@ use std::process::ExitCode;
 use etalon_history::Database;
 use etalon_server::{Host, Order, Secrets};
 
+use crate::farming::Executor;
 use crate::{Context, Failure, tracking};
 
 mod jail;
@@ -28,6 +29,10 @@ pub(crate) struct Args {
     /// Only the port of that; 0 takes a free one
     #[arg(long)]
     port: Option<u16>,
+
+    /// Where pull requests' jobs run
+    #[arg(long, value_enum, default_value_t)]
+    executor: Executor,
 }
 
 struct ThisHost<'a> {
@@ -73,7 +78,7 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
     let jail = written
         .pull_requests
         .as_ref()
-        .map(|own| Jail::new(context, own))
+        .map(|own| Jail::new(context, own, args.executor))
         .transpose()?;
     etalon_server::serve(
         &context.workspace,

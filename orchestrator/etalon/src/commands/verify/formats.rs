@@ -6,9 +6,49 @@ use std::time::Duration;
 use etalon_build::{Status, Verified};
 use etalon_workspace::Kind;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use crate::Failure;
-use crate::output::columns;
+use crate::output::{columns, extended};
+
+/// One target's result, as every format needs it, and as it comes back from a node.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Line {
+    label: String,
+    folder: String,
+    pub(super) status: Status,
+    seconds: f64,
+    cause: String,
+    details: String,
+    node: Option<String>,
+    pub(super) document: Value,
+}
+
+impl Line {
+    pub(super) fn of(target: &Verified, node: Option<String>) -> Self {
+        let cause = target
+            .outcome
+            .causes
+            .first()
+            .and_then(|cause| cause.lines().next());
+        Self {
+            label: label(target),
+            folder: target.kind.folder().into(),
+            status: target.outcome.status,
+            seconds: target.seconds,
+            cause: cause.unwrap_or_default().into(),
+            details: details(target),
+            document: json!(extended(target, json!({"node": node}))),
+            node,
+        }
+    }
+
+    fn standing(&self) -> String {
+        let place = self.node.as_ref().map(|node| format!(" on {node}"));
+        format!("{}{}", self.status.name(), place.unwrap_or_default())
+    }
+}
 
 fn label(target: &Verified) -> String {
     match &target.rev {
@@ -19,10 +59,10 @@ fn label(target: &Verified) -> String {
     }
 }
 
-fn tally(all: &[Verified]) -> String {
+fn tally(all: &[Line]) -> String {
     let mut counts = BTreeMap::<Status, usize>::new();
     for target in all {
-        *counts.entry(target.outcome.status).or_default() += 1;
+        *counts.entry(target.status).or_default() += 1;
     }
     let counts = Vec::from_iter(
         counts
@@ -36,9 +76,9 @@ fn tally(all: &[Verified]) -> String {
     }
 }
 
-fn unsound(all: &[Verified]) -> impl Iterator<Item = &Verified> {
+fn unsound(all: &[Line]) -> impl Iterator<Item = &Line> {
     all.iter()
-        .filter(|target| target.outcome.status != Status::Reproduced)
+        .filter(|target| target.status != Status::Reproduced)
 }
 
 /// The causes, then each file that differs.
@@ -85,12 +125,12 @@ fn indented(text: &str, margin: &str) -> String {
         .collect()
 }
 
-pub(super) fn text(all: &[Verified]) -> String {
+pub(super) fn text(all: &[Line]) -> String {
     let mut rows = vec![["TARGET", "STATUS", "SECONDS"].map(String::from)];
     rows.extend(all.iter().map(|target| {
         [
-            label(target),
-            target.outcome.status.name().into(),
+            target.label.clone(),
+            target.standing(),
             format!("{:.1}", target.seconds),
         ]
     }));
@@ -98,22 +138,22 @@ pub(super) fn text(all: &[Verified]) -> String {
     for target in unsound(all) {
         text += &format!(
             "\n{}: {}\n{}",
-            label(target),
-            target.outcome.status.name(),
-            indented(&details(target), "  ")
+            target.label,
+            target.status.name(),
+            indented(&target.details, "  ")
         );
     }
     format!("{text}\n{}\n", tally(all))
 }
 
 /// Names hold no backtick or bar, and all else is in indented code blocks, which nothing can close.
-pub(super) fn markdown(all: &[Verified]) -> String {
+pub(super) fn markdown(all: &[Line]) -> String {
     let mut text = format!(
         "## Reproducibility: {}\n\n| Target | Status | Seconds |\n| --- | --- | ---: |\n",
         tally(all)
     );
     for target in all {
-        let status = target.outcome.status;
+        let status = target.status;
         let stress = if status == Status::Reproduced {
             ""
         } else {
@@ -121,41 +161,36 @@ pub(super) fn markdown(all: &[Verified]) -> String {
         };
         text += &format!(
             "| `{}` | {stress}{}{stress} | {:.1} |\n",
-            label(target),
-            status.name(),
+            target.label,
+            target.standing(),
             target.seconds
         );
     }
     for target in unsound(all) {
         text += &format!(
             "\n### `{}`: {}\n\n{}",
-            label(target),
-            target.outcome.status.name(),
-            indented(&details(target), "    ")
+            target.label,
+            target.status.name(),
+            indented(&target.details, "    ")
         );
     }
     text
 }
 
-pub(super) fn junit(all: &[Verified]) -> Result<String, Failure> {
+pub(super) fn junit(all: &[Line]) -> Result<String, Failure> {
     let mut suite = TestSuite::new("etalon verify");
     for target in all {
-        let mut status = match target.outcome.status {
+        let mut status = match target.status {
             Status::Reproduced => TestCaseStatus::success(),
             Status::Failed => TestCaseStatus::non_success(NonSuccessKind::Error),
             _ => TestCaseStatus::non_success(NonSuccessKind::Failure),
         };
-        let cause = target
-            .outcome
-            .causes
-            .first()
-            .and_then(|cause| cause.lines().next());
         status
-            .set_type(target.outcome.status.name())
-            .set_message(cause.unwrap_or_default())
-            .set_description(details(target));
-        let mut case = TestCase::new(label(target), status);
-        case.set_classname(target.kind.folder())
+            .set_type(target.status.name())
+            .set_message(&*target.cause)
+            .set_description(&*target.details);
+        let mut case = TestCase::new(&*target.label, status);
+        case.set_classname(&*target.folder)
             .set_time(Duration::from_secs_f64(target.seconds));
         suite.add_test_case(case);
     }

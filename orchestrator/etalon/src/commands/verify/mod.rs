@@ -5,11 +5,15 @@ use etalon_model::{Fault, SCHEMA};
 use serde_json::json;
 
 use super::selection::Selection;
+use crate::farming::{self, FarmOptions};
 use crate::options::BuildOptions;
 use crate::output::Destination;
 use crate::{Context, Failure};
 
+mod farm;
 mod formats;
+
+use formats::Line;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -33,6 +37,14 @@ pub(crate) struct Args {
     #[arg(long)]
     allow_empty: bool,
 
+    /// On a cluster: wait for the jobs of the same command, and run again those that are lost
+    #[arg(long)]
+    resume: bool,
+
+    /// Be this shard of a command on a cluster
+    #[arg(long, hide = true, env = "ETALON_PART")]
+    part: Option<Shard>,
+
     /// How to print the results
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -45,6 +57,9 @@ pub(crate) struct Args {
 
     #[command(flatten)]
     options: BuildOptions,
+
+    #[command(flatten)]
+    farm: FarmOptions,
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
@@ -58,7 +73,15 @@ enum Format {
 }
 
 pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
-    args.destination.check()?;
+    let is_farmed = args.part.is_none() && args.farm.is_wanted()?;
+    if args.part.is_none() {
+        args.destination.check()?;
+        if args.resume && !is_farmed {
+            return Err(Failure::input(
+                "--resume takes up jobs on a cluster; add --executor slurm",
+            ));
+        }
+    }
     let selection = &args.selection;
     let is_image_alone = args.image && selection.is_default() && !selection.all;
     let verified = args
@@ -74,22 +97,37 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
             if let Some(rev) = &args.changed_since {
                 scope.keep_changed_since(session, rev)?;
             }
-            if let Some(shard) = args.shard {
+            for shard in args.shard.into_iter().chain(args.part) {
                 scope.keep_shard(session, shard);
             }
             if scope.is_empty() {
-                Ok(Vec::new())
-            } else {
-                etalon_build::verify(session, &scope, args.vary)
+                return Ok(Some(Vec::new()));
+            } else if is_farmed {
+                return farm::verify(context, session, &scope, &args);
             }
+            let all = etalon_build::verify(session, &scope, args.vary)?;
+            Ok(Some(
+                all.iter()
+                    .map(|own| Line::of(own, args.part.and(farming::node())))
+                    .collect(),
+            ))
         })?;
+    let Some(verified) = verified else {
+        return Ok(ExitCode::SUCCESS);
+    };
+    if args.part.is_some() {
+        return Destination::default()
+            .write_json(&verified)
+            .map(|()| ExitCode::SUCCESS);
+    }
     match args.format {
         Format::Text => args.destination.write(&formats::text(&verified))?,
         Format::Markdown => args.destination.write(&formats::markdown(&verified))?,
         Format::Junit => args.destination.write(&formats::junit(&verified)?)?,
         Format::Json => {
             let platform = &context.workspace.settings.platform;
-            args.destination.write_json(&json!({"schema": SCHEMA, "platform": platform, "varied": args.vary, "targets": verified}))?;
+            let targets = Vec::from_iter(verified.iter().map(|own| &own.document));
+            args.destination.write_json(&json!({"schema": SCHEMA, "platform": platform, "varied": args.vary, "targets": targets}))?;
         }
     }
     if verified.is_empty() && !args.allow_empty {
@@ -99,7 +137,7 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
     }
     let is_sound = verified
         .iter()
-        .all(|target| target.outcome.status == Status::Reproduced);
+        .all(|target| target.status == Status::Reproduced);
     Ok(if is_sound {
         ExitCode::SUCCESS
     } else {

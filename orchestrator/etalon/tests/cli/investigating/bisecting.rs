@@ -15,7 +15,7 @@ fn by_size(sandbox: &Sandbox, good: &str, more: &str) -> Ran {
     ))
 }
 
-fn commits<'a>(array: &'a Value) -> Vec<&'a str> {
+fn commits(array: &Value) -> Vec<&str> {
     array
         .as_array()
         .unwrap()

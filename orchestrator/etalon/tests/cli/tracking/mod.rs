@@ -15,7 +15,7 @@ mod importing;
 mod logins;
 mod mailing;
 mod pages;
-mod pull_requests;
+pub(crate) mod pull_requests;
 mod triaging;
 
 const HOSTILE: &str = "<script>document.title='ran'</script>'\"|=x";

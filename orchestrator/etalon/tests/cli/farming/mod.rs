@@ -1,0 +1,290 @@
+//! `--executor slurm`.
+
+use std::fs;
+
+use serde_json::Value;
+
+use crate::support::registry::Registry;
+use crate::support::{Ran, Sandbox, real_engine, rows, signal, wait_until};
+use crate::tracking::pull_requests::{Project, ask};
+
+mod cluster;
+
+use cluster::Cluster;
+
+const RUN: &str = "run work/a.wasm work/b.wasm work/c.wasm -e ./engine.so -e ./engine.so --processes 3 --save run.jsonl --format json";
+
+/// Its engine waits for as long as there is a file `hold-NODE`, and notes each node in `seen-NODE`.
+fn held() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("engine.c", include_str!("../../engine/scripted.c"));
+    let folder = sandbox.shell("pwd");
+    sandbox.write(
+        "work.c",
+        format!(
+            "#include <stdlib.h>\nvoid work(void) {{ system(\"cd {folder}; : >seen-$SLURMD_NODENAME; while [ -e hold-$SLURMD_NODENAME ]; do sleep 0.1; done\"); }}"
+        ),
+    );
+    sandbox.shell("cc -shared -fPIC engine.c work.c -o engine.so");
+    for name in ["a", "b", "c"] {
+        sandbox.write(format!("work/{name}.wasm"), b"\0asm\x01\0\0\0");
+    }
+    sandbox.write("work/default.stdout.expected", "ok\n");
+    sandbox
+}
+
+fn command(cluster: &Cluster, sandbox: &Sandbox, words: &str) -> std::process::Command {
+    let mut command = cluster.command(sandbox, words);
+    command.env("ETALON_SLURM_FOLDER", sandbox.path("100% shared"));
+    command
+}
+
+/// How many rounds each benchmark's comparison has.
+fn observations(report: &Value) -> Vec<u64> {
+    let rows = rows(
+        &report["comparisons"],
+        &[("phase", "execution"), ("event", "nanoseconds")],
+    );
+    rows.iter()
+        .map(|row| row["observations"].as_u64().unwrap())
+        .collect()
+}
+
+#[test]
+fn a_real_benchmark_travels_through_a_registry_to_the_node_that_the_settings_name() {
+    let (cluster, sandbox, registry) = (Cluster::start(), Sandbox::new(), Registry::start());
+    let (built, expected) = (
+        crate::support::built("bzip2"),
+        crate::support::repository().join("benchmarks/bzip2"),
+    );
+    sandbox.shell(&format!(
+        "cp -R '{}' bzip2; cp '{}'/*.expected bzip2",
+        built.display(),
+        expected.display()
+    ));
+    let settings = |constraint| {
+        let store = registry.address("farm");
+        sandbox.write("etalon.yaml", format!("slurm: {{ partition: bench, constraint: {constraint}, time_limit: 7, store: '{store}' }}"));
+    };
+    let words = format!(
+        "run bzip2/benchmark.wasm -e {} --small-workload --processes 2 --iterations-per-process 1",
+        real_engine("wasmi")
+    );
+    settings("absent");
+    cluster
+        .run(&sandbox, &words)
+        .exits(3)
+        .says("Invalid feature")
+        .says("check `slurm`");
+    settings("new");
+    cluster
+        .run(&sandbox, &words)
+        .exits(0)
+        .says("NODE")
+        .says("\nn2  ")
+        .says("1 of 1 done")
+        .never_says("no expected output");
+    let job = cluster.ask("scontrol show job");
+    assert!(
+        [
+            "TimeLimit=00:07:00",
+            "OverSubscribe=NO",
+            "ArrayTaskId=0",
+            "Features=new"
+        ]
+        .iter()
+        .all(|own| job.contains(own)),
+        "{job}"
+    );
+    Ran::of(cluster.command(&sandbox, &words).env("PATH", "/nowhere"))
+        .exits(3)
+        .says("install Slurm's client");
+}
+
+#[test]
+fn a_shard_whose_node_dies_is_requeued_and_counts_once_though_both_attempts_finish() {
+    let (mut cluster, sandbox) = (Cluster::start(), held());
+    sandbox.write("hold-n1", "");
+    let running = command(&cluster, &sandbox, &format!("{RUN} --timeout 600"))
+        .spawn()
+        .unwrap();
+    wait_until("n1 has begun", || sandbox.path("seen-n1").exists());
+    cluster.kill_n1();
+    let shard = cluster.ask("squeue -h -w n1 -o %K");
+    let log = sandbox.shell(&format!("ls -d \"$PWD\"/100*/*/{shard}.log"));
+    wait_until("the other two are done", || {
+        sandbox.shell("ls 100*/*/ | grep -c done || true") == "2"
+    });
+    sandbox.write("hold-n2", "");
+    // Slurm would find this out by itself, but takes a minute over it.
+    cluster.ask("scontrol update NodeName=n1 State=DOWN Reason=killed");
+    wait_until("n2 has begun it again", || {
+        fs::read_to_string(&log)
+            .unwrap()
+            .matches("measuring into")
+            .count()
+            == 2
+    });
+    // With the command stopped, nothing cancels the slower attempt.
+    signal(&running, "STOP");
+    sandbox.shell("rm hold-n1");
+    wait_until("the first attempt has finished", || {
+        std::path::Path::new(&log.replace(".log", ".done")).exists()
+    });
+    sandbox.shell("rm hold-n2");
+    cluster.wait_for_an_empty_queue();
+    signal(&running, "CONT");
+    let report = Ran::wait(running).exits(0).json();
+    assert_eq!(observations(&report), [3, 3, 3]);
+    let nodes = report["nodes"].as_array().unwrap().iter();
+    let nodes = nodes.map(|own| {
+        (
+            own["name"].as_str().unwrap(),
+            own["benchmarks"].as_array().unwrap().len(),
+        )
+    });
+    assert_eq!(Vec::from_iter(nodes), [("n1", 1), ("n2", 2)]);
+    assert_eq!(sandbox.shell("ls 100*"), "");
+
+    let imported = sandbox
+        .run("import run.jsonl --format json")
+        .exits(0)
+        .json();
+    assert_eq!(imported["files"][0]["runs"].as_array().unwrap().len(), 4);
+    sandbox
+        .run("history runs")
+        .exits(0)
+        .says("n1")
+        .says("n2")
+        .never_says("slurm");
+    assert!(!report["geomeans"].as_array().unwrap().is_empty());
+    sandbox.shell(
+        r#"sed '/"name":"n1"/s/"logical_cpus":[0-9]*/"logical_cpus":999/' run.jsonl >unlike.jsonl"#,
+    );
+    let unlike = sandbox
+        .run("report unlike.jsonl --format json")
+        .exits(0)
+        .says("the nodes are unlike")
+        .json();
+    assert_eq!(
+        (
+            observations(&unlike).len(),
+            &unlike["geomeans"],
+            &unlike["levels"]
+        ),
+        (3, &Value::Array(vec![]), &Value::Array(vec![]))
+    );
+}
+
+#[test]
+fn a_lost_shard_is_named_and_resuming_runs_only_that() {
+    let (cluster, sandbox) = (Cluster::start(), held());
+    sandbox.write("hold-n1", "");
+    let running = command(&cluster, &sandbox, RUN).spawn().unwrap();
+    wait_until("n1 has begun", || sandbox.path("seen-n1").exists());
+    cluster.ask("scancel -w n1");
+    sandbox.shell("rm hold-n1");
+    let report = Ran::wait(running).exits(1).says("its shard is lost").json();
+    assert_eq!(
+        (
+            observations(&report).len(),
+            rows(&report["failures"], &[("kind", "lost")]).len()
+        ),
+        (2, 1)
+    );
+    let other = format!("{RUN} --resume --small-workload");
+    Ran::of(&mut command(&cluster, &sandbox, &other))
+        .exits(2)
+        .says("cannot resume");
+    let resume = || Ran::of(&mut command(&cluster, &sandbox, &format!("{RUN} --resume"))).exits(0);
+    assert_eq!(
+        observations(&resume().says("submitted 1 of 3").json()),
+        [3, 3, 3]
+    );
+    resume().says("no shard left");
+}
+
+#[test]
+fn a_detached_run_is_taken_up_again_and_ctrl_c_cancels_its_jobs() {
+    let (cluster, sandbox) = (Cluster::start(), held());
+    sandbox.shell(": >hold-n1; : >hold-n2");
+    Ran::of(&mut command(&cluster, &sandbox, &format!("{RUN} --detach")))
+        .exits(0)
+        .says("submitted 3 of 3");
+    Ran::of(&mut command(&cluster, &sandbox, RUN))
+        .exits(2)
+        .says("still has jobs");
+    let mut attached = command(&cluster, &sandbox, &format!("{RUN} --resume"));
+    let running = attached
+        .stderr(fs::File::create(sandbox.path("said")).unwrap())
+        .spawn()
+        .unwrap();
+    let said = || fs::read_to_string(sandbox.path("said")).unwrap();
+    wait_until("it shows the jobs", || {
+        said().contains("running on n1, n2, 1 waiting")
+    });
+    signal(&running, "INT");
+    Ran::wait(running).exits(130);
+    assert!(said().contains("submitted 0 of 3") && said().contains("the jobs are cancelled"));
+    cluster.wait_for_an_empty_queue();
+    sandbox.shell("rm hold-*");
+    let resumed = Ran::of(&mut command(&cluster, &sandbox, &format!("{RUN} --resume"))).exits(0);
+    assert_eq!(observations(&resumed.json()), [3, 3, 3]);
+}
+
+#[test]
+fn verifying_deals_the_targets_out_and_names_their_nodes() {
+    let (cluster, sandbox) = (Cluster::start(), Sandbox::with_image());
+    let recipe = |name: &str, text: &str| {
+        sandbox.write(
+            format!("benchmarks/{name}/benchmark.yaml"),
+            format!("description: A test\nlicense: MIT\nbuild: ['echo {text} >$OUT/out']\n"),
+        );
+    };
+    ["same", "other"]
+        .into_iter()
+        .for_each(|name| recipe(name, "1"));
+    sandbox.run("build same other --update-checksums").exits(0);
+    recipe("other", "2");
+    let verify = |words: &str| {
+        Ran::of(
+            sandbox
+                .command(&format!("verify same other --executor slurm {words}"))
+                .env("SLURM_CONF", &cluster.settings),
+        )
+    };
+    verify("--detach").exits(0);
+    let targets = verify("--resume --format json").exits(1).json()["targets"].clone();
+    for (name, status) in [("same", "reproduced"), ("other", "drifted")] {
+        assert!(
+            rows(&targets, &[("name", name), ("status", status)])[0]["node"]
+                .as_str()
+                .unwrap()
+                .starts_with('n'),
+            "{targets}"
+        );
+    }
+    verify("--resume").exits(2).says("no unfinished jobs");
+}
+
+#[test]
+fn a_pull_requests_job_runs_on_a_node_as_its_own_user() {
+    let (cluster, mut project) = (Cluster::start(), Project::new(61205));
+    project.environment = format!("SLURM_CONF: '{}'", cluster.settings);
+    let (head, broken) = (
+        project.push("true"),
+        project
+            .push("echo \"$(id -u) on $SLURMD_NODENAME, $(env | grep -c secret) secrets\"; exit 1"),
+    );
+    let server = project
+        .sandbox
+        .serve_with(project.command("").args(["--executor", "slurm"]));
+    ask(&server, &head);
+    assert!(project.comment(&server).contains("| execution | ok |"));
+    ask(&server, &broken);
+    let comment = project.comment(&server);
+    assert!(
+        comment.contains("61205 on n") && comment.contains(", 0 secrets"),
+        "{comment}"
+    );
+}

@@ -1,0 +1,9 @@
+//! Shards of work on a Slurm cluster. Slurm does all the scheduling.
+//!
+//! A batch is a folder that the nodes share: a script for each shard, and then its result. What is
+//! in that folder and in Slurm's queue is all its state, so any process can take a batch up again.
+
+mod batch;
+mod slurm;
+
+pub use batch::{Batch, Headway, Lost};
