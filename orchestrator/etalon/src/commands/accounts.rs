@@ -13,7 +13,6 @@ use crate::output::{Destination, Printing, table};
 use crate::{Context, Failure, tracking};
 
 #[derive(clap::Subcommand)]
-#[command(after_help = "Examples:\n  etalon account add me\n  etalon account add ci --no-password")]
 pub(crate) enum Account {
     /// Add one, with a password from the terminal or from standard input
     Add {
@@ -32,9 +31,6 @@ pub(crate) enum Account {
 }
 
 #[derive(clap::Subcommand)]
-#[command(
-    after_help = "Examples:\n  etalon token create ci --label nightly\n  etalon token revoke 3"
-)]
 pub(crate) enum Token {
     /// Print a new token of this account; only its hash is kept
     Create {

@@ -8,13 +8,7 @@ use serde_json::json;
 use crate::output::{Printing, table};
 use crate::{Context, Failure, tracking};
 
-const EXAMPLES: &str = "\
-Examples:
-  etalon changes
-  etalon changes sqlite execution --format json";
-
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
     /// Only series whose benchmark, phase, event, engine, flags or machine hold all of these
     #[arg(value_name = "WORD")]

@@ -8,14 +8,7 @@ use serde_json::json;
 use crate::output::{Printing, table};
 use crate::{Context, Failure, tracking};
 
-const EXAMPLES: &str = "\
-Examples:
-  etalon history backup history-monday.db
-  etalon history runs ci-x86
-  etalon history forget 41 42";
-
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
     #[command(subcommand)]
     command: Command,

@@ -14,18 +14,10 @@ use crate::output::{Printing, check_apart, table};
 use crate::tracking::{self, Repository};
 use crate::{Context, Failure};
 
-const EXAMPLES: &str = "\
-Examples:
-  etalon import run.jsonl --repo ../wasmtime
-  etalon import lnt/*.json
-  etalon import hyperfine.json --engine mytool --revision HEAD --repo .
-  ETALON_TOKEN=... etalon import run.jsonl --server https://perf.example.org";
-
 /// More files than this are only counted.
 const MOST_LISTED: usize = 20;
 
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
     /// Run files, Sightglass's CSV or JSON, LNT's reports or hyperfine's JSON; `-` is standard input
     #[arg(required = true, value_name = "FILE")]

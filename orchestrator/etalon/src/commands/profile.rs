@@ -16,15 +16,7 @@ use crate::sampling::{parse_seconds, workload};
 use crate::sitting::{self, Sitting};
 use crate::{Context, Failure, profiling, saving};
 
-const EXAMPLES: &str = "\
-Examples:
-  etalon profile lua                                  The hottest functions of one execution
-  etalon profile lua --phase compilation -o lua.svg   A flame graph of the compiler
-  etalon profile lua -e wasmtime@main -e .            What the working tree changed, by function
-  etalon profile lua --profiler 'perf record -o {benchmark}.data'";
-
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
     /// Benchmarks, by name, suite, glob, or path of a .wasm or .suite file [default: the default suite]
     #[arg(value_name = "TARGET")]

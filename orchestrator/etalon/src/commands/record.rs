@@ -11,13 +11,7 @@ use crate::output::{Printing, check_apart};
 use crate::presenting::check_events;
 use crate::{Context, Failure};
 
-const EXAMPLES: &str = "\
-Examples:
-  etalon run -e . --measure callgrind --save run.jsonl
-  etalon record run.jsonl --env ci-x86 --push";
-
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
     /// A file that `etalon run` saved; `-` is standard input
     run_file: PathBuf,

@@ -10,15 +10,7 @@ use super::changes::{listing, range};
 use crate::output::{Printing, columns, extended, table};
 use crate::{Context, Failure, tracking};
 
-const EXAMPLES: &str = "\
-Examples:
-  etalon triage                     List the open regressions
-  etalon triage 12                  Show one, with its suspects, bisect command, profiles and log
-  etalon triage 12 --state active --assign me --link https://bugs.example.org/7
-  etalon triage --state ignored     List those in a state";
-
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
     /// A regression's number [default: list them]
     #[arg(value_name = "REGRESSION")]

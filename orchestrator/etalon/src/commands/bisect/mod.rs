@@ -28,14 +28,7 @@ use lab::Workbench;
 /// Of the culprit's profile.
 const TOP_FUNCTIONS: usize = 10;
 
-const EXAMPLES: &str = "\
-Examples:
-  etalon bisect -e wasmtime --repo ../wasmtime --good v48.0.0 --bad main lua
-  etalon bisect --good v48.0.0 --bad main lua --phase compilation --revert-check
-  git bisect run etalon bisect --predicate lua";
-
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
     /// Benchmarks, by name, suite, glob or path; the one that changed most is followed [default: the default suite]
     #[arg(value_name = "TARGET")]

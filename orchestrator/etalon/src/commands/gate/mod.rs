@@ -14,20 +14,7 @@ use crate::{Context, Failure};
 mod measuring;
 mod text;
 
-const EXAMPLES: &str = "\
-Examples:
-  etalon gate --fetch                          Judge HEAD's recorded metrics
-  etalon gate --base origin/main               Judge a branch, with all its declarations
-  etalon gate --measure-baseline -e wasmtime   Build the baseline and HEAD, and measure both
-
-To declare a change, put this in the commit's message:
-  Metric Increase 'execution/nanoseconds':
-      lua, kernels/*
-
-Exit codes: 0 it passes, 1 an undeclared change, 2 bad input, 3 a baseline is missing";
-
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
     /// Judge all commits since this one as one change
     #[arg(long, value_name = "REV")]

@@ -12,15 +12,7 @@ mod job;
 
 use jail::Jail;
 
-const EXAMPLES: &str = "\
-Examples:
-  etalon serve                        Pages and the API at http://127.0.0.1:8040
-  etalon account add me               An account, which writing needs
-
-Mail and pull requests are off until `server` in etalon.yaml turns them on.";
-
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
     /// Where to listen; anyone who reaches it may read [default: `server.listen` in etalon.yaml, else 127.0.0.1:8040]
     #[arg(long, value_name = "IP:PORT", env = "ETALON_LISTEN")]
