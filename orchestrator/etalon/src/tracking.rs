@@ -108,11 +108,8 @@ impl Repository {
     }
 
     /// The default branch, and not whichever happens to be checked out.
-    fn tip(&self, context: &Context, engine: &str) -> Result<String, Failure> {
-        let (git, named) = (
-            self.git(context),
-            context.workspace.settings.history.branches.get(engine),
-        );
+    fn tip(&self, context: &Context, named: Option<&String>) -> Result<String, Failure> {
+        let git = self.git(context);
         let names = match named {
             Some(name) => vec![format!("origin/{name}"), name.clone()],
             None => [
@@ -161,13 +158,11 @@ impl Repository {
                 self.folder.display()
             )));
         }
-        Ok(database.learn(
-            engine,
-            &Branch {
-                git,
-                tip: self.tip(context, engine)?,
-            },
-        )?)
+        let remembered = database.followed(engine)?.filter(|_| self.tip.is_none());
+        let written = context.workspace.settings.history.branches.get(engine);
+        let name = written.cloned().or(remembered);
+        let tip = self.tip(context, name.as_ref())?;
+        Ok(database.learn(engine, &Branch { git, name, tip })?)
     }
 
     /// A remote address may hold a password, and so is not kept.

@@ -19,6 +19,8 @@ CREATE TABLE commits (
     author TEXT NOT NULL,
     email TEXT NOT NULL,
     subject TEXT NOT NULL,
+    -- It came in by a merge, and so lacks what the branch had gained meanwhile.
+    is_side INTEGER NOT NULL,
     PRIMARY KEY (engine, place),
     UNIQUE (engine, id)
 ) STRICT;

@@ -7,12 +7,15 @@ use etalon_stats::{Shift, Threshold, find_shifts};
 use rusqlite::{Connection, params};
 
 use crate::curve::{Point, Timeline};
+use crate::group::IS_DISMISSED;
 use crate::{Database, Result, Sql, group, record};
 
 /// They follow the state of the host more than the engine.
 const UNWATCHED: [Event; 2] = [Event::CONTEXT_SWITCHES, Event::PAGE_FAULTS];
 /// More results may move a change by this many points, and it is still the same one.
 const NEAR: usize = 5;
+/// The smallest change to report, in percent, until another is given.
+const LEAST: f64 = 0.5;
 
 record! {
     struct Stale {
@@ -29,7 +32,9 @@ record! {
         position: Option<i64>,
         good: Option<i64>,
         bad: Option<i64>,
-        is_rise: bool,
+        before: f64,
+        after: f64,
+        is_dismissed: bool,
         is_worse: bool,
         is_withdrawn: bool,
         regression: Option<i64>,
@@ -37,8 +42,12 @@ record! {
 }
 
 impl Database {
-    /// Gives how many series it looked at. `least` is the smallest change to report.
-    pub fn detect(&mut self, least: Threshold, is_full: bool) -> Result<usize> {
+    /// Gives how many series it looked at. `least` is the smallest change to report; it is remembered,
+    /// so that a command run far from `etalon.yaml` does not undo the server's findings.
+    pub fn detect(&mut self, least: Option<Threshold>, is_full: bool) -> Result<usize> {
+        let last = self.read(|db| db.mark("detection"))?;
+        let last = last.and_then(|own| own.rsplit(' ').next()?.parse().ok());
+        let least = least.unwrap_or_else(|| last.unwrap_or(LEAST).try_into().unwrap_or_default());
         let method = format!("{} {}", env!("CARGO_PKG_VERSION"), least.percent());
         let is_outdated = |db: &Connection| {
             Result::<_>::Ok(is_full || db.mark("detection")?.as_ref() != Some(&method))
@@ -77,10 +86,10 @@ fn update(db: &Connection, series: &Stale, curve: &[Point], least: Threshold) ->
         least,
     );
     let known: Vec<Known> = db.rows(
-        "SELECT c.id, r.position, g.position AS good, b.position AS bad, after > before AS is_rise,
-                is_worse, is_withdrawn, regression
-         FROM changes c JOIN revisions r ON r.id = c.revision
-         JOIN revisions g ON g.id = c.good JOIN revisions b ON b.id = c.bad WHERE series = ?",
+        &format!("SELECT c.id, v.position, g.position AS good, b.position AS bad, before, after,
+                is_worse, is_withdrawn, regression, {IS_DISMISSED} AS is_dismissed
+         FROM changes c JOIN revisions v ON v.id = c.revision LEFT JOIN regressions r ON r.id = regression
+         JOIN revisions g ON g.id = c.good JOIN revisions b ON b.id = c.bad WHERE series = ?"),
         [series.id],
     )?;
     let is_worse = |shift: &Shift| (shift.after > shift.before) != series.higher_is_better;
@@ -141,7 +150,11 @@ fn pair(
         for (place, new) in shifts.iter().enumerate() {
             let distance = new.index.abs_diff(at);
             let is_near = distance <= NEAR || (good < new.latest && new.earliest <= bad);
-            if is_near && old.is_worse == is_worse(new) && old.is_rise == (new.after > new.before) {
+            let is_alike = old.is_worse == is_worse(new)
+                && (old.after > old.before) == (new.after > new.before);
+            let is_outgrown = old.is_dismissed
+                && group::outgrows((new.before, new.after), (old.before, old.after));
+            if is_near && is_alike && !is_outgrown {
                 pairs.push((distance, old.is_withdrawn, old.id, place));
             }
         }

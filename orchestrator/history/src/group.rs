@@ -17,7 +17,9 @@ record! {
         low: i64,
         high: i64,
         is_vague: bool,
-        size: f64,
+        series: i64,
+        before: f64,
+        after: f64,
         is_recovered: bool,
         is_withdrawn: bool,
     }
@@ -25,8 +27,7 @@ record! {
 
 const MEMBERS: &str = "
     SELECT c.id, good, bad, coalesce(g.position, -1) AS low, coalesce(b.position, -1) AS high,
-           good != previous OR bad != revision AS is_vague, is_recovered, is_withdrawn,
-           abs(after - before) / max(abs(after), abs(before), 1e-300) AS size
+           good != previous OR bad != revision AS is_vague, is_recovered, is_withdrawn, series, before, after
     FROM changes c JOIN revisions g ON g.id = good JOIN revisions b ON b.id = bad";
 
 record! {
@@ -34,10 +35,42 @@ record! {
         id: i64,
         low: i64,
         high: i64,
+        /// Of its largest change.
+        before: f64,
+        after: f64,
+        is_dismissed: bool,
     }
 }
 
+/// Of the regression `r`: somebody chose to live with it.
+pub(crate) const IS_DISMISSED: &str =
+    "coalesce(r.left_state, r.state, '') IN ('wont-fix', 'ignored')";
+
+fn size((before, after): (f64, f64)) -> f64 {
+    (after - before).abs() / after.abs().max(before.abs()).max(f64::MIN_POSITIVE)
+}
+
+/// A decision to live with a change does not cover one of over twice its size.
+pub(crate) fn outgrows(change: (f64, f64), dismissed: (f64, f64)) -> bool {
+    size(change) > 2.0 * size(dismissed)
+}
+
 impl Member {
+    fn levels(&self) -> (f64, f64) {
+        (self.before, self.after)
+    }
+
+    /// Another digest or builder has taken its series' place, so it can never recover.
+    fn is_superseded(&self, db: &Connection) -> Result<bool> {
+        let latest: Option<i64> = db.value(
+            "SELECT o.id FROM series s JOIN series o USING (benchmark, phase, event, engine, flags, machine, is_small)
+             JOIN points p ON p.series = o.id JOIN runs ON runs.id = p.run JOIN revisions v ON v.id = runs.revision
+             WHERE s.id = ? ORDER BY position DESC, o.id = s.id DESC LIMIT 1",
+            [self.series],
+        )?;
+        Ok(latest.is_some_and(|latest| latest != self.series))
+    }
+
     /// By how much it overlaps a range. Where noise blurs its own, touching is enough, since one
     /// change in twenty lies outside its range.
     fn overlap(&self, low: i64, high: i64) -> Option<i64> {
@@ -83,14 +116,18 @@ pub(crate) fn regroup(db: &Connection, engine: &str, mut touched: BTreeSet<i64>)
         [engine],
     )?;
     let ranges: Vec<Range> = db.rows(
-        "SELECT r.id, g.position AS low, b.position AS high FROM regressions r
-         JOIN revisions g ON g.id = good JOIN revisions b ON b.id = bad
-         WHERE r.engine = ? AND merged_into IS NULL AND low NOT NULL AND high NOT NULL",
+        &format!("SELECT r.id, g.position AS low, b.position AS high, before, after, {IS_DISMISSED} AS is_dismissed
+         FROM regressions own JOIN regressions r ON r.id = coalesce(own.merged_into, own.id) JOIN changes c ON c.id = r.largest
+         JOIN revisions g ON g.id = own.good JOIN revisions b ON b.id = own.bad
+         WHERE r.engine = ? AND low NOT NULL AND high NOT NULL"),
         [engine],
     )?;
     let home = |own: &Member| {
         let overlaps = ranges
             .iter()
+            .filter(|range| {
+                !(range.is_dismissed && outgrows(own.levels(), (range.before, range.after)))
+            })
             .filter_map(|range| Some((own.overlap(range.low, range.high)? > 0, -range.id)));
         overlaps.max().map(|(_, id)| -id)
     };
@@ -172,7 +209,7 @@ fn summarise(db: &Connection, regression: i64) -> Result<&'static str> {
     let largest = (members.iter()).max_by(|a, b| {
         b.is_recovered
             .cmp(&a.is_recovered)
-            .then(a.size.total_cmp(&b.size))
+            .then(size(a.levels()).total_cmp(&size(b.levels())))
     });
     if let Some(((first, last), largest)) = core(&members).zip(largest) {
         db.run(
@@ -180,8 +217,12 @@ fn summarise(db: &Connection, regression: i64) -> Result<&'static str> {
             [first.good, last.bad, largest.id, regression],
         )?;
     }
+    let mut is_over = members.iter().any(|own| own.is_recovered);
+    for own in members.iter().filter(|own| !own.is_recovered) {
+        is_over = is_over && own.is_superseded(db)?;
+    }
     Ok(match largest {
-        Some(own) if !own.is_withdrawn && own.is_recovered => "recovered",
+        Some(own) if !own.is_withdrawn && is_over => "recovered",
         Some(own) if !own.is_withdrawn => "open",
         _ => "withdrawn",
     })

@@ -24,8 +24,8 @@ pub struct Imported {
 
 /// What is common to a run's series: its machine, engine, builder and flags.
 type Setup = (i64, String, String, String);
-/// And the rest, with which way is better.
-type Subject = (String, String, Phase, Event, bool);
+/// And the rest.
+type Subject = (String, String, Phase, Event);
 
 struct Importer<'a> {
     db: &'a Connection,
@@ -59,13 +59,19 @@ impl Database {
         })
     }
 
-    /// A file of which no run is left can be imported again.
+    /// Importing their files again brings them back.
     pub fn forget(&mut self, runs: &[i64]) -> Result<()> {
         self.write(|db| {
             for &run in runs {
                 view::run(db, run)?;
                 let upload = db.number("SELECT upload FROM runs WHERE id = ?", [run])?;
+                db.run(
+                    "UPDATE revisions SET date = NULL WHERE id = (SELECT revision FROM runs WHERE id = ?1)
+                     AND NOT EXISTS (SELECT 1 FROM runs WHERE revision = revisions.id AND id != ?1)",
+                    [run],
+                )?;
                 remove(db, run)?;
+                db.run("UPDATE uploads SET trials = -1 WHERE id = ?", [upload])?;
                 db.run(
                     "DELETE FROM uploads WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM runs WHERE upload = ?1)",
                     [upload],
@@ -114,23 +120,21 @@ impl Importer<'_> {
             params![identity, trials, name, format, Moment::now(), self.actor],
         )?;
         let mut points = 0;
-        match id {
-            Some(id) => {
-                runs()?.into_iter().try_for_each(|run| remove(db, run))?;
-                for run in &upload.runs {
-                    self.add_run(id, run)?;
-                    points += run.measurements.len() as i64;
-                }
+        if let Some(id) = id {
+            runs()?.into_iter().try_for_each(|run| remove(db, run))?;
+            for run in &upload.runs {
+                self.add_run(id, run)?;
+                points += run.measurements.len() as i64;
             }
-            // A direction can be given after the fact.
-            None => {
-                for run in &upload.runs {
-                    let better = run.measurements.iter().filter(|own| own.higher_is_better);
-                    let events = BTreeSet::from_iter(better.map(|own| &own.event));
-                    events
-                        .into_iter()
-                        .try_for_each(|event| turn(db, run, event))?;
-                }
+        }
+        // Of a known file too, so that a direction can be given after the fact.
+        for (event, is_higher) in &upload.directions {
+            for run in &upload.runs {
+                db.run(
+                    "UPDATE series SET higher_is_better = ?3, is_stale = 1
+                     WHERE engine = ?1 AND event = ?2 AND higher_is_better != ?3",
+                    params![run.engine, event, is_higher],
+                )?;
             }
         }
         Ok(Imported {
@@ -176,13 +180,7 @@ impl Importer<'_> {
                 event,
                 ..
             } = own;
-            let subject = (
-                benchmark.clone(),
-                digest.clone(),
-                *phase,
-                event.clone(),
-                own.higher_is_better,
-            );
+            let subject = (benchmark.clone(), digest.clone(), *phase, event.clone());
             let series = match known.get(&subject) {
                 Some(&series) => series,
                 None => *known
@@ -213,11 +211,13 @@ impl Importer<'_> {
     }
 }
 
+/// A new one takes the direction that the engine's others have for this event.
 fn place_series(db: &Connection, machine: i64, run: &Run, own: &Measurement) -> Result<i64> {
     db.number(
         "INSERT INTO series (machine, engine, builder, flags, benchmark, digest, phase, event, is_small, higher_is_better)
-         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)
-         ON CONFLICT DO UPDATE SET is_stale = 1, higher_is_better = higher_is_better OR ?10
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9,
+                 coalesce((SELECT higher_is_better FROM series WHERE engine = ?2 AND event = ?8), ?10))
+         ON CONFLICT DO UPDATE SET is_stale = 1
          RETURNING id",
         params![
             machine,
@@ -232,10 +232,4 @@ fn place_series(db: &Connection, machine: i64, run: &Run, own: &Measurement) -> 
             own.higher_is_better
         ],
     )
-}
-
-fn turn(db: &Connection, run: &Run, event: &Event) -> Result<()> {
-    let sql = "UPDATE series SET higher_is_better = 1, is_stale = 1
-               WHERE engine = ? AND event = ? AND NOT higher_is_better";
-    db.run(sql, [&run.engine, event.name()]).map(drop)
 }

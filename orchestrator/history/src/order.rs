@@ -1,9 +1,10 @@
 //! The order of an engine's revisions. It never depends on when their results arrived.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 
 use rusqlite::{Connection, params};
 
+use crate::repository::is_hexadecimal;
 use crate::{Moment, Result, Sql, record};
 
 /// The position of a revision that has not been given one yet.
@@ -43,8 +44,14 @@ pub(crate) fn number(name: &str) -> Option<Number> {
 /// their own. Dates weave the three together.
 fn sorted(all: &[Revision]) -> Vec<&Revision> {
     let [mut placed, mut numbered, mut dated] = [const { Vec::new() }; 3];
+    // One short commit id in 27 has only digits.
+    let hashes = all.iter().map(|own| &own.name);
+    let hashes =
+        hashes.filter(|name| name.len() >= 7 && is_hexadecimal(name) && number(name).is_none());
+    let lengths = HashSet::<usize>::from_iter(hashes.map(String::len));
     for own in all.iter().filter(|own| !own.is_aside) {
-        match (own.place, number(&own.name), own.date) {
+        let is_hash = lengths.contains(&own.name.len()) && is_hexadecimal(&own.name);
+        match (own.place, number(&own.name).filter(|_| !is_hash), own.date) {
             (Some(_), ..) => placed.push(own),
             (_, Some(_), _) => numbered.push(own),
             (.., Some(_)) => dated.push(own),
@@ -130,6 +137,16 @@ mod tests {
             order(&[("2026-02-01", None, 2), ("2026-10-01", None, 1)]),
             "2026-10-01 2026-02-01"
         );
+    }
+
+    #[test]
+    fn a_commit_id_of_only_digits_is_no_number() {
+        let all = [
+            ("9000000", None, 1),
+            ("abc1234", None, 2),
+            ("1000000", None, 3),
+        ];
+        assert_eq!(order(&all), "9000000 abc1234 1000000");
     }
 
     #[test]

@@ -1,5 +1,7 @@
 //! Learns from git where an engine's revisions stand, and who wrote what lies between them.
 
+use std::collections::HashSet;
+
 use etalon_model::is_commit;
 use etalon_workspace::Git;
 use rusqlite::{Connection, params};
@@ -9,6 +11,8 @@ use crate::{Database, Moment, Result, Sql, order, record};
 /// The line of history that series follow.
 pub struct Branch<'a> {
     pub git: Git<'a>,
+    /// `None` for the default one.
+    pub name: Option<String>,
     /// A whole commit id.
     pub tip: String,
 }
@@ -35,6 +39,10 @@ impl Branch<'_> {
             range,
             "--",
         ])?;
+        let spine = self
+            .git
+            .checked_text(&["rev-list", "--first-parent", range, "--"])?;
+        let spine = HashSet::<&str>::from_iter(spine.lines());
         let first = db.number("SELECT count(*) FROM commits WHERE engine = ?", [engine])?;
         let log = String::from_utf8_lossy(&log);
         for (place, entry) in (first..).zip(log.split_terminator('\0')) {
@@ -42,12 +50,33 @@ impl Branch<'_> {
             {
                 let date = Moment(seconds.parse::<i64>().unwrap_or(0).saturating_mul(1000));
                 db.run(
-                    "INSERT INTO commits VALUES (?, ?, ?, ?, ?, ?, ?)",
-                    params![engine, place, id, date, author, email, subject],
+                    "INSERT INTO commits VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                    params![
+                        engine,
+                        place,
+                        id,
+                        date,
+                        author,
+                        email,
+                        subject,
+                        !spine.contains(id)
+                    ],
                 )?;
             }
         }
         Ok(())
+    }
+
+    /// Whether first parents lead from the tip to `old`.
+    fn extends(&self, old: &str) -> Result<bool> {
+        if !self.git.descends(&self.tip, old)? {
+            return Ok(false);
+        }
+        let range = format!("{old}..{}", self.tip);
+        let lines =
+            self.git
+                .checked_text(&["rev-list", "--first-parent", "--parents", &range, "--"])?;
+        Ok(lines.lines().last().and_then(|line| line.split(' ').nth(1)) == Some(old))
     }
 
     /// The commit of each, if the repository has it.
@@ -78,7 +107,7 @@ impl Branch<'_> {
     }
 }
 
-fn is_hexadecimal(text: &str) -> bool {
+pub(crate) fn is_hexadecimal(text: &str) -> bool {
     text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
@@ -86,10 +115,11 @@ impl Database {
     pub fn learn(&mut self, engine: &str, branch: &Branch) -> Result<()> {
         self.write(|db| {
             let (mark, mut tip) = (format!("tip {engine}"), branch.tip.clone());
-            match db.mark(&mark)? {
+            let is_same_branch = branch.name == followed(db, engine)?;
+            match db.mark(&mark)?.filter(|_| is_same_branch) {
                 // This clone has nothing new, or is behind.
                 Some(old) if place_of(db, engine, &tip)?.is_some() => tip = old,
-                Some(old) if branch.git.descends(&tip, &old)? => branch.store(db, engine, &format!("{old}..{tip}"))?,
+                Some(old) if branch.extends(&old)? => branch.store(db, engine, &format!("{old}..{tip}"))?,
                 _ => {
                     db.run("DELETE FROM commits WHERE engine = ?", [engine])?;
                     db.run("UPDATE revisions SET place = NULL WHERE engine = ?", [engine])?;
@@ -97,6 +127,7 @@ impl Database {
                 }
             }
             db.set_mark(&mark, &tip)?;
+            db.set_mark(&format!("branch {engine}"), branch.name.as_deref().unwrap_or_default())?;
             let unplaced: Vec<Unplaced> = db.rows(
                 "SELECT * FROM revisions WHERE engine = ? AND place IS NULL AND name NOT LIKE '%+dirty'",
                 [engine],
@@ -111,13 +142,20 @@ impl Database {
                 {
                     place = place_of(db, engine, &fork)?;
                 }
+                let sql = "SELECT is_side FROM commits WHERE engine = ? AND id = ?";
+                let is_side = is_hexadecimal(&own.name) && db.value(sql, [engine, &commit])? == Some(true);
                 db.run(
-                    "UPDATE revisions SET commit_id = ?1, place = ?2, is_aside = ?2 IS NULL WHERE id = ?3",
-                    params![commit, place, own.id],
+                    "UPDATE revisions SET commit_id = ?, place = ?, is_aside = ? WHERE id = ?",
+                    params![commit, place, place.is_none() || is_side, own.id],
                 )?;
             }
             order::renumber(db, engine)
         })
+    }
+
+    /// The branch that was last named for this engine.
+    pub fn followed(&mut self, engine: &str) -> Result<Option<String>> {
+        self.read(|db| followed(db, engine))
     }
 
     /// The engines that have revisions for which their repository could say more.
@@ -126,6 +164,12 @@ impl Database {
             "SELECT DISTINCT engine FROM revisions WHERE place IS NULL AND name NOT LIKE '%+dirty'";
         self.read(|db| db.column(sql, []))
     }
+}
+
+fn followed(db: &Connection, engine: &str) -> Result<Option<String>> {
+    Ok(db
+        .mark(&format!("branch {engine}"))?
+        .filter(|name| !name.is_empty()))
 }
 
 fn place_of(db: &Connection, engine: &str, commit: &str) -> Result<Option<i64>> {

@@ -334,6 +334,7 @@ pub(crate) fn follow(db: &Connection, id: i64, condition: &str) -> Result<()> {
         // Somebody said that it was mended, and the series agree.
         ("recovered", State::ToVerify) => State::Fixed,
         ("withdrawn", State::Detected) => State::Ignored,
+        ("open", State::Fixed) => State::Detected,
         _ => chosen,
     };
     db.run(

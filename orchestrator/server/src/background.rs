@@ -13,6 +13,8 @@ const PAUSE: Duration = Duration::from_millis(100);
 const PAUSE_AFTER_FAILING: Duration = Duration::from_secs(5);
 /// How often repositories are asked again about commits that they lacked.
 const RELEARN: Duration = Duration::from_secs(600);
+/// So that a steady stream of runs is still looked at.
+const MOST_POSTPONED: u32 = 5;
 
 /// How long to wait after this many failures in a row: from a second, doubling, to an hour.
 pub(crate) fn backoff(failures: u32) -> Duration {
@@ -54,25 +56,37 @@ impl Background<'_> {
     }
 }
 
-/// When the repositories were last asked, and the latest run by then.
 #[derive(Default)]
-pub(crate) struct Detector(Option<(Instant, i64)>);
+pub(crate) struct Detector {
+    /// When the repositories were last asked, and the latest run by then.
+    asked: Option<(Instant, i64)>,
+    postponed: u32,
+}
 
 impl Detector {
     pub(crate) fn step(
         &mut self,
         database: &mut Database,
         host: &dyn Host,
-        least: Threshold,
+        least: Option<Threshold>,
     ) -> Result<()> {
-        let run = database.read(|db| db.number("SELECT coalesce(max(id), 0) FROM runs", []))?;
+        let latest = |database: &mut Database| {
+            database.read(|db| db.number("SELECT coalesce(max(id), 0) FROM runs", []))
+        };
+        let run = latest(database)?;
         if self
-            .0
+            .asked
             .is_none_or(|(time, seen)| seen != run || time.elapsed() > RELEARN)
         {
-            self.0 = Some((Instant::now(), run));
+            self.asked = Some((Instant::now(), run));
             host.learn(database)?;
+            // A run that came meanwhile stands by its date, which could show a change where there is none.
+            if latest(database)? != run && self.postponed < MOST_POSTPONED {
+                self.postponed += 1;
+                return Ok(());
+            }
         }
+        self.postponed = 0;
         database.detect(least, false).map(drop)
     }
 }

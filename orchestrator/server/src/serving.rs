@@ -73,7 +73,7 @@ pub fn serve(
         scope.spawn(move || {
             background.repeat("detection", |database| detector.step(database, host, least))
         });
-        if let Some(mailer) = &mailer {
+        if let Some(mut mailer) = mailer {
             scope.spawn(move || {
                 background.repeat("mail", |database| mailer.step(database, interrupt))
             });

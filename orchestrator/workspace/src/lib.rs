@@ -28,7 +28,7 @@ mod tracking;
 mod workspace;
 mod yaml;
 
-pub use atomic::write_atomically;
+pub use atomic::{draft_of, write_atomically};
 pub use cache::{Cache, Shelf, Shelved};
 pub use catalogue::Catalogue;
 pub use checksums::{FileDigest, Input, InputKind, Pinned, Record};

@@ -44,6 +44,15 @@ pub fn open_text(path: &Path) -> Result<Text> {
     })
 }
 
+/// Whether the start of a JSON text has this as a key, rather than as a value.
+pub fn has_key(start: &[u8], key: &str) -> bool {
+    let quoted = format!("\"{key}\"");
+    let rests = (0..start.len()).filter_map(|at| start[at..].strip_prefix(quoted.as_bytes()));
+    rests
+        .map(<[u8]>::trim_ascii_start)
+        .any(|rest| rest.starts_with(b":"))
+}
+
 /// A pipe has no size to check beforehand.
 struct Limited<R>(io::Take<R>);
 

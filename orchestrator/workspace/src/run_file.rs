@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use etalon_model::{Record, RunHeader, SCHEMA};
 use serde::Deserialize;
 
-pub use crate::results::{Text, open_text};
+pub use crate::results::{Text, has_key, open_text};
 use crate::{Failure, IoContext, Result, write_atomically};
 
 const MAX_LINE_BYTES: u64 = 64 << 20;

@@ -10,22 +10,13 @@ use serde::Deserialize;
 
 use crate::Pattern;
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct HistorySettings {
     /// The smallest change to report.
-    pub threshold: Threshold,
+    pub threshold: Option<Threshold>,
     /// By engine, where the repository's default branch is not the one to follow.
     pub branches: BTreeMap<String, String>,
-}
-
-impl Default for HistorySettings {
-    fn default() -> Self {
-        Self {
-            threshold: Threshold::try_from(0.5).unwrap_or_default(),
-            branches: BTreeMap::new(),
-        }
-    }
 }
 
 #[derive(Clone, Debug, Deserialize)]

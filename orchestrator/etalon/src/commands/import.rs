@@ -43,6 +43,10 @@ pub(crate) struct Args {
     #[arg(long, value_name = "EVENT")]
     higher_is_better: Vec<String>,
 
+    /// Take that back
+    #[arg(long, value_name = "EVENT")]
+    lower_is_better: Vec<String>,
+
     /// The engine's git repository, whose history orders the commits; a path is remembered [default: etalon.yaml's]
     #[arg(long, value_name = "URL_OR_PATH")]
     repo: Option<String>,
@@ -105,6 +109,7 @@ impl Args {
             revision: self.revision.clone(),
             date: self.date,
             higher_is_better: Some(self.higher_is_better.join(",")).filter(|own| !own.is_empty()),
+            lower_is_better: Some(self.lower_is_better.join(",")).filter(|own| !own.is_empty()),
             name: Some(file.display().to_string().replace(char::is_control, " ")),
             default_machine: Some(
                 rustix::system::uname()

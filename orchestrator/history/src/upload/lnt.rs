@@ -34,7 +34,8 @@ fn translate(metric: &str) -> (Phase, Event, f64) {
     match metric {
         "compile_time" => (Phase::Compilation, Event::NANOSECONDS, 1e9),
         "code_size" => (Phase::Compilation, Event::CODE_BYTES, 1.0),
-        "execution_time" | "wall_time" => (Phase::Execution, Event::NANOSECONDS, 1e9),
+        "execution_time" => (Phase::Execution, Event::NANOSECONDS, 1e9),
+        "wall_time" => (Phase::Execution, Event::named("wall-nanoseconds"), 1e9),
         "user_time" => (Phase::Execution, Event::named("user-nanoseconds"), 1e9),
         "sys_time" => (Phase::Execution, Event::named("system-nanoseconds"), 1e9),
         other => (Phase::Execution, Event::named(other), 1.0),
@@ -53,12 +54,12 @@ impl TryFrom<Fields> for Test {
     fn try_from(fields: Fields) -> Result<Self, String> {
         let name = fields.get("name").and_then(Value::as_str);
         let name = name.ok_or("a test has no `name`")?;
-        // 0 is a pass.
+        let is_pass = |code: &Value| {
+            text(Some(code))
+                .is_none_or(|code| code.parse() == Ok(0.0) || code.eq_ignore_ascii_case("pass"))
+        };
         let fails = |(key, value): &(&String, &Value)| {
-            key.ends_with("_status")
-                && listed(value)
-                    .iter()
-                    .any(|own| own.as_f64().is_some_and(|code| code != 0.0))
+            key.ends_with("_status") && *key != "hash_status" && !listed(value).iter().all(is_pass)
         };
         let failed = Vec::from_iter(fields.iter().filter(fails).map(|(key, _)| key));
         let mut measurements = Vec::new();

@@ -5,7 +5,7 @@ use std::io::BufRead;
 use std::path::Path;
 
 use etalon_model::{Digest, Event, Phase, Profile};
-use etalon_workspace::run_file::{Text, json_cause, open_text};
+use etalon_workspace::run_file::{Text, has_key, json_cause, open_text};
 use etalon_workspace::{Failure, IoContext, Result};
 use serde::{Deserialize, Serialize};
 
@@ -16,6 +16,15 @@ mod lnt;
 mod trials;
 
 const LONGEST_NAME: usize = 1000;
+const MOVING: [&str; 7] = [
+    "HEAD",
+    "main",
+    "master",
+    "trunk",
+    "origin/HEAD",
+    "origin/main",
+    "origin/master",
+];
 
 /// What the user says of a file. The first four replace what it says itself.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -27,6 +36,7 @@ pub struct Labels {
     pub date: Option<Moment>,
     /// Events, with commas between them.
     pub higher_is_better: Option<String>,
+    pub lower_is_better: Option<String>,
     /// What to call the file.
     pub name: Option<String>,
     /// For a file that does not say. These do not make it another file.
@@ -40,6 +50,8 @@ pub struct Upload {
     /// The same for the same results under the same labels, however they were saved.
     pub(crate) identity: Digest,
     pub(crate) runs: Vec<Run>,
+    /// The events of which the user says whether more is better.
+    pub(crate) directions: Vec<(String, bool)>,
     pub(crate) warnings: Vec<String>,
 }
 
@@ -117,10 +129,10 @@ impl Upload {
         let name = (labels.name.clone()).unwrap_or_else(|| path.display().to_string());
         let (shown, mut text) = (Path::new(&name), open_text(path)?);
         let start = text.fill_buf().reading(shown)?.trim_ascii_start();
-        let holds = |key: &str| start.windows(key.len()).any(|own| own == key.as_bytes());
-        let is_lines = holds("\"etalon_version\"") || holds("\"wasm\"") && holds("\"iteration\"");
+        let holds = |key| has_key(start, key);
+        let is_lines = holds("etalon_version") || holds("wasm") && holds("iteration");
         let read = match start.first() {
-            Some(b'{') if !is_lines && !holds("\"summaries\"") => document(&name, text)?,
+            Some(b'{') if !is_lines && !holds("summaries") => document(&name, text)?,
             _ => trials::read(shown, text)?,
         };
         Self::label(&name, read, labels).map_err(|failure| failure.about(&name))
@@ -158,8 +170,24 @@ impl Upload {
         if read.runs.is_empty() {
             read.warnings.push(format!("{name} holds no measurement"));
         }
+        let mut directions = Vec::new();
+        for (events, is_higher) in [
+            (&labels.higher_is_better, true),
+            (&labels.lower_is_better, false),
+        ] {
+            for event in events.iter().flat_map(|own| own.split(',')) {
+                let mut all = read.runs.iter().flat_map(|run| &run.measurements);
+                match all.any(|own| own.event.name() == event) {
+                    true => directions.push((event.to_owned(), is_higher)),
+                    false => read.warnings.push(format!(
+                        "{name} has no event {event:.60?} to give a direction; check its spelling"
+                    )),
+                }
+            }
+        }
         Ok(Self {
             name: name.to_owned(),
+            directions,
             format: read.format,
             identity: Digest::of(identity.map_err(Failure::input)?),
             runs: read.runs,
@@ -210,6 +238,11 @@ impl Run {
     fn label(&mut self, labels: &Labels) -> Result<()> {
         if let Some(revision) = &labels.revision {
             check_text("the revision", revision, LONGEST_NAME)?;
+            if MOVING.contains(&revision.split(['~', '^']).next().unwrap_or_default()) {
+                return Err(Failure::input(format!(
+                    "the revision `{revision}` moves, and so would pool many commits; give the commit, or add --repo"
+                )));
+            }
             (self.commit, self.is_dirty) = (None, false);
             self.revision.clone_from(revision);
         }
@@ -234,10 +267,6 @@ impl Run {
                     "it names no {what}; give one with --{what}, or `{what}=` in the query"
                 )));
             }
-        }
-        let better = labels.higher_is_better.as_deref().unwrap_or_default();
-        for own in &mut self.measurements {
-            own.higher_is_better |= better.split(',').any(|event| event == own.event.name());
         }
         Ok(())
     }

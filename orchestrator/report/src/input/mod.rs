@@ -3,7 +3,7 @@
 use std::io::BufRead;
 use std::path::Path;
 
-use etalon_workspace::run_file::{Text, open_text};
+use etalon_workspace::run_file::{Text, has_key, open_text};
 use etalon_workspace::{Failure, IoContext, Result};
 
 mod run;
@@ -24,18 +24,16 @@ impl Input {
     pub(crate) fn of(path: &Path, mut text: Text) -> Result<Self> {
         use crate::sightglass::Format;
         let start = text.fill_buf().reading(path)?.trim_ascii_start();
-        let holds = |key: &[u8]| start.windows(key.len()).any(|window| window == key);
+        let holds = |key| has_key(start, key);
         Ok(match start.first() {
             Some(b'[') => Self::Sightglass(Format::Json, text),
-            Some(b'{') if holds(b"\"summaries\"") && !holds(b"\"header\"") => {
+            Some(b'{') if holds("summaries") => {
                 return Err(Failure::input(
                     "it is a report, which holds no samples; give the run file",
                 )
                 .about(path.display()));
             }
-            Some(b'{') if holds(b"\"wasm\"") && !holds(b"\"type\"") => {
-                Self::Sightglass(Format::Json, text)
-            }
+            Some(b'{') if holds("wasm") && !holds("type") => Self::Sightglass(Format::Json, text),
             Some(b'{') | None => Self::Run(text),
             Some(_) => Self::Sightglass(Format::Csv, text),
         })

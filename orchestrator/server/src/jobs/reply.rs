@@ -100,10 +100,13 @@ fn compose(mark: &str, jobs: &[Job], link: impl Fn(&Job) -> String) -> String {
     let waiting = jobs.iter().filter(|job| job.finished.is_none()).take(20);
     let mut text = format!("{mark}\n");
     text.extend(waiting.map(|job| format!("{}, will measure {}.\n\n", about(job), job.commit)));
-    let Some(job) = jobs.iter().find(|job| job.finished.is_some()) else {
+    let mut finished = jobs.iter().filter(|job| job.finished.is_some());
+    let Some(job) = finished.next() else {
         return text;
     };
-    let rest = match &job.report {
+    // A mistyped request has no commit, and does not push the last result out.
+    let earlier = finished.find(|own| job.commit.is_empty() && !own.commit.is_empty());
+    let outcome = |job: &Job| match &job.report {
         Some(report) => format!(
             "{}, measured {} against its base.\n\n{}",
             about(job),
@@ -120,7 +123,9 @@ fn compose(mark: &str, jobs: &[Job], link: impl Fn(&Job) -> String) -> String {
             )
         }
     };
-    clipped(text + &rest, &link(job))
+    text += &outcome(job);
+    text.extend(earlier.map(|own| format!("\n{}", outcome(own))));
+    clipped(text, &link(earlier.unwrap_or(job)))
 }
 
 /// A zero-width space keeps a name from calling anyone.

@@ -99,7 +99,7 @@ impl Runner<'_> {
                 .unwrap_or_else(|| format!("https://github.com/{name}.git")),
             base: base.ok_or_else(|| {
                 refuse(format!(
-                    "{commit} is not a commit of this pull request; name one that is"
+                    "{commit} is not a commit of this pull request; name its head, or one of its first 250"
                 ))
             })?,
             head: commit,

@@ -1,5 +1,6 @@
 //! Tells people of a new regression, once, through an outbox in the database.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use etalon_history::{Database, Moment, Result, Sql, State, note, record, view};
@@ -17,6 +18,10 @@ mod letter;
 
 /// The last regression that was considered. It is absent while mail is off.
 const MARK: &str = "mailed";
+/// The last one that was found before mail was turned on.
+const START: &str = "mailed after";
+/// For this long, a regression that gains benchmarks or suspects is told to their people too.
+const FRESH: Duration = Duration::from_secs(7 * 24 * 3600);
 /// Five days' worth.
 const MOST_ATTEMPTS: u32 = 130;
 
@@ -25,6 +30,18 @@ pub(crate) struct Mailer<'a> {
     settings: &'a MailSettings,
     from: Mailbox,
     transport: SmtpTransport,
+    considered: HashSet<Outline>,
+}
+
+record! {
+    /// What decides whom a regression concerns.
+    #[derive(PartialEq, Eq, Hash)]
+    struct Outline {
+        id: i64,
+        good: Option<i64>,
+        bad: Option<i64>,
+        changes: i64,
+    }
 }
 
 record! {
@@ -60,7 +77,7 @@ impl<'a> Mailer<'a> {
             }
             None => "DELETE FROM marks WHERE name = ?",
         };
-        Database::open(&app.database)?.write(|db| db.run(sql, [MARK]))?;
+        Database::open(&app.database)?.write(|db| db.run(sql, [MARK]).and(db.run(sql, [START])))?;
         Ok(mailer)
     }
 
@@ -84,22 +101,29 @@ impl<'a> Mailer<'a> {
             settings,
             from: mailbox("from", &settings.from)?,
             transport: builder.timeout(Some(Duration::from_secs(30))).build(),
+            considered: HashSet::new(),
         })
     }
 
-    pub(crate) fn step(&self, database: &mut Database, interrupt: &Interrupt) -> Result<()> {
-        let unseen = |db: &Connection| {
-            db.column::<i64>(
-                "SELECT id FROM regressions WHERE id > CAST(? AS INTEGER) ORDER BY id",
-                [db.mark(MARK)?],
+    pub(crate) fn step(&mut self, database: &mut Database, interrupt: &Interrupt) -> Result<()> {
+        let outlines = |db: &Connection| {
+            db.rows::<Outline>(
+                "SELECT r.id, g.place AS good, b.place AS bad, (SELECT count(*) FROM changes WHERE regression = r.id) AS changes
+                 FROM regressions r JOIN revisions g ON g.id = good JOIN revisions b ON b.id = bad
+                 WHERE r.id > CAST(? AS INTEGER) OR (r.id > CAST(? AS INTEGER) AND state = 'detected' AND created + ? > ?)
+                 ORDER BY r.id",
+                params![db.mark(MARK)?, db.mark(START)?, FRESH.as_millis() as i64, Moment::now()],
             )
         };
-        for id in database.read(unseen)? {
+        let outlines = database.read(outlines)?;
+        for own in outlines.iter().filter(|own| !self.considered.contains(own)) {
             database.write(|db| {
-                self.announce(db, id)
-                    .and_then(|()| db.set_mark(MARK, &id.to_string()))
+                self.announce(db, own.id)?;
+                let sql = "UPDATE marks SET value = max(CAST(value AS INTEGER), ?) WHERE name = ?";
+                db.run(sql, params![own.id, MARK])
             })?;
         }
+        self.considered = HashSet::from_iter(outlines);
         let due = |db: &Connection| {
             db.rows(
                 "SELECT * FROM outbox WHERE due <= ? ORDER BY id LIMIT 20",

@@ -67,6 +67,11 @@ fn a_fall_in_a_score_is_the_regression() {
         .run("import t0 --higher-is-better throughput")
         .exits(0);
     assert_eq!(sandbox.changes(), ["a 14..15 #1", "a 14..15 #1"]);
+    sandbox
+        .run("import t0 --lower-is-better throughput --lower-is-better scor")
+        .exits(0)
+        .says("no event \"scor\"");
+    assert_eq!(sandbox.changes(), ["a 14..15 #1", "a 14..15 #null"]);
 }
 
 #[test]
@@ -127,7 +132,7 @@ fn the_repository_orders_commits_against_their_dates_and_names_the_suspects() {
 }
 
 #[test]
-fn a_commit_joins_the_series_only_once_its_branch_is_merged_and_a_tag_stands_where_it_forked() {
+fn series_follow_first_parents_and_a_tag_stands_where_it_forked() {
     let sandbox = Sandbox::new();
     let ids = sandbox.tracked_repository(3, "");
     let side = sandbox.shell(
@@ -160,7 +165,24 @@ fn a_commit_joins_the_series_only_once_its_branch_is_merged_and_a_tag_stands_whe
     assert_eq!(values(), [5.0, 2.0, 3.5, 0.0]);
     sandbox.shell("cd repo; git checkout -q main; git merge -q --no-ff -m merge side");
     sandbox.run("changes").exits(0);
-    assert_eq!(values(), [5.0, 2.0, 3.5, 0.0, 1.0]);
+    assert_eq!(values(), [5.0, 2.0, 3.5, 0.0]);
+    // The same merge from the other side, which puts the other commit on the spine.
+    let tip = sandbox.shell("cd repo; git checkout -q side; git merge -q --no-ff -m back main; git branch -f main; git rev-parse HEAD");
+    sandbox.write("6", report("m", &tip, &[("a", 6.0)]));
+    sandbox.run("import 6").exits(0);
+    assert_eq!(values(), [5.0, 2.0, 3.5, 1.0, 6.0]);
+    sandbox.write(
+        "etalon.yaml",
+        "repositories: { nts: repo }\nhistory: { branches: { nts: release } }",
+    );
+    sandbox.write(
+        "7",
+        report("m", "9.0", &[("a", 2.0)])
+            .replace("2026", "2027")
+            .replace("9.0", "v9.0"),
+    );
+    sandbox.run("import 7").exits(0);
+    assert_eq!(values(), [5.0, 2.0]);
 }
 
 #[test]

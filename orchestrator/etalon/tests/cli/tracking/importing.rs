@@ -129,7 +129,14 @@ fn a_resumed_run_replaces_its_shorter_self_and_a_wrong_one_can_be_forgotten() {
         .run(&format!("history forget {} 999", all[0]["id"]))
         .exits(2)
         .says("there is no run 999");
-    let ids = String::from_iter(all.iter().map(|run| format!(" {}", run["id"])));
+    sandbox
+        .run(&format!("history forget {}", all[0]["id"]))
+        .exits(0);
+    sandbox
+        .run("import whole")
+        .exits(0)
+        .says("from 1 of 1 files");
+    let ids = String::from_iter(runs(&sandbox).iter().map(|run| format!(" {}", run["id"])));
     sandbox.run(&format!("history forget{ids}")).exits(0);
     sandbox.run("changes").exits(0).says("The history is empty");
     sandbox
@@ -194,4 +201,31 @@ fn labels_replace_what_a_file_says_but_never_pool_its_engines() {
         .run("import one --machine ''")
         .exits(2)
         .says("names no machine");
+    sandbox
+        .run("import one --revision main")
+        .exits(2)
+        .says("`main` moves");
+}
+
+#[test]
+fn a_benchmark_may_be_named_as_another_formats_key_and_a_status_may_be_a_word() {
+    let sandbox = Sandbox::new();
+    let text = report(
+        "m",
+        "1",
+        &[("summaries", 1.0), ("etalon_version", 1.0), ("bad", 1.0)],
+    );
+    let text = text.replace("\"bad\"", "\"bad\", \"execution_status\": \"FAIL\"");
+    sandbox.write(
+        "one",
+        text.replace(
+            "\"summaries\"",
+            "\"summaries\", \"hash_status\": 1, \"wall_time\": 2",
+        ),
+    );
+    sandbox
+        .run("import one")
+        .exits(0)
+        .says("1 of its tests failed")
+        .says("Imported 3 points");
 }

@@ -108,6 +108,14 @@ fn turning_mail_on_announces_only_what_is_found_from_then_on() {
     wait_until("a mail has come", || !inbox(&sandbox).is_empty());
     server.wait_for_no("unsent_mail");
     assert!(matches!(&inbox(&sandbox)[..], [(to, _)] if to == "lua@example.org"));
+    // The same regression turns out to concern another owner too.
+    sandbox.import("other", 30..60, &[("sqlite", 45..99)]);
+    wait_until("its owners are told", || inbox(&sandbox).len() == 3);
+    assert!(
+        inbox(&sandbox)
+            .iter()
+            .all(|own| own.1.contains("Regression #2"))
+    );
     drop(server);
     sandbox.write(
         "etalon.yaml",

@@ -1,5 +1,6 @@
 use serde_json::Value;
 
+use super::{noise, report};
 use crate::support::Sandbox;
 
 fn state(sandbox: &Sandbox, id: usize) -> Value {
@@ -92,6 +93,8 @@ fn a_change_that_is_lost_and_found_again_keeps_its_regression() {
     assert_eq!(sandbox.changes(), [""; 0]);
     assert_eq!([1, 2].map(|id| state(&sandbox, id)), ["ignored", "active"]);
     sandbox.write("etalon.yaml", "");
+    assert_eq!(sandbox.changes(), [""; 0]);
+    sandbox.write("etalon.yaml", "history: { threshold: 1 }");
     assert_eq!(sandbox.changes(), ["a 19..20 #1", "b 29..30 #2"]);
     assert_eq!([1, 2].map(|id| state(&sandbox, id)), ["detected", "active"]);
 }
@@ -132,4 +135,54 @@ fn a_regression_shows_the_profiles_from_either_side_of_it() {
         .run("triage 1")
         .exits(0)
         .says(top["name"].as_str().unwrap());
+}
+
+#[test]
+fn living_with_a_small_change_does_not_hide_a_large_one() {
+    let sandbox = Sandbox::new();
+    let import = |machine: &str, factor: f64| {
+        let file = |commit: usize| {
+            let time = noise(commit, 0) * if commit < 20 { 1.0 } else { factor };
+            sandbox.write(
+                commit.to_string(),
+                report(machine, &commit.to_string(), &[("a", time)]),
+            );
+            format!(" {commit}")
+        };
+        sandbox
+            .run(&format!("import{}", String::from_iter((0..40).map(file))))
+            .exits(0);
+    };
+    import("m", 1.05);
+    sandbox.run("triage 1 --state wont-fix").exits(0);
+    import("like", 1.06);
+    import("worse", 1.5);
+    assert_eq!(
+        sandbox.changes(),
+        ["a 19..20 #1", "a 19..20 #1", "a 19..20 #2"]
+    );
+}
+
+#[test]
+fn a_fixed_regression_opens_again_and_a_merged_one_still_gathers_changes() {
+    let sandbox = Sandbox::new();
+    sandbox.import("m", 0..70, &[("a", 20..50), ("b", 30..50)]);
+    sandbox.run("triage 2 --merge-into 1").exits(0);
+    sandbox.run("triage 1 --state fixed").exits(0);
+    sandbox.import("other", 0..70, &[("b", 30..99)]);
+    assert_eq!(state(&sandbox, 1), "detected");
+    sandbox.run("triage 3").exits(2);
+}
+
+#[test]
+fn a_series_that_has_been_replaced_does_not_keep_a_regression_open() {
+    let sandbox = Sandbox::new();
+    sandbox.import("m", 0..40, &[("a", 20..45), ("b", 20..99)]);
+    assert_eq!(state(&sandbox, 1), "detected");
+    let database = rusqlite::Connection::open(sandbox.data().join("history.db")).unwrap();
+    database
+        .execute("UPDATE series SET digest = 'old' WHERE benchmark = 'b'", [])
+        .unwrap();
+    sandbox.import("m", 40..65, &[("a", 20..45), ("b", 0..0)]);
+    assert_eq!(state(&sandbox, 1), "to-verify");
 }
