@@ -89,6 +89,16 @@ pub(crate) fn run(
         conditions.sandbox_variables(),
     );
     let container = session.daemon()?.create_container(config)?;
+    // Without it, `--vary` would pass without varying the CPU count.
+    for warning in container
+        .warnings
+        .iter()
+        .filter(|own| own.to_lowercase().contains("cpuset"))
+    {
+        session.warn_once(&format!(
+            "the CPU count is not varied, since Docker says: {warning}"
+        ));
+    }
     container.upload(&transfer)?;
     if let Some((compiled, _)) = reuse.and_then(|reuse| reuse.earlier.as_ref()) {
         container.upload(compiled)?;

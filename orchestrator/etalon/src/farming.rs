@@ -92,7 +92,7 @@ pub(crate) fn resumable<'a>(
 ) -> Result<Option<Batch<'a>>, Failure> {
     match Batch::find(folder, &context.workspace.settings.slurm)? {
         Some(batch) if !batch.answers(question) => Err(Failure::input(
-            "cannot resume: the jobs were for other engines, benchmarks or settings; repeat the command that began them, or leave out --resume",
+            "cannot resume: the jobs were for other targets, inputs or settings; repeat the command that began them, or leave out --resume",
         )),
         found => Ok(found),
     }

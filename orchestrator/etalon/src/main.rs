@@ -14,6 +14,7 @@ mod commits;
 mod context;
 mod examples;
 mod farming;
+mod host;
 mod labels;
 mod lineup;
 mod options;

@@ -192,6 +192,7 @@ fn working_files(benchmark: &Benchmark) -> Result<BTreeMap<PathBuf, PathBuf>, Fa
     let mut names = Vec::from_iter(benchmark.identity.files.keys().map(PathBuf::from));
     if names.is_empty() {
         let entries = walkdir::WalkDir::new(folder)
+            .follow_links(true)
             .into_iter()
             .flatten()
             .filter(|own| own.path().is_file());

@@ -9,7 +9,7 @@ use etalon_workspace::run_file::{Reader, Writer};
 use indicatif::ProgressBar;
 use tempfile::TempDir;
 
-use crate::commands::doctor::{self, HostOptions};
+use crate::host::{HostOptions, examine};
 use crate::{Context, Failure, sampling, saving};
 
 pub(crate) struct Sitting<'a> {
@@ -72,7 +72,7 @@ impl<'a> Sitting<'a> {
         let dropped = sampling::drop_unavailable(&mut settings, &abilities.events);
         abilities.warnings.extend(dropped);
         let header = RunHeader {
-            findings: doctor::examine(context, machine, settings.cpus.as_deref()),
+            findings: examine(context, machine, settings.cpus.as_deref()),
             events: abilities.events,
             ..header((benchmarks, engines), machine.describe(), settings, seed)
         };

@@ -19,6 +19,8 @@ const RAREST_ASKING: Duration = Duration::from_secs(15);
 const PATIENCE: Duration = Duration::from_secs(300);
 /// A shared file system may show a result only some time after its job has ended.
 const LAG: Duration = Duration::from_secs(3);
+/// The file that says that all results so far have been handed over.
+const COLLECTED: &str = "collected";
 
 #[derive(Serialize, Deserialize)]
 struct Plan {
@@ -92,13 +94,11 @@ impl<'a> Batch<'a> {
         scripts: impl FnOnce() -> Result<Vec<Vec<u8>>>,
     ) -> Result<Self> {
         let name = format!("etalon-{:016x}", fastrand::u64(..));
-        // Before any work, in case there is no Slurm.
-        let earlier = Self::find(folder, settings)?.map(|own| own.plan.name);
-        if !slurm::queue(earlier.as_ref().unwrap_or(&name))?.is_empty() {
-            return Err(Failure::input(format!(
-                "an earlier command for the same results still has jobs; add --resume to wait for them, or run `scancel --name={}`",
-                earlier.unwrap_or(name)
-            )));
+        slurm::check(settings, folder)?;
+        match Self::find(folder, settings)? {
+            Some(earlier) => earlier.make_way()?,
+            // Before any work, in case there is no Slurm.
+            None => drop(slurm::queue(&name)?),
         }
         let _ = fs::remove_dir_all(folder);
         fs::create_dir_all(folder.parent().unwrap_or(folder)).writing(folder)?;
@@ -129,6 +129,36 @@ impl<'a> Batch<'a> {
         })
     }
 
+    /// Refuses if replacing it would lose work.
+    fn make_way(&self) -> Result<()> {
+        let (held, next) = if !self.live()?.is_empty() {
+            (
+                "still has jobs",
+                format!("run `scancel --name={}`", self.name()),
+            )
+        } else if self.unfinished()?.len() < self.shards() && !self.folder.join(COLLECTED).exists()
+        {
+            (
+                "has results that were never collected",
+                format!("remove {}", self.folder.display()),
+            )
+        } else {
+            return Ok(());
+        };
+        Err(Failure::input(format!(
+            "the same command, run earlier, {held}; add --resume to take it up, or {next}"
+        )))
+    }
+
+    /// The shards that wait or run.
+    fn live(&self) -> Result<BTreeSet<usize>> {
+        let queued = slurm::queue(self.name())?.into_iter();
+        Ok(queued
+            .filter(|own| !own.is_ending)
+            .map(|own| own.shard)
+            .collect())
+    }
+
     pub fn answers(&self, question: &Value) -> bool {
         self.plan.question == *question
     }
@@ -157,9 +187,10 @@ impl<'a> Batch<'a> {
 
     /// Those that have no result and no job. Gives how many they are.
     pub fn submit(&self) -> Result<usize> {
-        let (queued, mut shards) = (slurm::queue(self.name())?, self.unfinished()?);
-        shards.retain(|shard| queued.iter().all(|own| own.shard != *shard));
+        let live = self.live()?;
+        let shards = &self.unfinished()? - &live;
         if !shards.is_empty() {
+            let _ = fs::remove_file(self.folder.join(COLLECTED));
             slurm::submit(self.settings, self.name(), &self.folder, &shards)?;
         }
         Ok(shards.len())
@@ -169,7 +200,7 @@ impl<'a> Batch<'a> {
     /// what is left, such as the second attempt at a shard whose first has finished after all.
     pub fn wait(&self, interrupt: &Interrupt, on_headway: &mut dyn FnMut(Headway)) -> Result<()> {
         let (began, mut queued) = (Instant::now(), Vec::<Queued>::new());
-        let (mut next, mut answered, mut alive) = (began, began, began);
+        let (mut next, mut answered, mut alive, mut working) = (began, began, began, began);
         while interrupt.check().is_ok() {
             let now = Instant::now();
             if now >= next {
@@ -201,10 +232,19 @@ impl<'a> Batch<'a> {
                 reasons: places(&waiting),
             });
             alive = if queued.is_empty() { alive } else { now };
-            if unfinished.is_empty() || answered > alive + LAG {
+            working = if queued.iter().all(|own| own.is_ending) {
+                working
+            } else {
+                now
+            };
+            if unfinished.is_empty() || answered > alive + LAG || answered > working + PATIENCE {
                 break;
             }
-            std::thread::sleep(4 * Interrupt::POLL);
+            // The file system is shared too.
+            let pause = (began.elapsed() / 20).clamp(4 * Interrupt::POLL, Duration::from_secs(2));
+            while now.elapsed() < pause && interrupt.check().is_ok() {
+                std::thread::sleep(Interrupt::POLL);
+            }
         }
         // Results are worth more than tidiness, and a second attempt ends by itself.
         slurm::cancel(self.name()).or_else(|failure| {
@@ -238,6 +278,8 @@ impl<'a> Batch<'a> {
     pub fn close(self) {
         if self.unfinished().is_ok_and(|shards| shards.is_empty()) {
             let _ = fs::remove_dir_all(&self.folder);
+        } else {
+            let _ = fs::write(self.folder.join(COLLECTED), "");
         }
     }
 }

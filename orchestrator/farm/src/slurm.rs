@@ -12,6 +12,8 @@ use etalon_workspace::{Failure, Result, SlurmSettings};
 pub(crate) struct Queued {
     pub(crate) shard: usize,
     pub(crate) is_waiting: bool,
+    /// It has ended, and may yet be requeued. On a dead node it can stay so for ever.
+    pub(crate) is_ending: bool,
     /// Its node, or why it waits.
     pub(crate) place: String,
 }
@@ -27,6 +29,7 @@ fn run(command: &mut Command, next: &str) -> Result<String> {
             command.env_remove(name);
         }
     }
+    command.env_remove("SBATCH_WAIT").env_remove("SBATCH_ERROR");
     // In a group of its own, Ctrl-C cannot cut a submission short.
     let output = command.process_group(0).stdin(Stdio::null()).output().map_err(|error| match error.kind() {
         ErrorKind::NotFound => Failure::environment(format!("--executor slurm needs `{program}`, which is not on the PATH; install Slurm's client")),
@@ -43,6 +46,31 @@ fn run(command: &mut Command, next: &str) -> Result<String> {
     }
 }
 
+/// Whether the user gives `sbatch` an option that begins so, or any of these variables.
+fn is_given(settings: &SlurmSettings, options: &[&str], variables: &[&str]) -> bool {
+    let is_option = |word: &String| options.iter().any(|own| word.starts_with(own));
+    settings.arguments.iter().any(is_option)
+        || variables
+            .iter()
+            .any(|name| std::env::var_os(name).is_some())
+}
+
+/// Refuses what would submit jobs that could not be followed.
+pub(crate) fn check(settings: &SlurmSettings, folder: &Path) -> Result<()> {
+    if is_given(settings, &["--clusters", "-M"], &["SBATCH_CLUSTERS"]) {
+        return Err(Failure::input(
+            "--clusters and SBATCH_CLUSTERS would hide the jobs from `squeue`; set SLURM_CLUSTERS instead",
+        ));
+    }
+    if folder.to_string_lossy().contains('\\') {
+        return Err(Failure::input(format!(
+            "{} holds a backslash, with which Slurm cannot name logs; set `slurm.folder` to another",
+            folder.display()
+        )));
+    }
+    Ok(())
+}
+
 pub(crate) fn submit(
     settings: &SlurmSettings,
     name: &str,
@@ -55,7 +83,18 @@ pub(crate) fn submit(
         ("constraint", &settings.constraint),
         ("time", &settings.time_limit),
     ];
+    let has_memory = is_given(
+        settings,
+        &["--mem=", "--mem-per-"],
+        &[
+            "SBATCH_MEM_PER_NODE",
+            "SBATCH_MEM_PER_CPU",
+            "SBATCH_MEM_PER_GPU",
+        ],
+    );
     let mut command = Command::new("sbatch");
+    // `--exclusive` takes all of a node's CPUs, but not its memory.
+    command.args((!has_memory).then_some("--mem=0"));
     command
         .args([
             "--exclusive",
@@ -95,9 +134,11 @@ pub(crate) fn queue(name: &str) -> Result<Vec<Queued>> {
     let listing = run(&mut command, "check that `sinfo` answers")?;
     let entry = |line: &str| {
         let mut fields = line.trim().splitn(3, '|');
+        let (shard, state) = (fields.next()?.parse().ok()?, fields.next()?);
         Some(Queued {
-            shard: fields.next()?.parse().ok()?,
-            is_waiting: fields.next()? == "PENDING",
+            shard,
+            is_waiting: state == "PENDING",
+            is_ending: state == "COMPLETING",
             place: fields.next()?.trim_matches(['(', ')']).to_owned(),
         })
     };

@@ -1,7 +1,7 @@
 //! The supervisor's hold on one worker process.
 
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufRead, BufReader, ErrorKind, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 
 use etalon_model::protocol::{Answer, Assignment, Reply, Request};
 use etalon_model::{Digest, Event, FailureKind, Phase, RunSettings, Workload};
+use etalon_workspace::process::log_tail;
 use etalon_workspace::{Failure, Interrupt, IoContext};
 use rustix::process::{Pid, Signal, kill_process_group};
 
@@ -283,7 +284,10 @@ impl<'a> Worker<'a> {
             ("the guest's standard error", &self.stderr),
         ];
         let quoted = streams.into_iter().filter_map(|(title, path)| {
-            let lines = tail(path).ok().filter(|lines| !lines.is_empty())?;
+            let lines = path
+                .exists()
+                .then(|| log_tail(path))
+                .filter(|lines| !lines.is_empty())?;
             Some(format!("\n  {title}:{lines}"))
         });
         quoted.collect()
@@ -349,19 +353,4 @@ fn utf8(path: &Path) -> Result<String, Failure> {
             path.display()
         ))
     })
-}
-
-fn tail(path: &Path) -> io::Result<String> {
-    const BYTES: u64 = 2000;
-    let mut file = File::open(path)?;
-    file.seek(SeekFrom::Start(
-        file.metadata()?.len().saturating_sub(BYTES),
-    ))?;
-    let mut bytes = Vec::new();
-    file.take(BYTES).read_to_end(&mut bytes)?;
-    let text = String::from_utf8_lossy(&bytes);
-    let lines = text.lines().filter(|line| !line.trim().is_empty());
-    Ok(lines
-        .map(|line| format!("\n    {}", line.replace(char::is_control, " ")))
-        .collect())
 }

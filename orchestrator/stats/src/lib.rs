@@ -17,7 +17,7 @@ mod verdict;
 
 pub use estimate::{Estimate, Interval, Precision, pair_trials};
 pub use recorded::Noise;
-pub use risk::{RUN_RISK, Risk, Stopping, is_planned_look};
+pub use risk::{RUN_RISK, Risk, Stopping};
 pub use shifts::{Shift, find_shifts};
 pub use side::Side;
 pub use summary::{Summary, median};

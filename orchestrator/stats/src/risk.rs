@@ -76,7 +76,7 @@ impl Risk {
 }
 
 /// Whether the data may end the sampling after this many rounds: 5, 7, 10, 14, 19, and so on.
-pub fn is_planned_look(rounds: usize) -> bool {
+pub(crate) fn is_planned_look(rounds: usize) -> bool {
     look_index(rounds).is_some()
 }
 

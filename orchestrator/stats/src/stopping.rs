@@ -1,8 +1,9 @@
 //! When sampling may stop, and how much more an open question needs.
 
 use crate::estimate::WIDEST_MODES;
+use crate::risk::is_planned_look;
 use crate::student::critical_value;
-use crate::{Estimate, Precision, Risk, Threshold, Verdict, is_planned_look};
+use crate::{Estimate, Precision, Risk, Threshold, Verdict};
 
 /// Past this many rounds, an estimate of how many are needed says nothing.
 const MOST_ROUNDS: usize = 1_000_000;

@@ -26,6 +26,18 @@ impl Threshold {
         let top = 1.0 + self.0 / 100.0;
         (1.0 / top..=top).contains(&ratio)
     }
+
+    /// Whether a change of the ratio `later` takes back one of the ratio `first`.
+    pub fn cancels(self, first: f64, later: f64) -> bool {
+        let left = first * later;
+        (first > 1.0) != (later > 1.0)
+            && (self.contains(left) || Self::part_of(first, 1.0 / 3.0).contains(left))
+    }
+
+    /// Whether an estimate of this ratio would be a slowdown, if it were sure.
+    pub fn leans_slower(self, ratio: f64) -> bool {
+        ratio > 1.0 && !self.contains(ratio)
+    }
 }
 
 impl Default for Threshold {

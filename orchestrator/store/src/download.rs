@@ -1,14 +1,12 @@
 //! Reads a stream of bytes to its end, checking its size and digest on the way.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use bytes::Bytes;
 use etalon_model::{Digest, HashingWriter};
-use etalon_workspace::{Failure, Interrupt, IoContext, Result};
-use tempfile::NamedTempFile;
+use etalon_workspace::{Failure, Interrupt, IoContext, Result, draft_of};
 
 use crate::retry::{Attempt, Setback};
 use crate::{Blob, document};
@@ -144,16 +142,6 @@ pub(crate) fn file_chunks(file: File) -> impl Iterator<Item = io::Result<Bytes>>
             read => Some(read.map(|_| chunk.into())),
         }
     })
-}
-
-/// A temporary file from which a rename can reach `path`. Makes the folder if need be.
-pub(crate) fn draft_of(path: &Path) -> io::Result<NamedTempFile> {
-    let folder = path.parent().filter(|folder| *folder != Path::new(""));
-    let folder = folder.unwrap_or(Path::new("."));
-    fs::create_dir_all(folder)?;
-    tempfile::Builder::new()
-        .permissions(Permissions::from_mode(0o666))
-        .tempfile_in(folder)
 }
 
 fn damaged(cause: String) -> Setback {

@@ -6,11 +6,11 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use etalon_model::Digest;
-use etalon_workspace::{Failure, Interrupt, IoContext, Result};
+use etalon_workspace::{Failure, Interrupt, IoContext, Result, draft_of};
 use tempfile::NamedTempFile;
 
 use crate::backend::{Backend, Writer};
-use crate::download::{Download, draft_of};
+use crate::download::Download;
 use crate::retry::{Attempt, pause, retry};
 use crate::{Blob, Entry, Key, Pushed, document};
 

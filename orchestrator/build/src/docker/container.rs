@@ -7,7 +7,7 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use bollard::errors::Error;
-use bollard::models::{ContainerCreateBody, ContainerSummary};
+use bollard::models::{ContainerCreateBody, ContainerCreateResponse, ContainerSummary};
 use bollard::query_parameters::{
     AttachContainerOptionsBuilder, DownloadFromContainerOptionsBuilder,
     ListContainersOptionsBuilder, RemoveContainerOptionsBuilder, UploadToContainerOptionsBuilder,
@@ -32,6 +32,8 @@ pub(crate) enum Exit {
 
 /// Removed when dropped, however the work ended.
 pub(crate) struct Container<'a> {
+    /// What the daemon left out of its configuration.
+    pub(crate) warnings: Vec<String>,
     daemon: &'a Daemon,
     id: String,
 }
@@ -56,8 +58,13 @@ impl Daemon {
             ),
         ]));
         let create = self.docker.create_container(None, config);
-        let id = self.call_to_the_end("create a container", create)?.id;
-        Ok(Container { daemon: self, id })
+        let ContainerCreateResponse { id, warnings } =
+            self.call_to_the_end("create a container", create)?;
+        Ok(Container {
+            daemon: self,
+            id,
+            warnings,
+        })
     }
 
     pub(crate) fn remove_container(&self, id: &str) -> Result<()> {

@@ -134,6 +134,9 @@ fn unreachable_daemon(address: &str, error: &Error) -> Failure {
     let cause = root_cause(error);
     let next = match cause.contains("ermission denied") {
         true => "join the `docker` group",
+        false if address.starts_with("ssh:") || address.ends_with(":2376") => {
+            "SSH and TLS are not supported, so forward its socket and set DOCKER_HOST"
+        }
         false => "start Docker Engine or set DOCKER_HOST",
     };
     Failure::environment(format!(

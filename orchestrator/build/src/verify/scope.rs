@@ -6,7 +6,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
+use etalon_model::Digest;
 use etalon_workspace::{Failure, Git, Input, Pinned, Result};
+use serde_json::json;
 
 use crate::builder::expected_size;
 use crate::image::BaseImage;
@@ -50,6 +52,31 @@ impl Scope {
 
     pub fn is_empty(&self) -> bool {
         self.len() == 0
+    }
+
+    /// It changes with any input or recorded checksum.
+    pub fn fingerprint(&self, session: &Session) -> Result<Digest> {
+        let base = BaseImage::of(session)?;
+        let mut all = vec![json!(base.inputs)];
+        for goal in &self.targets {
+            if let Goal::Recipe(target) = goal {
+                all.push(json!(
+                    Inputs::gather(session, &base, target)
+                        .ok()
+                        .map(|own| own.list)
+                ));
+            }
+        }
+        for pinned in self
+            .targets
+            .iter()
+            .filter_map(Goal::pinned)
+            .chain([base.pinned()])
+        {
+            let (sums, _) = session.workspace.record_paths(&pinned);
+            all.push(json!(std::fs::read(sums).ok().map(Digest::of)));
+        }
+        Ok(Digest::of(json!(all).to_string()))
     }
 
     /// Deals the targets out, largest first. It goes by committed files only, so machines agree.

@@ -3,10 +3,14 @@
 //! It uses the user's cache and Docker, and wants an idle machine.
 
 mod engines;
+mod farm;
 mod gate;
 mod history;
 mod rebuild;
 mod support;
+#[allow(dead_code, reason = "the tests use the rest")]
+#[path = "../../tests/cli/support/mod.rs"]
+mod testing;
 
 use support::{Usage, etalon, median_seconds, report};
 
@@ -20,6 +24,7 @@ fn main() {
         ("docker", rebuild::with_docker_build),
         ("gate", gate::long_history),
         ("history", history::large),
+        ("farm", farm::cost_of_a_job),
         ("fetch", engines::fetch),
         ("neighbour", engines::neighbour),
     ]);

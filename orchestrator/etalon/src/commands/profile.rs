@@ -7,7 +7,7 @@ use etalon_measure::{Machine, Means, Profiler};
 use etalon_model::{Event, Phase, RunSettings};
 use etalon_report::{Judging, Report};
 
-use super::doctor::HostOptions;
+use crate::host::HostOptions;
 use crate::lineup::Staging;
 use crate::output::check_apart;
 use crate::prepare::{Prepared, select};

@@ -24,11 +24,13 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
     let scripts = || Ok(vec![farming::line(&args.command)]);
     let batch = Batch::create(&args.folder, &settings, serde_json::Value::Null, scripts)?;
     farming::attend(context, &batch, false)?;
+    context.interrupt.check()?;
     for result in batch.results() {
         let path = result.map_err(|lost| Failure::check(lost.log))?;
         File::open(&path)
             .and_then(|mut file| std::io::copy(&mut file, &mut std::io::stdout()))
             .reading(&path)?;
     }
+    batch.close();
     Ok(ExitCode::SUCCESS)
 }

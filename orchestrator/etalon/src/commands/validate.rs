@@ -23,7 +23,7 @@ const LEAST_GAP: Duration = Duration::from_millis(1100);
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// Modules or components by path, or benchmarks by name, suite or glob
-    #[arg(required = true, value_name = "FILE")]
+    #[arg(required = true, value_name = "TARGET")]
     files: Vec<String>,
 
     /// Check imports, exports and features only, with no engine

@@ -9,6 +9,7 @@ mod farming;
 mod formats;
 mod investigating;
 mod measuring;
+mod packaging;
 mod parsers;
 mod reporting;
 mod support;

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::Path;
 
+use etalon_history::{Database, Labels, Upload, view};
 use etalon_report::{Judging, Report, View};
 use etalon_store::{Key, Store, TrustedKey};
 use etalon_workspace::{Catalogue, Interrupt, Kind, Result, Settings, Workspace};
@@ -56,6 +57,63 @@ fn results_in_every_format_give_a_report_in_every_format_or_an_error_at_their_na
             "{refusals:?}"
         );
     }
+}
+
+#[test]
+fn results_in_every_format_go_into_the_history_and_come_out_again_or_are_refused() {
+    let sandbox = Sandbox::new();
+    let database = std::cell::RefCell::new(Database::open(&sandbox.path("history.db")).unwrap());
+    let labels = Labels {
+        default_machine: Some("m".into()),
+        default_date: "2026-01-01".parse().ok(),
+        ..Labels::default()
+    };
+    let foreign = [
+        include_str!("../fixtures/lnt.json"),
+        include_str!("../fixtures/hyperfine.json"),
+    ];
+    for text in foreign
+        .into_iter()
+        .chain([RUN_V1, include_str!("../fixtures/v1/profile.jsonl")])
+    {
+        let path = sandbox.write("results", text);
+        let refusals = damage(&path, 300, || {
+            let (upload, database) = (Upload::read(&path, &labels)?, &mut *database.borrow_mut());
+            for run in database
+                .import("test", [Ok(upload)])
+                .unwrap()
+                .remove(0)
+                .runs
+            {
+                database
+                    .read(|db| view::contents(db, run).and(view::compare(db, [1, run])))
+                    .unwrap();
+            }
+            Ok(())
+        });
+        assert!(
+            refusals
+                .iter()
+                .all(|own| own.contains(path.to_str().unwrap())),
+            "{refusals:?}"
+        );
+    }
+    database
+        .borrow_mut()
+        .detect(Default::default(), true)
+        .unwrap();
+}
+
+#[test]
+fn every_key_of_the_settings_is_read_or_refused() {
+    let sandbox = Sandbox::new();
+    let path = sandbox.write("etalon.yaml", include_str!("../fixtures/v1/tracking.yaml"));
+    damage(&path, 600, || {
+        Settings::load(&sandbox.path(""), &|name| {
+            (name == "HOME").then(|| "/nowhere".into())
+        })
+        .map(drop)
+    });
 }
 
 #[test]

@@ -117,11 +117,8 @@ impl Findings {
         match finding {
             Finding::Culprit(own) => {
                 let cancels = |earlier: &Culprit| {
-                    (earlier.change.ratio.zip(own.change.ratio)).is_some_and(|(a, b)| {
-                        let is_level = threshold.contains(a * b)
-                            || Threshold::part_of(a, 1.0 / 3.0).contains(a * b);
-                        (a > 1.0) != (b > 1.0) && is_level
-                    })
+                    (earlier.change.ratio.zip(own.change.ratio))
+                        .is_some_and(|(a, b)| threshold.cancels(a, b))
                 };
                 match self.culprits.iter().rposition(cancels) {
                     Some(index) => self.undone.push(Culprit {

@@ -171,7 +171,7 @@ impl<'a> Trials<'a> {
             let is_open = |&(_, rounds, change): &(usize, usize, Judgement)| {
                 let may_be_slower = change
                     .ratio
-                    .is_some_and(|ratio| ratio > 1.0 && !threshold.contains(ratio));
+                    .is_some_and(|ratio| threshold.leans_slower(ratio));
                 let is_wanted =
                     rounds < LEAST_ROUNDS || (!has_slower && (!has_faster || may_be_slower));
                 change.verdict == Verdict::Unsure && is_wanted && !self.is_spent(rounds)

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-const SPLINTERS: [&[u8]; 16] = [
+const SPLINTERS: [&[u8]; 20] = [
     b"\"",
     b"\n",
     b"\r",
@@ -19,11 +19,17 @@ const SPLINTERS: [&[u8]; 16] = [
     b"\xff",
     "é\u{feff}".as_bytes(),
     b"99999999999999999999",
+    b"e308",
+    b"null",
+    b"\\u0000",
+    b"0",
 ];
 
-/// `count` copies of `sound`, each with up to three cuts, splices or changed bytes.
+/// `count` copies of `sound`, each with up to three cuts, splices or changed bytes. `FUZZ_SEED` gives
+/// other ones.
 pub(crate) fn mutants(sound: &[u8], count: u64) -> impl Iterator<Item = Vec<u8>> {
-    (0..count).map(move |seed| {
+    let first = std::env::var("FUZZ_SEED").map_or(0, |own| own.parse::<u64>().unwrap() << 20);
+    (first..first + count).map(move |seed| {
         let (mut rng, mut bytes) = (Rng::with_seed(seed), sound.to_vec());
         for _ in 0..rng.usize(1..=3) {
             let from = rng.usize(..=bytes.len());

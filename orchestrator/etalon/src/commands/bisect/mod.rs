@@ -9,8 +9,8 @@ use etalon_stats::Threshold;
 use etalon_workspace::Git;
 use serde_json::json;
 
-use super::doctor::HostOptions;
 use crate::commits::CommitOptions;
+use crate::host::HostOptions;
 use crate::output::{Printing, check_apart, extended};
 use crate::prepare::select;
 use crate::presenting::parse_threshold;

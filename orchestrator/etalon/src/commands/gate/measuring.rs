@@ -9,8 +9,8 @@ use etalon_report::{Judging, Report};
 use etalon_stats::Threshold;
 use etalon_workspace::GateSettings;
 
-use crate::commands::doctor::HostOptions;
 use crate::commits::CommitOptions;
+use crate::host::HostOptions;
 use crate::prepare::select;
 use crate::sampling::Sampling;
 use crate::sitting::{self, Sitting};

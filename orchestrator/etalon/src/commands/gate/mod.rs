@@ -25,7 +25,7 @@ pub(crate) struct Args {
     commit: String,
 
     /// The change to allow where etalon.yaml has no rule [default: `gate.tolerance` there, else 5]
-    #[arg(long, value_name = "PERCENT", value_parser = parse_threshold)]
+    #[arg(long, alias = "threshold", value_name = "PERCENT", value_parser = parse_threshold)]
     tolerance: Option<Threshold>,
 
     /// How many commits to look back for a baseline [default: `gate.depth` in etalon.yaml, else 1000]

@@ -6,8 +6,8 @@ use etalon_measure::{Benchmark, Engine};
 use etalon_model::RunSettings;
 use etalon_workspace::{IoContext, did_you_mean};
 
-use crate::commands::doctor::HostOptions;
 use crate::farming::FarmOptions;
+use crate::host::HostOptions;
 use crate::lineup::Staging;
 use crate::presenting::ReportOptions;
 use crate::sampling::Sampling;

@@ -13,7 +13,7 @@ use serde_json::json;
 use super::Args;
 use crate::parcel::{Parcel, Part};
 use crate::prepare::Prepared;
-use crate::{Context, Failure, farming, saving, sitting};
+use crate::{Context, Failure, farming, sampling, saving, sitting};
 
 /// The header's host. Each benchmark's node is a record of its own.
 const CLUSTER: &str = "slurm";
@@ -43,7 +43,8 @@ pub(super) fn run(
         header.engines,
         header.benchmarks,
         header.settings,
-        args.profile
+        args.profile,
+        args.host
     ]);
     let whole = std::path::absolute(&path).writing(&path)?;
     let folder = farming::folder(context, whole.as_os_str().as_encoded_bytes());
@@ -51,6 +52,14 @@ pub(super) fn run(
         true => {
             let (saved, _) = Reader::open(&path)?;
             let Some(batch) = farming::resumable(context, &folder, &question)? else {
+                if (&saved.engines, &saved.benchmarks, &saved.host.name)
+                    != (&header.engines, &header.benchmarks, &header.host.name)
+                {
+                    return Err(Failure::input(format!(
+                        "cannot resume {}: it is not a cluster's run of these engines and benchmarks; leave out --resume",
+                        path.display()
+                    )));
+                }
                 context.warn(format_args!("{} has no shard left to run", path.display()));
                 return args.report.present(context, &[path], &[]);
             };
@@ -75,6 +84,7 @@ pub(super) fn run(
     }
     let interrupted = context.interrupt.check().is_err();
     merge(header, batch.results(), prepared, &path, interrupted)?;
+    batch.close();
     if interrupted {
         let next = format!(
             "`etalon report {}` reads the finished shards, and --resume runs the rest",
@@ -85,7 +95,6 @@ pub(super) fn run(
             format!("interrupted, and the jobs are cancelled; {next}"),
         ));
     }
-    batch.close();
     context
         .progress
         .say(format_args!("merged into {}", path.display()));
@@ -100,7 +109,13 @@ fn scripts(
     seed: u64,
 ) -> Result<Vec<Vec<u8>>, Failure> {
     let named = context.workspace.settings.slurm.store.clone();
-    let store = named.unwrap_or_else(|| folder.join("store").to_string_lossy().into_owned());
+    let store = match named.unwrap_or_else(|| folder.join("store").to_string_lossy().into_owned()) {
+        address if address.contains(':') => address,
+        path => std::path::absolute(&path)
+            .writing(Path::new(&path))?
+            .to_string_lossy()
+            .into_owned(),
+    };
     let (parcel, command) = (
         Parcel::send(context, store, prepared)?,
         farming::own_command(folder)?,
@@ -139,7 +154,7 @@ fn merge(
             Ok(shard) => {
                 let (own, lines) = Reader::open(&shard)?;
                 events.extend(own.events);
-                header.settings = own.settings;
+                header.settings.cpus = own.settings.cpus;
                 records.push(Record::Node {
                     benchmark,
                     host: own.host,
@@ -162,6 +177,10 @@ fn merge(
         }
     }
     header.events = events.into_iter().collect();
+    if !header.events.is_empty() {
+        // Each node that lacks one has said so.
+        sampling::drop_unavailable(&mut header.settings, &header.events);
+    }
     records.push(Record::End { interrupted });
     Writer::write(path, &header, records.into_iter().map(Ok)).map(drop)
 }

@@ -3,7 +3,7 @@ use std::process::ExitCode;
 
 use etalon_build::Checksums;
 use etalon_measure::{Benchmark, Engine, Machine};
-use etalon_model::{Record, RunSettings};
+use etalon_model::{Event, Record, RunSettings};
 use etalon_workspace::IoContext;
 use etalon_workspace::run_file::Writer;
 
@@ -35,9 +35,8 @@ pub(crate) fn run(context: &Context, mut args: Args) -> Result<ExitCode, Failure
     }
     let path = saving::locate(context, "runs", args.save.as_deref(), args.resume)?;
     args.report.check(std::slice::from_ref(&path))?;
-    // Each node chooses its own core.
     let asked = args.settings(if is_farmed {
-        Some(vec![0])
+        args.host.intended_cpus()
     } else {
         args.host.cpus(&machine)?
     })?;
@@ -52,6 +51,7 @@ pub(crate) fn run(context: &Context, mut args: Args) -> Result<ExitCode, Failure
     args.dress_engines(context, &mut prepared.engines)?;
     args.dress_benchmarks(&mut prepared.benchmarks)?;
     if is_farmed {
+        check_events(&args.report.events, &Event::KNOWN)?;
         return farm::run(context, &args, &prepared, asked, path);
     }
     let arrived = context.workspace.cache()?.scratch()?;

@@ -69,6 +69,11 @@ impl<'a> Jail<'a> {
                 "{user} is not for jobs alone; add a user with `useradd --system`"
             )));
         }
+        if executor == Executor::Slurm && settings.folder.is_none() {
+            return Err(Failure::input(
+                "--executor slurm needs a folder that the nodes share; set server.pull_requests.folder",
+            ));
+        }
         let own = &context.workspace.settings;
         let folder = own
             .folder

@@ -1,6 +1,7 @@
 //! Verifying on a cluster: a shard for each target. Its nodes need Docker and the workspace.
 
 use std::fs;
+use std::path::Path;
 
 use etalon_build::{Scope, Session};
 use etalon_farm::Batch;
@@ -20,8 +21,16 @@ pub(super) fn verify(
 ) -> Result<Option<Vec<Line>>, Failure> {
     let part = |index: usize| format!("{}/{}", index + 1, scope.len());
     let here = std::env::current_dir().unwrap_or_default();
-    let question = json!([here.to_string_lossy(), scope.failed(""), args.vary]);
-    let folder = farming::folder(context, question.to_string().as_bytes());
+    let key = json!([
+        here.to_string_lossy(),
+        context.workspace.root().map(Path::to_string_lossy),
+        scope.failed(""),
+        args.vary
+    ]);
+    let (folder, question) = (
+        farming::folder(context, key.to_string().as_bytes()),
+        json!(scope.fingerprint(session)?),
+    );
     let scripts = || {
         let command = farming::own_command(&folder)?;
         let script = |index| {
@@ -53,25 +62,27 @@ pub(super) fn verify(
     context.interrupt.check()?;
     let mut lines = Vec::new();
     for (index, result) in batch.results().into_iter().enumerate() {
-        match result {
-            Ok(path) => {
-                let own: Result<Vec<Line>, _> =
-                    serde_json::from_slice(&fs::read(&path).reading(&path)?);
-                lines.extend(own.map_err(|error| {
-                    Failure::input(format!(
-                        "{}: {error}; remove it, and add --resume",
-                        path.display()
-                    ))
-                })?);
+        let mut own = scope.clone();
+        own.keep_shard(session, part(index).parse().map_err(Failure::input)?);
+        let failed =
+            |why: &str| Vec::from_iter(own.failed(why).iter().map(|own| Line::of(own, None)));
+        let path = match result {
+            Ok(path) => path,
+            Err(lost) => {
+                lines.extend(failed(&lost.to_string()));
+                continue;
             }
-            Err(why) => {
-                let mut lost = scope.clone();
-                lost.keep_shard(session, part(index).parse().map_err(Failure::input)?);
-                lines.extend(
-                    lost.failed(&why.to_string())
-                        .iter()
-                        .map(|own| Line::of(own, None)),
-                );
+        };
+        // A node works out its part by itself, from the workspace as it finds it.
+        let wanted = failed(
+            "its node answered for another target; leave the workspace alone while the jobs run, and add --resume",
+        );
+        let labels = |all: &[Line]| Vec::from_iter(all.iter().map(|own| own.label.clone()));
+        match serde_json::from_slice::<Vec<Line>>(&fs::read(&path).reading(&path)?) {
+            Ok(found) if labels(&found) == labels(&wanted) => lines.extend(found),
+            _ => {
+                fs::remove_file(&path).writing(&path)?;
+                lines.extend(wanted);
             }
         }
     }

@@ -15,7 +15,7 @@ use crate::output::{columns, extended};
 /// One target's result, as every format needs it, and as it comes back from a node.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Line {
-    label: String,
+    pub(super) label: String,
     folder: String,
     pub(super) status: Status,
     seconds: f64,

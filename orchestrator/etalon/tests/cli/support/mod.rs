@@ -6,6 +6,7 @@ use std::{fs, thread};
 use serde_json::Value;
 use tempfile::TempDir;
 
+pub(crate) mod cluster;
 pub(crate) mod engines;
 pub(crate) mod guests;
 mod recipes;

@@ -2,18 +2,18 @@
 
 use std::process::{Command, Stdio};
 
-use crate::support::server::{Daemon, free_port};
-use crate::support::{Ran, Sandbox, wait_until};
+use super::server::{Daemon, free_port};
+use super::{Ran, Sandbox, wait_until};
 
-pub(super) struct Cluster {
+pub(crate) struct Cluster {
     /// The two nodes, the controller and MUNGE, in the order in which they are to end.
     daemons: Vec<Daemon>,
-    pub(super) settings: String,
+    pub(crate) settings: String,
     home: Sandbox,
 }
 
 impl Cluster {
-    pub(super) fn start() -> Self {
+    pub(crate) fn start() -> Self {
         let home = Sandbox::new();
         let (folder, host) = (
             home.shell("chmod 755 ..; mkdir state n1 n2; pwd"),
@@ -80,13 +80,13 @@ impl Cluster {
     }
 
     /// A shell line, with Slurm's commands pointed at this cluster.
-    pub(super) fn ask(&self, line: &str) -> String {
+    pub(crate) fn ask(&self, line: &str) -> String {
         self.home
             .shell(&format!("export SLURM_CONF='{}'; {line}", self.settings))
     }
 
     /// With no Docker.
-    pub(super) fn command(&self, sandbox: &Sandbox, words: &str) -> Command {
+    pub(crate) fn command(&self, sandbox: &Sandbox, words: &str) -> Command {
         let mut command = sandbox.command(&format!("{words} --executor slurm"));
         command.env("SLURM_CONF", &self.settings).env(
             "DOCKER_HOST",
@@ -96,16 +96,16 @@ impl Cluster {
         command
     }
 
-    pub(super) fn run(&self, sandbox: &Sandbox, words: &str) -> Ran {
+    pub(crate) fn run(&self, sandbox: &Sandbox, words: &str) -> Ran {
         Ran::of(&mut self.command(sandbox, words))
     }
 
     /// Its job goes on, unknown to Slurm.
-    pub(super) fn kill_n1(&mut self) {
+    pub(crate) fn kill_n1(&mut self) {
         self.daemons.remove(0);
     }
 
-    pub(super) fn wait_for_an_empty_queue(&self) {
+    pub(crate) fn wait_for_an_empty_queue(&self) {
         wait_until("the queue is empty", || self.ask("squeue -h").is_empty());
     }
 }

@@ -4,20 +4,17 @@ use std::fs;
 
 use serde_json::Value;
 
+use crate::support::cluster::Cluster;
 use crate::support::registry::Registry;
 use crate::support::{Ran, Sandbox, real_engine, rows, signal, wait_until};
 use crate::tracking::pull_requests::{Project, ask};
-
-mod cluster;
-
-use cluster::Cluster;
 
 const RUN: &str = "run work/a.wasm work/b.wasm work/c.wasm -e ./engine.so -e ./engine.so --processes 3 --save run.jsonl --format json";
 
 /// Its engine waits for as long as there is a file `hold-NODE`, and notes each node in `seen-NODE`.
 fn held() -> Sandbox {
     let sandbox = Sandbox::new();
-    sandbox.write("engine.c", include_str!("../../engine/scripted.c"));
+    sandbox.write("engine.c", include_str!("../engine/scripted.c"));
     let folder = sandbox.shell("pwd");
     sandbox.write(
         "work.c",
@@ -90,6 +87,7 @@ fn a_real_benchmark_travels_through_a_registry_to_the_node_that_the_settings_nam
             "TimeLimit=00:07:00",
             "OverSubscribe=NO",
             "ArrayTaskId=0",
+            "MinMemoryNode=0",
             "Features=new"
         ]
         .iter()
@@ -99,6 +97,17 @@ fn a_real_benchmark_travels_through_a_registry_to_the_node_that_the_settings_nam
     Ran::of(cluster.command(&sandbox, &words).env("PATH", "/nowhere"))
         .exits(3)
         .says("install Slurm's client");
+    Ran::of(
+        cluster
+            .command(&sandbox, &words)
+            .env("SBATCH_CLUSTERS", "other"),
+    )
+    .exits(2)
+    .says("set SLURM_CLUSTERS");
+    cluster
+        .run(&sandbox, &format!("{words} --schedule duet --no-pin"))
+        .exits(2)
+        .says("needs one core");
 }
 
 #[test]
@@ -192,16 +201,24 @@ fn a_lost_shard_is_named_and_resuming_runs_only_that() {
         ),
         (2, 1)
     );
-    let other = format!("{RUN} --resume --small-workload");
-    Ran::of(&mut command(&cluster, &sandbox, &other))
+    let refuses = |words: &str| {
+        Ran::of(&mut command(
+            &cluster,
+            &sandbox,
+            &format!("{RUN} --resume {words}"),
+        ))
         .exits(2)
-        .says("cannot resume");
+        .says("cannot resume")
+    };
+    refuses("--small-workload");
+    refuses("--strict");
     let resume = || Ran::of(&mut command(&cluster, &sandbox, &format!("{RUN} --resume"))).exits(0);
     assert_eq!(
         observations(&resume().says("submitted 1 of 3").json()),
         [3, 3, 3]
     );
     resume().says("no shard left");
+    refuses("-e ./engine.so");
 }
 
 #[test]
@@ -254,6 +271,13 @@ fn verifying_deals_the_targets_out_and_names_their_nodes() {
         )
     };
     verify("--detach").exits(0);
+    cluster.wait_for_an_empty_queue();
+    verify("")
+        .exits(2)
+        .says("results that were never collected");
+    recipe("other", "3");
+    verify("--resume").exits(2).says("cannot resume");
+    recipe("other", "2");
     let targets = verify("--resume --format json").exits(1).json()["targets"].clone();
     for (name, status) in [("same", "reproduced"), ("other", "drifted")] {
         assert!(
