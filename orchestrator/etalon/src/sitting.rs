@@ -91,7 +91,13 @@ impl<'a> Sitting<'a> {
 
     /// Says what is amiss with the host and the run, and gives all that it said.
     pub(crate) fn announce(&self, host: &HostOptions) -> Result<Vec<Warning>, Failure> {
-        let findings = self.header.findings.iter().filter_map(Finding::warning);
+        // All is built by now.
+        let findings = self
+            .header
+            .findings
+            .iter()
+            .filter(|own| own.check != "docker");
+        let findings = findings.filter_map(Finding::warning);
         let said = Vec::from_iter(findings.chain(self.warnings.clone()));
         for Warning { message, .. } in &said {
             self.context.warn(message);

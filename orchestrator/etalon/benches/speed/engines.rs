@@ -4,11 +4,10 @@ use std::path::Path;
 use std::process::Command;
 
 use crate::support::{Usage, etalon, median_seconds, report, repository, shell};
+use crate::testing::site;
 
 #[path = "../../tests/slow/runtime.rs"]
 mod runtime;
-#[path = "../../../store/tests/support/site.rs"]
-mod site;
 
 pub(crate) fn fetch() {
     let folder = tempfile::tempdir().unwrap();

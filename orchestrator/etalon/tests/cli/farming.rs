@@ -80,7 +80,8 @@ fn a_real_benchmark_travels_through_a_registry_to_the_node_that_the_settings_nam
         .says("NODE")
         .says("\nn2  ")
         .says("1 of 1 done")
-        .never_says("no expected output");
+        .never_says("no expected output")
+        .never_says("Docker");
     let job = cluster.ask("scontrol show job");
     assert!(
         [

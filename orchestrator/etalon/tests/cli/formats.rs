@@ -35,3 +35,18 @@ fn a_version_1_cache_entry_is_used() {
     sandbox.write(manifest, include_str!("../fixtures/v1/manifest.json"));
     sandbox.run_without_docker("build").exits(0).says("cached");
 }
+
+#[test]
+fn a_version_1_run_of_a_cluster_keeps_its_nodes_and_its_lost_shard() {
+    let sandbox = Sandbox::new();
+    sandbox.write("run", include_str!("../fixtures/v1/cluster.jsonl"));
+    let report = sandbox.run("report run --format json").exits(1).json();
+    assert_eq!(
+        rows(&report["nodes"], &[("name", "n2")])[0]["benchmarks"][0],
+        "b"
+    );
+    assert_eq!(
+        rows(&report["failures"], &[("kind", "lost")])[0]["benchmark"],
+        "a"
+    );
+}
