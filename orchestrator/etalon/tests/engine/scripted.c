@@ -65,7 +65,8 @@ static void *touch_pages(void *unused) {
 }
 
 // A test may link its own, to give each phase work in functions of known names.
-__attribute__((weak)) void work(void) {}
+__attribute__((weak)) void work(void) {
+}
 
 static void timed(Timer timer, long spin, long threads) {
     timer.start(timer.opaque);
