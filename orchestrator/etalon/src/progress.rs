@@ -7,6 +7,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use etalon_build::Event;
+use etalon_model::{one_line, printable};
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
 pub(crate) struct Progress {
@@ -25,9 +26,7 @@ impl Progress {
     /// Prints a line above the bars.
     pub(crate) fn say(&self, line: impl Display) {
         // Names and logs come from users' files, which must not command the terminal.
-        let line = line
-            .to_string()
-            .replace(|c: char| c.is_control() && c != '\n', " ");
+        let line = printable(&line.to_string());
         let _ = self.bars.suspend(|| writeln!(io::stderr(), "{line}"));
     }
 
@@ -53,7 +52,7 @@ impl Progress {
             }
             Event::Output { name, line } => {
                 if let Some(bar) = building.get(name) {
-                    bar.set_message(line.replace(char::is_control, " "));
+                    bar.set_message(one_line(&line));
                 }
             }
             Event::Finished { name, outcome } => {

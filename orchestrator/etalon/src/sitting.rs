@@ -3,7 +3,9 @@
 use std::path::Path;
 
 use etalon_measure::{Benchmark, Engine, Headway, Machine, Supervisor};
-use etalon_model::{Fault, Finding, Host, METHOD, Record, RunHeader, RunSettings, SCHEMA, Warning};
+use etalon_model::{
+    Fault, Finding, Host, METHOD, Record, RunHeader, RunSettings, SCHEMA, Warning, one_line,
+};
 use etalon_workspace::HostGuard;
 use etalon_workspace::run_file::{Reader, Writer};
 use indicatif::ProgressBar;
@@ -135,7 +137,7 @@ impl<'a> Sitting<'a> {
         let bar = progress.add(ProgressBar::new(1000), "{elapsed:>4} [{bar:30}] {wide_msg}");
         let on_headway = |headway: Headway| {
             bar.set_position((headway.fraction * 1000.0) as u64);
-            bar.set_message(headway.benchmark.replace(char::is_control, " "));
+            bar.set_message(one_line(headway.benchmark));
         };
         let supervisor = Supervisor {
             benchmarks: self.benchmarks,

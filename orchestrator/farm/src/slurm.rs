@@ -1,12 +1,11 @@
 //! Slurm's commands. Jobs are found by their name, which is known before they are submitted.
 
 use std::collections::BTreeSet;
-use std::io::ErrorKind;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use etalon_workspace::{Failure, Result, SlurmSettings};
+use etalon_workspace::{Failure, Result, SlurmSettings, process};
 
 /// A shard that Slurm still has.
 pub(crate) struct Queued {
@@ -31,10 +30,8 @@ fn run(command: &mut Command, next: &str) -> Result<String> {
     }
     command.env_remove("SBATCH_WAIT").env_remove("SBATCH_ERROR");
     // In a group of its own, Ctrl-C cannot cut a submission short.
-    let output = command.process_group(0).stdin(Stdio::null()).output().map_err(|error| match error.kind() {
-        ErrorKind::NotFound => Failure::environment(format!("--executor slurm needs `{program}`, which is not on the PATH; install Slurm's client")),
-        _ => Failure::environment(format!("cannot run `{program}`: {error}")),
-    })?;
+    let output = command.process_group(0).stdin(Stdio::null()).output();
+    let output = output.map_err(|error| process::cannot_run(&program, "Slurm's client", &error))?;
     let [printed, complaint] =
         [&output.stdout, &output.stderr].map(|own| String::from_utf8_lossy(own).trim().to_owned());
     match output.status.success() {

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use etalon_model::{Digest, Workload};
+use etalon_model::{Digest, Workload, one_line};
 
 use crate::Benchmark;
 
@@ -148,7 +148,7 @@ fn excerpt(piece: Option<&Piece>, from: usize) -> String {
     };
     let to = bytes.len().min(from + SHOWN);
     let dots = |is_cut| if is_cut { "..." } else { "" };
-    let text = String::from_utf8_lossy(&bytes[from..to]).replace(char::is_control, " ");
+    let text = one_line(&String::from_utf8_lossy(&bytes[from..to]));
     format!("{}{text}{}", dots(from > 0), dots(to < bytes.len()))
 }
 

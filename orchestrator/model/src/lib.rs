@@ -9,6 +9,7 @@ mod host;
 mod lineage;
 mod phase;
 mod plan;
+mod printing;
 mod profile;
 pub mod protocol;
 mod record;
@@ -24,6 +25,7 @@ pub use host::{Finding, Host, Status};
 pub use lineage::{Builder, Features, Lineage, is_commit, short_rev};
 pub use phase::{Phase, UnknownPhase};
 pub use plan::RiskPlan;
+pub use printing::{one_line, printable};
 pub use profile::{Cost, Function, Origin, Profile, Stack};
 pub use record::{BenchmarkFailure, FailureKind, Record, Round, Skip, Timing, Trial, Warning};
 

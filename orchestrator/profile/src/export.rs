@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::time::UNIX_EPOCH;
 
-use etalon_model::{Event, Origin, Profile, Stack};
+use etalon_model::{Event, Origin, Profile, Stack, one_line};
 use fxprof_processed_profile as fx;
 use serde_json::{Value, json};
 
@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 /// weight. Each item is one benchmark's profiles.
 pub fn folded(benchmarks: &[Vec<&Profile>]) -> String {
     // A semicolon would start another frame.
-    let frame = |name: &str| name.replace(';', ",").replace(char::is_control, " ");
+    let frame = |name: &str| one_line(name).replace(';', ",");
     let mut lines = BTreeMap::<String, Vec<f64>>::new();
     for profiles in benchmarks {
         for (column, profile) in profiles.iter().enumerate() {
@@ -59,7 +59,7 @@ pub fn flame_graph(benchmarks: &[Vec<&Profile>]) -> io::Result<String> {
             first.phase,
             engines.join(" against ")
         );
-        options.title = title.replace(char::is_control, " ");
+        options.title = one_line(&title);
         options.count_name = if is_time(first) { "ns" } else { "instructions" }.into();
     }
     options.deterministic = true;

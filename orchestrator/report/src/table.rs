@@ -1,3 +1,4 @@
+use etalon_model::one_line;
 use unicode_width::UnicodeWidthStr;
 
 /// Aligns rows in columns, two spaces apart. The columns in `right` hold numbers.
@@ -34,11 +35,6 @@ pub fn clip(text: &str, width: usize) -> String {
     }
     let (start, end) = (width / 3, width - width / 3 - 1);
     String::from_iter([&all[..start], &['…'], &all[all.len() - end..]].concat())
-}
-
-/// Keeps a name from breaking a row, or sending commands to a terminal.
-pub(crate) fn one_line(text: &str) -> String {
-    text.replace(char::is_control, " ")
 }
 
 #[cfg(test)]

@@ -7,6 +7,8 @@ use std::process::{Command, Stdio};
 use std::thread;
 use std::time::Duration;
 
+use etalon_model::one_line;
+
 use crate::{Failure, Interrupt, IoContext, Result};
 
 /// Gives its exit code, or -1 after a signal. Its output goes to `stdout`, or else to `log` too.
@@ -25,12 +27,7 @@ pub fn run(
     };
     connect().writing(log)?;
     let program = command.get_program().display().to_string();
-    let lost = |error: io::Error| match error.kind() {
-        ErrorKind::NotFound => Failure::environment(format!(
-            "this needs `{program}`, which is not on the PATH; install it"
-        )),
-        _ => Failure::environment(format!("cannot run `{program}`: {error}")),
-    };
+    let lost = |error| cannot_run(&program, "it", &error);
     let mut child = command.spawn().map_err(lost)?;
     let mut pause = Duration::from_micros(500);
     loop {
@@ -47,6 +44,16 @@ pub fn run(
     }
 }
 
+/// `package` is what to install, if the program is missing.
+pub fn cannot_run(program: &str, package: &str, error: &io::Error) -> Failure {
+    Failure::environment(match error.kind() {
+        ErrorKind::NotFound => {
+            format!("this needs `{program}`, which is not on the PATH; install {package}")
+        }
+        _ => format!("cannot run `{program}`: {error}"),
+    })
+}
+
 /// The last lines of a log, each after a line break and indented, and safe to print.
 pub fn log_tail(log: &Path) -> String {
     let mut bytes = Vec::new();
@@ -60,6 +67,6 @@ pub fn log_tail(log: &Path) -> String {
     let text = String::from_utf8_lossy(&bytes);
     let lines: Vec<&str> = text.trim_end().lines().collect();
     let tail = lines[lines.len().saturating_sub(15)..].iter();
-    tail.map(|line| format!("\n    {}", line.replace(char::is_control, " ")))
+    tail.map(|line| format!("\n    {}", one_line(line)))
         .collect()
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use etalon_history::{Database, Imported, Labels, Moment, Upload, view};
-use etalon_model::{SCHEMA, is_commit, short_rev};
+use etalon_model::{SCHEMA, is_commit, one_line, short_rev};
 use etalon_server::Remote;
 use etalon_workspace::IoContext;
 use etalon_workspace::run_file::open_text;
@@ -110,7 +110,7 @@ impl Args {
             date: self.date,
             higher_is_better: Some(self.higher_is_better.join(",")).filter(|own| !own.is_empty()),
             lower_is_better: Some(self.lower_is_better.join(",")).filter(|own| !own.is_empty()),
-            name: Some(file.display().to_string().replace(char::is_control, " ")),
+            name: Some(one_line(&file.to_string_lossy())),
             default_machine: Some(
                 rustix::system::uname()
                     .nodename()

@@ -5,7 +5,9 @@ use std::{fs, thread};
 
 use etalon_build::Checksums;
 use etalon_measure::{Benchmark, Engine, Tryout, contract_faults, needed_features};
-use etalon_model::{Event, FailureKind, Fault, Phase, RunSettings, SCHEMA, WasmFeature, Workload};
+use etalon_model::{
+    Event, FailureKind, Fault, Phase, RunSettings, SCHEMA, WasmFeature, Workload, one_line,
+};
 use etalon_workspace::{Benchmark as Selected, IoContext};
 use serde::Serialize;
 use serde_json::json;
@@ -283,8 +285,6 @@ impl Checked {
         let lines = [heading]
             .into_iter()
             .chain(notes.lines().map(|line| format!("  {line}")));
-        lines
-            .map(|line| line.replace(char::is_control, " ") + "\n")
-            .collect()
+        lines.map(|line| one_line(&line) + "\n").collect()
     }
 }

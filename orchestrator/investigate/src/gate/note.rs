@@ -4,7 +4,7 @@
 
 use std::collections::HashMap;
 
-use etalon_model::{Digest, EngineIdentity, Event, Phase};
+use etalon_model::{Digest, EngineIdentity, Event, Phase, one_line};
 use serde::Serialize;
 
 /// The metric that gives a benchmark's digest, for the lines that follow it.
@@ -29,7 +29,7 @@ impl Key {
         engine: &EngineIdentity,
         metric: (Phase, &Event),
     ) -> Self {
-        let field = |text: &str| text.replace(char::is_control, " ").trim().to_owned();
+        let field = |text: &str| one_line(text).trim().to_owned();
         Self {
             env: field(env),
             benchmark: field(benchmark),

@@ -1,10 +1,11 @@
 //! A report for a pull request: the changes, with the rest folded away.
 
+use etalon_model::one_line;
+
 use super::{COMPARISON_HEADING, Line, SUMMARY_HEADING, View};
 use crate::document::Report;
 use crate::hottest::Hottest;
 use crate::nodes::Node;
-use crate::table::one_line;
 
 impl Report {
     pub fn markdown(&self, view: &View) -> String {

@@ -1,6 +1,6 @@
 //! A report as tables for a terminal of 100 columns.
 
-use etalon_model::Warning;
+use etalon_model::{Warning, one_line, printable};
 use etalon_stats::Verdict;
 use unicode_width::UnicodeWidthStr;
 
@@ -8,7 +8,7 @@ use super::{COMPARISON_HEADING, SUMMARY_HEADING, View};
 use crate::document::Report;
 use crate::hottest::Hottest;
 use crate::nodes::Node;
-use crate::table::{columns, one_line};
+use crate::table::columns;
 
 const WIDTH: usize = 100;
 
@@ -81,7 +81,7 @@ impl Report {
                 .then(|| "Nothing was measured.\n".into()),
         );
         blocks.extend(self.failure_texts().map(|(heading, message)| {
-            let message = message.replace(|c: char| c.is_control() && c != '\n', " ");
+            let message = printable(&message);
             format!("FAILED {}: {message}", one_line(&heading))
                 .lines()
                 .map(wrap)

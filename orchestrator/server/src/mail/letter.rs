@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use etalon_history::Moment;
 use etalon_history::view::Case;
-use etalon_model::short_rev;
+use etalon_model::{one_line, short_rev};
 use etalon_report::{columns, words};
 use etalon_workspace::{Failure, MailSettings, Result};
 use lettre::Message;
@@ -70,7 +70,6 @@ pub(super) fn write(
 ) -> Result<Vec<u8>> {
     let own = &case.regression;
     let percent = |ratio: Option<f64>| ratio.map(words::percent).unwrap_or_default();
-    let line = |text: String| text.replace(char::is_control, " ");
     let changes = case.changes.iter().map(|own| {
         let flags = own.engine_flags.clone().unwrap_or_default();
         [
@@ -97,7 +96,7 @@ pub(super) fn write(
     let blocks = [
         Some(format!(
             "{}\n\n{}",
-            line(heading),
+            one_line(&heading),
             listing(changes, case.changes.len())
         )),
         (case.suspect_count > 0).then(|| {
@@ -109,7 +108,7 @@ pub(super) fn write(
         (case.bisect.clone()).map(|command| {
             format!(
                 "To find the commit and the function:\n\n  {}\n",
-                line(command)
+                one_line(&command)
             )
         }),
         Some(format!(
@@ -127,7 +126,7 @@ pub(super) fn write(
     let message = Message::builder()
         .from(from.clone())
         .to(to.clone())
-        .subject(line(format!(
+        .subject(one_line(&format!(
             "[{}] Regression #{}: {} {}",
             own.engine,
             own.id,

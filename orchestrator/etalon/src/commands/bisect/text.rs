@@ -1,7 +1,7 @@
 //! A bisection's findings, in words.
 
 use etalon_investigate::bisect::{Culprit, Findings, GitGraph, Obstacle, Range};
-use etalon_model::{Event, short_rev};
+use etalon_model::{Event, printable, short_rev};
 use etalon_report::words;
 use etalon_stats::{Judgement, Threshold, Verdict};
 
@@ -105,7 +105,5 @@ pub(super) fn of(
         findings.tested.len(),
         findings.rounds
     ));
-    Ok(lines
-        .join("\n")
-        .replace(|c: char| c.is_control() && c != '\n', " "))
+    Ok(printable(&lines.join("\n")))
 }

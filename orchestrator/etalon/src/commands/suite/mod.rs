@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use etalon_build::Checksums;
-use etalon_model::SCHEMA;
+use etalon_model::{SCHEMA, one_line};
 use etalon_pick::Choice;
 use serde_json::json;
 
@@ -145,8 +145,5 @@ fn suite(choice: &Choice, engines: &[&str]) -> String {
         let members = format!("# For {}", cluster.members.join(", "));
         lines.extend([String::new(), members, cluster.representative.clone()]);
     }
-    lines
-        .iter()
-        .map(|line| line.replace(char::is_control, " ") + "\n")
-        .collect()
+    lines.iter().map(|line| one_line(line) + "\n").collect()
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use etalon_build::{Status, Verified};
+use etalon_model::printable;
 use etalon_workspace::Kind;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use serde::{Deserialize, Serialize};
@@ -114,9 +115,7 @@ fn details(target: &Verified) -> String {
                 .map(|line| format!("  {line}")),
         );
     }
-    lines
-        .join("\n")
-        .replace(|c: char| c.is_control() && c != '\n', " ")
+    printable(&lines.join("\n"))
 }
 
 fn indented(text: &str, margin: &str) -> String {
