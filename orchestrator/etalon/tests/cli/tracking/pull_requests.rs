@@ -211,7 +211,11 @@ fn a_listed_persons_signed_comment_is_answered_in_one_comment_through_pages_and_
         "o/r",
         SECRET,
     );
-    assert!(project.comment(&server).contains("give all 40 digits"));
+    let comment = project.comment(&server);
+    assert!(
+        comment.contains("give all 40 digits") && comment.contains("| execution | ok |"),
+        "{comment}"
+    );
     project.github.records().comments.pop();
     assert_eq!(ask(&server, &broken).0, 202);
     let comment = project.comment(&server);
