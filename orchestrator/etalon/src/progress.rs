@@ -52,7 +52,7 @@ impl Progress {
             }
             Event::Output { name, line } => {
                 if let Some(bar) = building.get(name) {
-                    bar.set_message(one_line(&line));
+                    bar.set_message(one_line(line));
                 }
             }
             Event::Finished { name, outcome } => {

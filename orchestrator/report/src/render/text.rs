@@ -81,7 +81,7 @@ impl Report {
                 .then(|| "Nothing was measured.\n".into()),
         );
         blocks.extend(self.failure_texts().map(|(heading, message)| {
-            let message = printable(&message);
+            let message = printable(message);
             format!("FAILED {}: {message}", one_line(&heading))
                 .lines()
                 .map(wrap)
