@@ -110,7 +110,7 @@ fn checked_image(
     base: &BaseImage,
     checksums: Checksums,
 ) -> Result<Built<LoadedImage>> {
-    let (via, layers) = base.ensure(session)?;
+    let (via, mut layers) = base.ensure(session)?;
     // The catalogue's image is the catalogue's to pin, unless this platform is new to it.
     let pinned = base.pinned();
     let keeps_pin = pinned.embedded && session.workspace.record(&pinned)?.is_some();
@@ -119,6 +119,16 @@ fn checked_image(
     } else {
         checksums
     };
+    if checksums == Checksums::Update && via == Via::Cache {
+        // Docker does not tell the layers' sizes, which a new record holds.
+        let record = session.workspace.record(&pinned).ok().flatten();
+        if record.and_then(|record| record.inputs).as_ref() != Some(&base.inputs) {
+            let sized = base.reassemble(session)?.layers;
+            if drift::same_files(&sized, &layers) {
+                layers = sized;
+            }
+        }
+    }
     let changes = settle(session, &pinned, &layers, &base.inputs, checksums)
         .map_err(|failure| failure.about(image::LABEL))?;
     let provenance = session

@@ -142,7 +142,7 @@ fn parse<'a>(session: &Session, word: &'a str) -> Result<Word<'a>> {
 pub(super) fn check_name(name: &str) -> Result<()> {
     if !is_name(name) || !name.is_ascii() {
         return Err(Failure::input(format!(
-            "{name:?} is no engine's name, which holds only letters, digits and `._+-`"
+            "{name:?} is no engine's name, which holds only letters, digits and `._+-`; give NAME@REV or a path, and any flags with --engine-flags"
         )));
     }
     Ok(())

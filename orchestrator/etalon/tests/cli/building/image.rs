@@ -143,3 +143,15 @@ fn a_pinned_archive_can_stand_in_for_the_compiler_and_the_change_ends_in_a_table
         "{table}"
     );
 }
+
+#[test]
+fn an_image_is_pinned_alike_whether_or_not_docker_has_it_already() {
+    let sandbox = Sandbox::new();
+    sandbox.stub_image("twice");
+    let [assembled, loaded] = [(); 2].map(|()| {
+        sandbox.run("image build --update-checksums").exits(0);
+        sandbox.shell("cat checksums/*/images/*; rm -r checksums")
+    });
+    assert!(!assembled.contains("null"), "{assembled}");
+    assert_eq!(assembled, loaded);
+}
