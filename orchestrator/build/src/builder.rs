@@ -68,7 +68,12 @@ pub fn build(session: &Session, goals: &[Goal], checksums: Checksums) -> Result<
         |goal| Plan::of(session, base(), goal, checksums == Checksums::Check),
     );
     session.workspace.interrupt.check()?;
-    needs_image |= plans.iter().flatten().any(Plan::needs_image);
+    let is_unbuilt = |plan: &Result<Plan>| plan.as_ref().is_ok_and(Plan::needs_image);
+    if let Some((goal, _)) = goals.iter().zip(&plans).find(|(_, plan)| is_unbuilt(plan)) {
+        let lacking = format!("{goal} must be built");
+        session.daemon().map_err(|failure| failure.about(lacking))?;
+        needs_image = true;
+    }
     let image = needs_image
         .then(|| checked_image(session, base()?, checksums))
         .transpose()?;

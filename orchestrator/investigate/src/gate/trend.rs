@@ -67,8 +67,8 @@ impl Trend<'_> {
             own.iter().map(|point| point.value).sum::<f64>() / own.len() as f64
         }));
         let low = means.iter().copied().fold(f64::INFINITY, f64::min);
-        // Rounding in the means is no change.
-        let range = (means.iter().copied().fold(low, f64::max) - low).max(low.abs() * 1e-9);
+        // The bars span 1% at least, so that a trifle does not look like a cliff.
+        let range = (means.iter().copied().fold(low, f64::max) - low).max(low.abs() * 0.01);
         let bar = |mean: &f64| BARS[(((mean - low) / range * 7.0).round() as usize).min(7)];
         means.iter().map(bar).collect()
     }

@@ -214,7 +214,11 @@ impl Lab for Workbench<'_> {
                     Side::After => "has the change",
                 };
                 let doubt = if is_certain { "" } else { "probably " };
-                format!("{} {doubt}{side} ({rounds} rounds)", short_rev(commit))
+                let how = match rounds {
+                    0 => "its bytes were measured before".to_owned(),
+                    _ => format!("{rounds} rounds"),
+                };
+                format!("{} {doubt}{side} ({how})", short_rev(commit))
             }
             Step::Searching { commits } => format!("{commits} commits left"),
             Step::Skipped { commit, reason } => format!(

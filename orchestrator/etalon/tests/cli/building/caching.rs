@@ -17,6 +17,7 @@ fn a_build_with_nothing_to_do_needs_no_docker_and_any_other_says_so_in_one_line(
     let refused = sandbox
         .run_without_docker("build")
         .exits(3)
+        .says("hello must be built")
         .says("start Docker Engine");
     assert_eq!(refused.stderr.lines().count(), 1);
     assert!(!was_cached(&sandbox.run("build --format json").exits(0)));

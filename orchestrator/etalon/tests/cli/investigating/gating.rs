@@ -322,6 +322,8 @@ fn a_metric_is_shown_across_commits_with_a_sparkline() {
         .run("notes show lau")
         .exits(2)
         .says("did you mean `lua`?");
+    let steady = Repository::with(&[100_000.0, 100_001.0]).0;
+    steady.run("notes show").exits(0).says("▁▁");
 }
 
 #[test]
