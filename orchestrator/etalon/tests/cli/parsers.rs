@@ -189,8 +189,10 @@ fn an_address_shows_no_password_and_a_list_of_cpus_is_sorted_whatever_was_typed(
         let address = String::from_utf8_lossy(&address);
         let shown = Store::open(&address, &Interrupt::default())
             .map_or_else(|failure| failure.message, |store| store.to_string());
+        // The damage may copy the word into the path, where it is no password.
+        let count = |text: &str| text.matches("hunter2").count();
         assert!(
-            !(address.starts_with("https://me:hunter2@") && shown.contains("hunter2")),
+            !address.starts_with("https://me:hunter2@") || count(&shown) < count(&address),
             "{address}: {shown}"
         );
     }
