@@ -58,8 +58,7 @@ pub fn build(session: &Session, goals: &[Goal], checksums: Checksums) -> Result<
     let mut needs_image = false;
     if checksums == Checksums::Update && is_hermetic {
         session.workspace.writable_root()?;
-        let recorded = session.workspace.record(&base()?.pinned()).ok().flatten();
-        needs_image = recorded.and_then(|record| record.inputs).as_ref() != Some(&base()?.inputs);
+        needs_image = !base()?.is_recorded(session);
     }
     let plans = pool::map(
         session.jobs,
@@ -124,14 +123,11 @@ fn checked_image(
     } else {
         checksums
     };
-    if checksums == Checksums::Update && via == Via::Cache {
+    if checksums == Checksums::Update && via == Via::Cache && !base.is_recorded(session) {
         // Docker does not tell the layers' sizes, which a new record holds.
-        let record = session.workspace.record(&pinned).ok().flatten();
-        if record.and_then(|record| record.inputs).as_ref() != Some(&base.inputs) {
-            let sized = base.reassemble(session)?.layers;
-            if drift::same_files(&sized, &layers) {
-                layers = sized;
-            }
+        let sized = base.reassemble(session)?.layers;
+        if drift::same_files(&sized, &layers) {
+            layers = sized;
         }
     }
     let changes = settle(session, &pinned, &layers, &base.inputs, checksums)

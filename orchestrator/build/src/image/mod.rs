@@ -83,6 +83,12 @@ impl BaseImage {
         }
     }
 
+    /// Whether checksums/ has a sound record of these very inputs.
+    pub(crate) fn is_recorded(&self, session: &Session) -> bool {
+        let record = session.workspace.record(&self.pinned()).ok().flatten();
+        record.and_then(|record| record.inputs).as_ref() == Some(&self.inputs)
+    }
+
     fn version(&self) -> String {
         self.key.to_string()[..32].to_owned()
     }
