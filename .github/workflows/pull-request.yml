@@ -33,8 +33,9 @@ jobs:
           sudo sysctl kernel.perf_event_paranoid=1 kernel.apparmor_restrict_unprivileged_userns=0
           sudo apt-get -qq update
           sudo apt-get -qq install debian-archive-keyring
+      - run: .ci/test
       # A Slurm node must be root to run another user's job.
-      - run: sudo --preserve-env env "PATH=$PATH" "HOME=$HOME" .ci/test
+      - run: sudo --preserve-env env "PATH=$PATH" "HOME=$HOME" .ci/test system
 
   verify:
     runs-on: ubuntu-24.04

@@ -9,7 +9,7 @@ mod history;
 mod rebuild;
 mod support;
 #[allow(dead_code, reason = "the tests use the rest")]
-#[path = "../../tests/cli/support/mod.rs"]
+#[path = "../../tests/support/mod.rs"]
 mod testing;
 
 use support::{Usage, etalon, median_seconds, report};

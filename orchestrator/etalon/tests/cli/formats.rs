@@ -1,8 +1,6 @@
 //! Files as each released version stored them. A fixture is never edited: a new version adds one.
 
-use crate::support::{Sandbox, rows};
-
-pub(crate) const RUN_V1: &str = include_str!("../fixtures/v1/run.jsonl");
+use crate::support::{RUN_V1, Sandbox, rows};
 
 #[test]
 fn a_version_1_run_file_opens_whole() {
@@ -22,18 +20,6 @@ fn a_version_1_run_file_opens_whole() {
         (&"bzip2".into(), &"faster".into(), &3.into())
     );
     assert_eq!(report["engines"][1]["rev"], "2.0.6");
-}
-
-#[test]
-fn a_version_1_cache_entry_is_used() {
-    let sandbox = Sandbox::with_image();
-    sandbox.recipe("one", &["echo module >$OUT/benchmark.wasm"], "");
-    let manifest = sandbox
-        .run("build --format json")
-        .exits(0)
-        .output("../manifest.json");
-    sandbox.write(manifest, include_str!("../fixtures/v1/manifest.json"));
-    sandbox.run_without_docker("build").exits(0).says("cached");
 }
 
 #[test]

@@ -1,17 +1,15 @@
-//! The binary as its users meet it, with the real Docker Engine and real engines.
+//! The quick tier: the binary as its users meet it, with no Docker and no installed server.
 
 mod building;
 mod catalogue;
-mod cleaning;
 mod diffing;
 mod engines;
-mod farming;
 mod formats;
 mod investigating;
 mod measuring;
-mod packaging;
 mod parsers;
 mod reporting;
+#[allow(dead_code, reason = "the other tiers use the rest")]
+#[path = "../support/mod.rs"]
 mod support;
 mod tracking;
-mod verifying;

@@ -8,14 +8,10 @@ use etalon_report::{Judging, Report, View};
 use etalon_store::{Key, Store, TrustedKey};
 use etalon_workspace::{Catalogue, Interrupt, Kind, Result, Settings, Workspace};
 
-use crate::formats::RUN_V1;
-use crate::reporting::{as_csv, as_json, two_engines};
+use crate::support::RUN_V1;
+use crate::support::mutate::mutants;
+use crate::support::reporting::{as_csv, as_json, two_engines};
 use crate::support::{Sandbox, repository};
-
-#[path = "../../../workspace/tests/support/mutate.rs"]
-pub(crate) mod mutate;
-
-use mutate::mutants;
 
 /// Some of the damage must be refused, or it did not reach the parser.
 fn damage(path: &Path, count: u64, read: impl Fn() -> Result<()>) -> Vec<String> {

@@ -1,7 +1,3 @@
 //! `build` and `image`.
 
-mod caching;
 mod failures;
-mod hermeticity;
-mod image;
-mod sources;

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::measuring::scripted;
+use crate::support::measuring::scripted;
 
 #[test]
 fn another_architecture_a_newer_glibc_and_a_missing_symbol_each_get_a_plain_message() {

@@ -1,8 +1,8 @@
 //! From `name@rev` to a full commit. `fetch` shows it in its error, so nothing is built here.
 
 use std::collections::HashMap;
-use std::fs;
 
+use crate::support::publishing::with_alias;
 use crate::support::{Ran, Sandbox};
 
 fn resolved(sandbox: &Sandbox, words: &str) -> String {
@@ -134,17 +134,6 @@ fn a_bad_name_revision_or_repository_is_refused_and_nothing_is_remembered() {
     assert!(!sandbox.path("etalon.yaml").exists() && !sandbox.path("pwned").exists());
 }
 
-/// `etalon` whose git takes `repo/` for this address.
-fn with_alias(sandbox: &Sandbox, address: &str, words: &str) -> Ran {
-    let alias = format!("url.{}.insteadOf", sandbox.path("repo").display());
-    let settings = [
-        ("GIT_CONFIG_COUNT", "1"),
-        ("GIT_CONFIG_KEY_0", &alias),
-        ("GIT_CONFIG_VALUE_0", address),
-    ];
-    Ran::of(sandbox.command(words).envs(settings))
-}
-
 #[test]
 fn the_repository_defaults_to_the_crates_and_offline_takes_a_branch_as_last_seen() {
     let sandbox = Sandbox::new();
@@ -167,30 +156,6 @@ fn the_repository_defaults_to_the_crates_and_offline_takes_a_branch_as_last_seen
         "engine fetch toy@main~1",
     )
     .says(&first);
-}
-
-#[test]
-fn a_repository_is_remembered_without_its_password_and_the_files_comments_stay() {
-    let sandbox = Sandbox::with_image();
-    sandbox.c_repository();
-    sandbox.write("etalon.yaml", "# mine\njobs: 1\n");
-    let address = "https://me:hunter2@git.invalid/engine";
-    with_alias(
-        &sandbox,
-        address,
-        &format!("run ok.wasm --processes 1 -e plain@main --repo {address}"),
-    )
-    .exits(0)
-    .never_says("hunter2");
-    let settings = fs::read_to_string(sandbox.path("etalon.yaml")).unwrap();
-    assert_eq!(
-        settings,
-        "# mine\njobs: 1\nrepositories:\n  \"plain\": \"https://git.invalid/engine\"\n"
-    );
-    assert_eq!(
-        sandbox.shell("grep -rl hunter2 ../cache ../data || true"),
-        ""
-    );
 }
 
 #[test]

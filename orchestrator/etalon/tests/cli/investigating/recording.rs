@@ -2,29 +2,8 @@
 
 use std::process::Child;
 
-use crate::measuring::scripted;
-use crate::support::{Ran, Sandbox};
-
-const RUN: &str =
-    "run ok.wasm --processes 2 --iterations-per-process 1 --phase execution --save run";
-
-/// With a run file, and a repository of one commit in `a/`.
-fn measured() -> Sandbox {
-    let sandbox = scripted();
-    sandbox.run(&format!("{RUN} -e fake.so")).exits(0);
-    sandbox.shell("git init -q -b main a; git -C a commit -q --allow-empty -m First");
-    sandbox
-}
-
-fn note(sandbox: &Sandbox, repository: &str, commit: &str) -> Vec<Vec<String>> {
-    let text = sandbox.shell(&format!(
-        "git -C {repository} notes --ref perf show {commit}"
-    ));
-    let lines = text.lines().filter(|line| !line.is_empty());
-    lines
-        .map(|line| line.split('\t').map(String::from).collect())
-        .collect()
-}
+use crate::support::Ran;
+use crate::support::investigating::{RUN, measured, note};
 
 #[test]
 fn a_run_is_appended_as_lines_of_five_fields_and_a_changed_benchmark_restarts_its_baseline() {
@@ -67,52 +46,6 @@ fn a_run_is_appended_as_lines_of_five_fields_and_a_changed_benchmark_restarts_it
         .run("notes show --repo a --way 'execute-us=1 *'")
         .exits(0)
         .says("new benchmark");
-}
-
-#[test]
-fn a_run_that_is_not_clearly_of_the_commit_is_refused() {
-    let sandbox = Sandbox::with_c_engine();
-    let [first, _] = ["A=1", "A=2"].map(|setting| sandbox.change(setting, "Change"));
-    sandbox
-        .run(&format!("{RUN} -e plain@{first} --repo repo"))
-        .exits(0);
-    sandbox
-        .run("record run --repo repo")
-        .exits(2)
-        .says("was built from");
-    sandbox
-        .run("record run --repo repo --commit HEAD~")
-        .exits(0)
-        .never_says("warning");
-
-    sandbox
-        .run(
-            &format!("{RUN} -e plain@{first} -e plain@main --stop-after compilation")
-                .replace(" --phase execution", ""),
-        )
-        .exits(0);
-    sandbox
-        .run("record run --repo repo --event code-bytes")
-        .exits(0);
-    assert_eq!(
-        note(&sandbox, "repo", "HEAD")[1][3..],
-        ["compilation/code-bytes", "1002"]
-    );
-    sandbox.change("", "Neither");
-    for (words, why) in [
-        ("run", "say with -e which"),
-        ("run -e other", "no such engine"),
-        ("run --event fame", "not measured"),
-        ("run --commit nowhere", "no such commit"),
-        ("run --env 'a\tb'", "no tab"),
-        ("run --ref 'a b'", "no name for notes"),
-        ("ok.wasm", "no run file"),
-    ] {
-        sandbox
-            .run(&format!("record --repo repo {words}"))
-            .exits(2)
-            .says(why);
-    }
 }
 
 fn all_succeed(children: Vec<Child>) {

@@ -1,19 +1,12 @@
 //! Choosing what is measured, and how.
 
-use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::{executions, logged, records, scripted};
-use crate::support::{Ran, in_repository, rows, signal};
-
-fn distinct(array: &Value, field: &str) -> Vec<String> {
-    let all = rows(array, &[])
-        .into_iter()
-        .map(|row| row[field].as_str().unwrap().to_owned());
-    BTreeSet::from_iter(all).into_iter().collect()
-}
+use crate::support::measuring::distinct;
+use crate::support::measuring::{executions, logged, records, scripted};
+use crate::support::{Ran, rows, signal};
 
 #[test]
 fn one_phase_alone_is_measured_on_the_pinned_core() {
@@ -67,55 +60,6 @@ fn the_sequential_schedule_finishes_one_process_before_the_next() {
     assert_eq!(
         Vec::from_iter(workers.chunk_by(|a, b| a == b).map(<[_]>::len)),
         [3; 4]
-    );
-}
-
-#[test]
-fn callgrind_gives_each_phase_an_exact_count_and_so_a_verdict_in_two_rounds() {
-    let words = "run bzip2 --small-workload -e wasmi --engine-flags= --engine-flags= --engine-flags=--fuel=999999999999 -n a -n b -n fuel -m callgrind --format json";
-    let report = in_repository(words).exits(0).json();
-    assert_eq!(
-        (
-            distinct(&report["summaries"], "event"),
-            distinct(&report["summaries"], "phase").len()
-        ),
-        (vec!["callgrind-instructions".to_owned()], 3)
-    );
-    let [same, fuel] = executions(&report["comparisons"], "callgrind-instructions")[..] else {
-        panic!("{report}")
-    };
-    assert!(
-        same["verdict"] == "same" && (same["ratio"].as_f64().unwrap() - 1.0).abs() < 0.001,
-        "{same}"
-    );
-    assert_eq!(
-        (&fuel["verdict"], &fuel["observations"]),
-        (&json!("slower"), &json!(2))
-    );
-
-    let sandbox = scripted();
-    Ran::of(
-        sandbox
-            .command("run ok.wasm -e fake.so -m callgrind")
-            .env("PATH", "/nowhere"),
-    )
-    .exits(3)
-    .says("valgrind");
-    sandbox
-        .run("run ok.wasm -e fake.so -m vtune")
-        .exits(2)
-        .says("VTune is not supported");
-}
-
-#[test]
-fn code_size_gets_an_exact_verdict_and_the_first_measure_decides_when_to_stop() {
-    let words = "run bzip2 --engine-flags= --engine-flags=-Oopt-level=0 -n a -n b -m code-bytes --phase compilation --time-limit 600 --threshold 0";
-    let printed = in_repository(words).exits(0).stdout;
-    assert!(
-        printed
-            .lines()
-            .any(|line| line.contains("x ") && line.contains("exact") && line.ends_with(" 2")),
-        "{printed}"
     );
 }
 

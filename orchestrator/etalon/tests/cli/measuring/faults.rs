@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use super::{executions, logged, records, scripted};
+use crate::support::measuring::{executions, logged, records, scripted};
 use crate::support::{Ran, rows, signal, wait_until};
 
 #[test]

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::executions;
-use crate::formats::RUN_V1;
+use crate::support::RUN_V1;
+use crate::support::measuring::executions;
 use crate::support::{Sandbox, rows};
 
 fn report(texts: &[&str]) -> crate::support::Ran {

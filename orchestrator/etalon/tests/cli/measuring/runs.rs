@@ -2,58 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{executions, logged, records, scripted};
-use crate::support::{Sandbox, in_repository, real_engine, rows};
-
-#[test]
-fn the_default_suite_gives_its_expected_output_on_both_real_engines() {
-    for workload in ["", "--small-workload"] {
-        let words = format!(
-            "run -e wasmtime -e wasmi --processes 1 --iterations-per-process 1 --format json {workload}"
-        );
-        let report = in_repository(&words)
-            .exits(0)
-            .never_says("no checksums")
-            .never_says("no expected output")
-            .json();
-        let compared = executions(&report["comparisons"], "nanoseconds");
-        assert!(
-            compared.len() >= 5 && compared.iter().all(|row| row["verdict"] == "unsure"),
-            "{compared:?}"
-        );
-        let sizes = |engine| {
-            rows(
-                &report["summaries"],
-                &[("engine", engine), ("event", "code-bytes")],
-            )
-            .len()
-        };
-        assert_eq!((sizes("wasmtime"), sizes("wasmi")), (compared.len(), 0));
-    }
-}
-
-#[test]
-fn a_new_recipe_is_built_checked_and_measured_in_one_command() {
-    let sandbox = Sandbox::with_image();
-    sandbox.hello("hello", "hi");
-    sandbox.write("benchmarks/hello/default.stdout.expected", "hi\r\n");
-    sandbox.recipe("broken", &["exit 1"], "");
-    let words = format!(
-        "run hello broken -e {} --processes 2 --save run",
-        real_engine("wasmi")
-    );
-    sandbox
-        .run(&words)
-        .exits(1)
-        .says("FAILED broken")
-        .says("execution      hello");
-    let built = sandbox.run("build hello --format json").json();
-    let header = &records(&sandbox.path("run"), "header")[0];
-    assert_eq!(
-        header["benchmarks"][0]["sha256"],
-        built["targets"][0]["files"][0]["sha256"]
-    );
-}
+use crate::support::measuring::{executions, logged, records, scripted};
+use crate::support::rows;
 
 #[test]
 fn a_planted_slowdown_is_called_slower_and_ends_the_run_early() {

@@ -2,11 +2,11 @@
 
 use std::fs;
 
-use super::{as_csv, as_json, judged, report, samples, steady, two_engines};
-use crate::formats::RUN_V1;
+use crate::support::RUN_V1;
 use crate::support::Sandbox;
-
-pub(super) const HOSTILE: &str = "=cmd|' <script>document.title='owned'</script>\n\x1b[31m*[a](b)";
+use crate::support::reporting::{
+    HOSTILE, as_csv, as_json, judged, report, samples, steady, two_engines,
+};
 
 #[test]
 fn the_table_fits_100_columns_with_the_changes_first() {

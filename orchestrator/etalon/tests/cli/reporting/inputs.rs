@@ -3,7 +3,9 @@
 use etalon_report::{Judging, Report};
 use serde_json::json;
 
-use super::{COLUMNS, as_csv, as_json, as_table, judged, report, samples, steady, two_engines};
+use crate::support::reporting::{
+    COLUMNS, as_csv, as_json, as_table, judged, report, samples, steady, two_engines,
+};
 use crate::support::{Sandbox, rows};
 
 #[test]

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{as_json, judged, report, samples, steady, two_engines};
+use crate::support::reporting::{as_json, judged, report, samples, steady, two_engines};
 use crate::support::rows;
 
 fn compared(old: &[f64], new: &[f64]) -> Value {

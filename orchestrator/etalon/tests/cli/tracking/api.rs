@@ -1,7 +1,7 @@
 use serde_json::json;
 
-use super::report;
 use crate::support::server::send;
+use crate::support::tracking::report;
 use crate::support::{Ran, Sandbox};
 
 #[test]

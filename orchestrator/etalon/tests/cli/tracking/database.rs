@@ -138,10 +138,11 @@ fn a_server_that_is_killed_during_imports_keeps_whole_all_that_it_acknowledged()
         std::thread::scope(|scope| {
             for writer in 0..4 {
                 let upload = move |revision: usize| {
-                    let request =
-                        server
-                            .post("/runs")
-                            .body(super::report("m", &revision.to_string(), times));
+                    let request = server.post("/runs").body(crate::support::tracking::report(
+                        "m",
+                        &revision.to_string(),
+                        times,
+                    ));
                     request
                         .send()
                         .is_ok_and(|response| response.status() == 201)
@@ -163,11 +164,11 @@ fn a_server_that_is_killed_during_imports_keeps_whole_all_that_it_acknowledged()
     let server = sandbox.serve();
     for revision in acknowledged.lock().unwrap().iter() {
         assert_eq!(
-            send(
-                server
-                    .post("/runs")
-                    .body(super::report("m", &revision.to_string(), times))
-            )
+            send(server.post("/runs").body(crate::support::tracking::report(
+                "m",
+                &revision.to_string(),
+                times
+            )))
             .1["new"],
             false
         );

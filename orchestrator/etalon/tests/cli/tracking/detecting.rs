@@ -1,5 +1,5 @@
-use super::{Slow, noise, report};
 use crate::support::Sandbox;
+use crate::support::tracking::{Slow, noise, report};
 
 const FOR_EVER: usize = usize::MAX;
 

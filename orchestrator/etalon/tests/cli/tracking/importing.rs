@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
-use super::report;
-use crate::reporting::{as_csv, as_json, two_engines};
+use crate::support::reporting::{as_csv, as_json, two_engines};
+use crate::support::tracking::report;
 use crate::support::{Sandbox, rows};
 
 const HYPERFINE: &str = include_str!("../../fixtures/hyperfine.json");

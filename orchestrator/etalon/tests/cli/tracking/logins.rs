@@ -2,17 +2,7 @@ use reqwest::blocking::Response;
 
 use crate::support::Sandbox;
 use crate::support::server::Server;
-
-pub(super) const PASSWORD: &str = "a long enough password";
-
-impl Sandbox {
-    pub(super) fn with_password(&self, words: &str, password: &str) {
-        let mut command = self.command(words);
-        command
-            .stdin(std::fs::File::open(self.write("password", format!("{password}\n"))).unwrap());
-        crate::support::Ran::of(&mut command).exits(0);
-    }
-}
+use crate::support::tracking::PASSWORD;
 
 /// A cookie, and what the forms of its pages carry.
 struct Session<'a>(&'a Server, String, String);

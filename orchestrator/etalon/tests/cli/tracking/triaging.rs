@@ -1,7 +1,7 @@
 use serde_json::Value;
 
-use super::{noise, report};
 use crate::support::Sandbox;
+use crate::support::tracking::{noise, report};
 
 fn state(sandbox: &Sandbox, id: usize) -> Value {
     sandbox.json(&format!("triage {id}"))["state"].clone()

@@ -1,0 +1,3 @@
+//! `record`, `notes`, `gate`, `bisect` and `profile`.
+
+mod profiling;

@@ -1,0 +1,159 @@
+//! Profiles of the real Wasmtime, and of engines whose work is known.
+
+use serde_json::Value;
+
+use crate::support::investigating::{share, two_engines};
+use crate::support::{Ran, Sandbox, in_repository, real_engine, rows};
+
+/// Has the kernel refuse perf events to a command, as a container's default profile does.
+const FORBID: &str = r#"
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+int main(int count, char **words) {
+    struct sock_filter filter[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_perf_event_open, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    struct sock_fprog program = {4, filter};
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program)) return 99;
+    return execv(words[1], words + 1);
+}"#;
+
+/// `split.wasm` spends 70% of its measured region in `heavy` and 30% in `light`, and as long again
+/// outside it. Gives the words that profile it on Wasmtime.
+fn split(sandbox: &Sandbox, steps: u32) -> String {
+    let spin = |name: &str, tenths: u32| {
+        format!(
+            "(func ${name} (local $x i64) (local $i i32) (local.set $x (global.get $g))
+               (loop (local.set $x (i64.add (i64.mul (local.get $x) (local.get $x)) (i64.const 1)))
+                 (br_if 0 (i32.lt_u (local.tee $i (i32.add (local.get $i) (i32.const 1))) (i32.const {}))))
+               (global.set $g (local.get $x)))",
+            steps / 10 * tenths
+        )
+    };
+    let text = format!(
+        r#"(module (import "bench" "start" (func $start)) (import "bench" "end" (func $end))
+             (memory (export "memory") 1) (global $g (mut i64) (i64.const 1)) {} {} {}
+             (func $main (export "_start") (call $outside) (call $start) (call $heavy) (call $light) (call $end)))"#,
+        spin("heavy", 7),
+        spin("light", 3),
+        spin("outside", 10)
+    );
+    sandbox.write("split.wasm", wat::parse_str(text).unwrap());
+    format!(
+        "profile split.wasm -e {} --format json",
+        real_engine("wasmtime")
+    )
+}
+
+#[track_caller]
+fn assert_split(profile: &Value, within: f64) {
+    for (name, wanted) in [("heavy", 70.0), ("light", 30.0)] {
+        assert!((share(profile, name) - wanted).abs() < within, "{profile}");
+    }
+    assert_eq!(
+        (
+            share(profile, "outside"),
+            &profile["functions"][0]["origin"]
+        ),
+        (0.0, &"guest".into())
+    );
+}
+
+#[test]
+fn a_guests_known_split_is_found_within_five_points_and_only_in_the_measured_region() {
+    let sandbox = Sandbox::new();
+    let words = split(&sandbox, 20_000_000);
+    let profile = &sandbox
+        .run(&format!("{words} --save stored"))
+        .exits(0)
+        .json()["profiles"][0];
+    assert_split(profile, 5.0);
+    let folded = sandbox
+        .run("profile --from stored --format folded")
+        .exits(0)
+        .stdout;
+    let is_whole =
+        |line: &str| line.starts_with("wasm_bench_execute;") && line.contains(";main;heavy ");
+    assert!(folded.lines().any(is_whole), "{folded}");
+
+    let compiler = sandbox
+        .run(&format!(
+            "{words} --phase compilation --processes 1 --top 999"
+        ))
+        .exits(0);
+    assert_eq!(
+        share(&compiler.says("regalloc2::").json()["profiles"][0], "heavy"),
+        0.0
+    );
+}
+
+#[test]
+fn where_sampling_is_forbidden_callgrind_names_the_same_functions() {
+    let sandbox = Sandbox::new();
+    sandbox.write("forbid.c", FORBID);
+    sandbox.shell("cc forbid.c -o forbid");
+    let words = split(&sandbox, 200_000);
+    let mut command = sandbox.unshared(
+        r#"exec ./forbid "$0" "$@""#,
+        &Vec::from_iter(words.split(' ')),
+    );
+    let ran = Ran::of(&mut command).exits(0).says("refuses sampling");
+    let profile = &ran.json()["profiles"][0];
+    assert_eq!(profile["event"], "callgrind-instructions");
+    assert_split(profile, 1.0);
+
+    let engines = two_engines();
+    let counted = engines
+        .run("profile ok.wasm -e b.so -m callgrind --processes 1 --format json")
+        .exits(0)
+        .json();
+    assert_eq!(share(&counted["profiles"][0], "shrunk").round(), 44.0);
+}
+
+#[test]
+fn native_code_and_a_rust_component_have_their_functions_named() {
+    let words = "profile serde-json-component -e native -e wasmtime --processes 1 --format json";
+    let found = in_repository(words).exits(0).json();
+    for profile in [0, 1].map(|index| &found["profiles"][index]) {
+        let own = rows(&profile["functions"], &[("origin", "guest")]);
+        assert!(
+            own.iter()
+                .any(|own| own["name"].as_str().unwrap().contains("serde_json::")),
+            "{profile}"
+        );
+    }
+}
+
+#[test]
+fn another_profiler_runs_the_worker_and_finds_the_guests_names() {
+    let sandbox = Sandbox::new();
+    let words = split(&sandbox, 20_000_000).replace(" --format json", "");
+    let tool = "perf record -e cpu-clock --no-buildid-cache -o {benchmark}.data";
+    sandbox
+        .run(&format!("{words} --profiler '{tool}'"))
+        .exits(0)
+        .says("wrote");
+    let shown = sandbox.shell("perf report -i split.data --stdio --sort symbol");
+    assert!(shown.contains("heavy"), "{shown}");
+    sandbox.shell("rm /tmp/perf-$(perf script -i split.data -F pid | tail -n 1 | tr -d ' ').map");
+
+    sandbox
+        .run(&format!("{words} --profiler no-such-tool"))
+        .exits(3)
+        .says("cannot run `no-such-tool`");
+    sandbox
+        .run(&format!("{words} --profiler 'perf record --nonsense'"))
+        .exits(1)
+        .says("the engine said");
+    sandbox
+        .run(&format!("{words} --profiler \"perf '\""))
+        .exits(2)
+        .says("is no command");
+}

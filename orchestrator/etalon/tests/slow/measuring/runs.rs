@@ -1,0 +1,31 @@
+//! Runs in which nothing goes wrong.
+
+use crate::support::measuring::executions;
+use crate::support::{in_repository, rows};
+
+#[test]
+fn the_default_suite_gives_its_expected_output_on_both_real_engines() {
+    for workload in ["", "--small-workload"] {
+        let words = format!(
+            "run -e wasmtime -e wasmi --processes 1 --iterations-per-process 1 --format json {workload}"
+        );
+        let report = in_repository(&words)
+            .exits(0)
+            .never_says("no checksums")
+            .never_says("no expected output")
+            .json();
+        let compared = executions(&report["comparisons"], "nanoseconds");
+        assert!(
+            compared.len() >= 5 && compared.iter().all(|row| row["verdict"] == "unsure"),
+            "{compared:?}"
+        );
+        let sizes = |engine| {
+            rows(
+                &report["summaries"],
+                &[("engine", engine), ("event", "code-bytes")],
+            )
+            .len()
+        };
+        assert_eq!((sizes("wasmtime"), sizes("wasmi")), (compared.len(), 0));
+    }
+}

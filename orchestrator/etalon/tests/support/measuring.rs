@@ -1,0 +1,52 @@
+//! The scripted engine, and reading what a run of it leaves.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::{Sandbox, rows};
+
+/// A sandbox that holds the scripted engine as `fake.so`, and `ok.wasm` for it to ignore.
+pub(crate) fn scripted() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("scripted.c", include_str!("../engine/scripted.c"));
+    sandbox.shell("cc -O1 -shared -fPIC -pthread scripted.c -o fake.so");
+    sandbox.write("ok.wasm", b"\0asm\x01\0\0\0");
+    sandbox.write("ok.stdout.expected", "ok\n");
+    sandbox
+}
+
+/// The summaries or comparisons of one event in the execution phase.
+pub(crate) fn executions<'a>(array: &'a Value, event: &str) -> Vec<&'a Value> {
+    rows(array, &[("phase", "execution"), ("event", event)])
+}
+
+/// The records of a run file that have this type.
+pub(crate) fn records(path: &Path, kind: &str) -> Vec<Value> {
+    let text = fs::read_to_string(path).unwrap_or_default();
+    let all = text
+        .lines()
+        .filter_map(|line| serde_json::from_str::<Value>(line).ok());
+    all.filter(|record| record["type"] == kind).collect()
+}
+
+/// The scripted engine's log: the process id, CPU count and CPU of each execution.
+pub(crate) fn logged(sandbox: &Sandbox) -> Vec<Vec<usize>> {
+    let text = fs::read_to_string(sandbox.path("log")).unwrap_or_default();
+    text.lines()
+        .map(|line| {
+            line.split(' ')
+                .map(|field| field.parse().unwrap())
+                .collect()
+        })
+        .collect()
+}
+
+pub(crate) fn distinct(array: &Value, field: &str) -> Vec<String> {
+    let all = rows(array, &[])
+        .into_iter()
+        .map(|row| row[field].as_str().unwrap().to_owned());
+    BTreeSet::from_iter(all).into_iter().collect()
+}

@@ -1,0 +1,7 @@
+//! `build` and `image`.
+
+mod caching;
+mod failures;
+mod hermeticity;
+mod image;
+mod sources;

@@ -1,0 +1,8 @@
+//! Engines by `name@rev`, and stores.
+
+mod git;
+mod names;
+mod releases;
+mod reuse;
+mod stores;
+mod trust;

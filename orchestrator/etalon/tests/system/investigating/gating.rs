@@ -1,0 +1,39 @@
+//! The gate, on notes that git itself wrote.
+
+use crate::support::Sandbox;
+use crate::support::investigating::work;
+
+#[test]
+fn the_baseline_is_built_at_its_anchor_and_measured_beside_the_commit() {
+    let sandbox = Sandbox::with_c_engine();
+    let gate = "gate --repo repo --measure-baseline -e plain ok.wasm --format json";
+    let sizes = format!("{gate} --measure code-bytes --phase compilation");
+    sandbox.change("", "First");
+    sandbox.run(&sizes).exits(3).says("baseline is missing");
+    let declared = sandbox.change("A=200", "Metric Increase: ok");
+    assert_eq!(
+        sandbox.run(&sizes).exits(0).json()["rows"][0]["status"],
+        "declared"
+    );
+    sandbox.change("A=240", "Creep");
+    sandbox.run(&sizes).exits(0);
+    sandbox.change("A=280", "Creep");
+    let row = sandbox.run(&sizes).exits(1).json()["rows"][0].clone();
+    assert_eq!(
+        (&row["baseline_commit"], &row["baseline"]),
+        (&declared.into(), &1200.0.into())
+    );
+
+    sandbox.write("repo/work.c", work(&[("slow", 20)]));
+    sandbox.change("", "Slow");
+    let times = format!("{gate} --measure cpu-time --phase execution --processes 8");
+    let outcome = sandbox.run(&times).exits(1).json();
+    assert_eq!(
+        outcome["declarations"],
+        "Metric Increase 'execution/cpu-nanoseconds':\n    ok\n"
+    );
+    assert_eq!(
+        sandbox.shell("git -C repo status --porcelain --ignored"),
+        ""
+    );
+}

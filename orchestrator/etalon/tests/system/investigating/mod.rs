@@ -1,0 +1,5 @@
+//! `record`, `notes`, `gate`, `bisect` and `profile`.
+
+mod bisecting;
+mod gating;
+mod recording;

@@ -1,0 +1,3 @@
+//! `report`, on results in Sightglass's formats, whose numbers a test can choose.
+
+mod page;

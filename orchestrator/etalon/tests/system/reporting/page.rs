@@ -1,0 +1,76 @@
+//! The HTML report, as Chromium lays it out.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::support::Sandbox;
+use crate::support::reporting::HOSTILE;
+use crate::support::reporting::{as_json, two_engines};
+
+/// Replaces the page with what it finds there.
+const PROBE: &str = r#"<script>addEventListener("load", () => {
+    const all = selector => [...document.querySelectorAll(selector)];
+    const middle = element => { const box = element.getBoundingClientRect(); return box.x + box.width / 2; };
+    const drawn = selector => all(selector).filter(element => element.getBoundingClientRect().width > 0).length;
+    document.body.textContent = encodeURIComponent(JSON.stringify({
+        fetched: performance.getEntriesByType("resource").length,
+        scripts: document.scripts.length,
+        overflows: document.documentElement.scrollWidth > innerWidth,
+        rows: all(".compared tr[class]").map(row => ({
+            name: row.cells[1].textContent,
+            verdict: row.cells[4].textContent,
+            side: Math.sign(Math.round(middle(row.querySelector("circle")) - middle(row.querySelector(".one")))),
+        })),
+        dots: drawn(".over-time circle"),
+        bars: drawn(".distribution rect") > 0,
+    })).replaceAll("%", "=");
+})</script>"#;
+
+fn probe(sandbox: &Sandbox, width: u32) -> Value {
+    let dom = sandbox.shell(&format!(
+        "chromium --headless --no-sandbox --disable-gpu --disable-background-networking --host-resolver-rules='MAP * ~NOTFOUND' \
+         --user-data-dir=profile --window-size={width},900 --dump-dom \"file://$PWD/probed.html\""
+    ));
+    let encoded = dom
+        .split_once("<body>")
+        .unwrap()
+        .1
+        .split_once("</body>")
+        .unwrap()
+        .0;
+    let mut parts = encoded.split('=').skip(1);
+    let decoded = String::from_iter(parts.by_ref().map(|part| {
+        format!(
+            "{}{}",
+            u8::from_str_radix(&part[..2], 16).unwrap() as char,
+            &part[2..]
+        )
+    }));
+    serde_json::from_str(&decoded).unwrap()
+}
+
+#[test]
+fn the_page_plots_intervals_and_samples_fetches_nothing_and_runs_no_name() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "results",
+        as_json(&two_engines(1.5)).replace("\"b.wasm\"", &json!(HOSTILE).to_string()),
+    );
+    sandbox.run("report results -o page.html").exits(0);
+    sandbox.write(
+        "probed.html",
+        fs::read_to_string(sandbox.path("page.html")).unwrap() + PROBE,
+    );
+    let wanted = json!({
+        "fetched": 0, "scripts": 1, "overflows": false, "dots": 40, "bars": true,
+        "rows": [
+            {"name": HOSTILE, "verdict": "1.50x slower", "side": 1},
+            {"name": "a.wasm", "verdict": "same", "side": 0},
+            {"name": "(geomean)", "verdict": "1.22x slower", "side": 1},
+        ],
+    });
+    for width in [1280, 500] {
+        assert_eq!(probe(&sandbox, width), wanted, "{width}");
+    }
+}

@@ -1,0 +1,7 @@
+//! The history, its triage and its server.
+
+mod browser;
+mod github;
+mod mailing;
+mod pages;
+pub(crate) mod pull_requests;

@@ -1,0 +1,5 @@
+//! `verify`, and provenance.
+
+mod scope;
+mod statuses;
+mod vary;
