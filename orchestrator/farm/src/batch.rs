@@ -1,6 +1,7 @@
 use std::collections::BTreeSet;
 use std::fmt;
-use std::fs::{self, DirBuilder};
+use std::fs::{self, DirBuilder, File};
+use std::io::Write;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -131,7 +132,7 @@ impl<'a> Batch<'a> {
 
     /// Refuses if replacing it would lose work.
     fn make_way(&self) -> Result<()> {
-        let (held, next) = if !self.live()?.is_empty() {
+        let (held, next) = if !self.jobs()?.is_empty() {
             (
                 "still has jobs",
                 format!("run `scancel --name={}`", self.name()),
@@ -150,13 +151,11 @@ impl<'a> Batch<'a> {
         )))
     }
 
-    /// The shards that wait or run.
-    fn live(&self) -> Result<BTreeSet<usize>> {
-        let queued = slurm::queue(self.name())?.into_iter();
-        Ok(queued
-            .filter(|own| !own.is_ending)
-            .map(|own| own.shard)
-            .collect())
+    /// The jobs that wait or run.
+    fn jobs(&self) -> Result<Vec<Queued>> {
+        let mut queued = slurm::queue(self.name())?;
+        queued.retain(|own| !own.is_ending);
+        Ok(queued)
     }
 
     pub fn answers(&self, question: &Value) -> bool {
@@ -185,9 +184,12 @@ impl<'a> Batch<'a> {
             .collect())
     }
 
-    /// Those that have no result and no job. Gives how many they are.
+    /// Submits the shards that have no result, and no job or only a held one. Gives how many they are.
     pub fn submit(&self) -> Result<usize> {
-        let live = self.live()?;
+        slurm::check(self.settings, &self.folder)?;
+        let jobs = self.jobs()?;
+        let live = jobs.iter().filter(|job| !job.is_held).map(|job| job.shard);
+        let live: BTreeSet<_> = live.collect();
         let shards = &self.unfinished()? - &live;
         if !shards.is_empty() {
             let _ = fs::remove_file(self.folder.join(COLLECTED));
@@ -196,8 +198,8 @@ impl<'a> Batch<'a> {
         Ok(shards.len())
     }
 
-    /// Until each shard has a result or has left the queue, or the user interrupts. It then cancels
-    /// what is left, such as the second attempt at a shard whose first has finished after all.
+    /// Until each shard has a result, has left the queue or is held, or the user interrupts. It then
+    /// cancels what is left, such as the second attempt at a shard whose first has finished after all.
     pub fn wait(&self, interrupt: &Interrupt, on_headway: &mut dyn FnMut(Headway)) -> Result<()> {
         let (began, mut queued) = (Instant::now(), Vec::<Queued>::new());
         let (mut next, mut answered, mut alive, mut working) = (began, began, began, began);
@@ -231,13 +233,14 @@ impl<'a> Batch<'a> {
                 waiting: waiting.len(),
                 reasons: places(&waiting),
             });
-            alive = if queued.is_empty() { alive } else { now };
+            alive = if can_progress(&queued) { now } else { alive };
             working = if queued.iter().all(|own| own.is_ending) {
                 working
             } else {
                 now
             };
             if unfinished.is_empty() || answered > alive + LAG || answered > working + PATIENCE {
+                self.log_stuck(&queued);
                 break;
             }
             // The file system is shared too.
@@ -254,6 +257,20 @@ impl<'a> Batch<'a> {
                 Err(failure)
             }
         })
+    }
+
+    /// A job that never began has no other log to say why its shard is lost.
+    fn log_stuck(&self, queued: &[Queued]) {
+        for job in queued.iter().filter(|job| job.is_waiting) {
+            let log = self.folder.join(format!("{}.log", job.shard));
+            let note = format!(
+                "cancelled, since Slurm would not start it ({}); `sinfo -R` shows failed nodes",
+                job.place
+            );
+            // Without the note, the shard is still reported as lost.
+            let file = File::options().create(true).append(true).open(log);
+            let _ = file.and_then(|mut file| writeln!(file, "{note}"));
+        }
     }
 
     /// Each shard's file, or why it has none.
@@ -282,4 +299,16 @@ impl<'a> Batch<'a> {
             let _ = fs::write(self.folder.join(COLLECTED), "");
         }
     }
+}
+
+/// Whether any of these jobs may still end by itself. A failed prolog holds its job and drains its
+/// node, so once a job is held, those that are left without nodes are not awaited either.
+fn can_progress(queued: &[Queued]) -> bool {
+    let is_resubmitted = |held: &Queued| {
+        let mut attempts = queued.iter().filter(|job| job.shard == held.shard);
+        attempts.any(|job| !job.is_held)
+    };
+    let has_failed = queued.iter().any(|job| job.is_held && !is_resubmitted(job));
+    let is_stuck = |job: &Queued| job.is_held || (has_failed && job.lacks_nodes());
+    !queued.iter().all(is_stuck)
 }

@@ -3,6 +3,7 @@
 //! A batch is a folder that the nodes share: a script for each shard, and then its result. What is
 //! in that folder and in Slurm's queue is all its state, so any process can take a batch up again.
 
+mod arguments;
 mod batch;
 mod slurm;
 

@@ -7,14 +7,30 @@ use std::process::{Command, Stdio};
 
 use etalon_workspace::{Failure, Result, SlurmSettings, process};
 
+use crate::arguments;
+
 /// A shard that Slurm still has.
 pub(crate) struct Queued {
     pub(crate) shard: usize,
     pub(crate) is_waiting: bool,
     /// It has ended, and may yet be requeued. On a dead node it can stay so for ever.
     pub(crate) is_ending: bool,
+    /// It waits for a person, as after a failed prolog, and will never start by itself.
+    pub(crate) is_held: bool,
     /// Its node, or why it waits.
     pub(crate) place: String,
+}
+
+impl Queued {
+    /// Whether it waits because every node that would serve is down, drained or reserved.
+    pub(crate) fn lacks_nodes(&self) -> bool {
+        let reasons = [
+            "Nodes required for job are DOWN",
+            "ReqNodeNotAvail",
+            "NodeDown",
+        ];
+        reasons.iter().any(|reason| self.place.starts_with(reason))
+    }
 }
 
 fn run(command: &mut Command, next: &str) -> Result<String> {
@@ -43,20 +59,16 @@ fn run(command: &mut Command, next: &str) -> Result<String> {
     }
 }
 
-/// Whether the user gives `sbatch` an option that begins so, or any of these variables.
-fn is_given(settings: &SlurmSettings, options: &[&str], variables: &[&str]) -> bool {
-    let is_option = |word: &String| options.iter().any(|own| word.starts_with(own));
-    settings.arguments.iter().any(is_option)
-        || variables
-            .iter()
-            .any(|name| std::env::var_os(name).is_some())
+fn is_set(variable: &str) -> bool {
+    std::env::var_os(variable).is_some()
 }
 
 /// Refuses what would submit jobs that could not be followed.
 pub(crate) fn check(settings: &SlurmSettings, folder: &Path) -> Result<()> {
-    if is_given(settings, &["--clusters", "-M"], &["SBATCH_CLUSTERS"]) {
+    arguments::check(&settings.arguments)?;
+    if is_set("SBATCH_CLUSTERS") {
         return Err(Failure::input(
-            "--clusters and SBATCH_CLUSTERS would hide the jobs from `squeue`; set SLURM_CLUSTERS instead",
+            "SBATCH_CLUSTERS would hide the jobs from `squeue`; set SLURM_CLUSTERS instead",
         ));
     }
     if folder.to_string_lossy().contains('\\') {
@@ -80,15 +92,13 @@ pub(crate) fn submit(
         ("constraint", &settings.constraint),
         ("time", &settings.time_limit),
     ];
-    let has_memory = is_given(
-        settings,
-        &["--mem=", "--mem-per-"],
-        &[
-            "SBATCH_MEM_PER_NODE",
-            "SBATCH_MEM_PER_CPU",
-            "SBATCH_MEM_PER_GPU",
-        ],
-    );
+    let memory_variables = [
+        "SBATCH_MEM_PER_NODE",
+        "SBATCH_MEM_PER_CPU",
+        "SBATCH_MEM_PER_GPU",
+    ];
+    let has_memory =
+        arguments::sets_memory(&settings.arguments) || memory_variables.into_iter().any(is_set);
     let mut command = Command::new("sbatch");
     // `--exclusive` takes all of a node's CPUs, but not its memory.
     command.args((!has_memory).then_some("--mem=0"));
@@ -125,24 +135,50 @@ pub(crate) fn queue(name: &str) -> Result<Vec<Queued>> {
         "--all",
         "--noheader",
         "--array",
-        "--format=%K|%T|%R",
+        "--format=%K|%T|%R|%Q",
         &format!("--name={name}"),
     ]);
     let listing = run(&mut command, "check that `sinfo` answers")?;
-    let entry = |line: &str| {
-        let mut fields = line.trim().splitn(3, '|');
-        let (shard, state) = (fields.next()?.parse().ok()?, fields.next()?);
-        Some(Queued {
-            shard,
-            is_waiting: state == "PENDING",
-            is_ending: state == "COMPLETING",
-            place: fields.next()?.trim_matches(['(', ')']).to_owned(),
-        })
-    };
-    Ok(listing.lines().filter_map(entry).collect())
+    Ok(listing.lines().filter_map(parse_queued).collect())
+}
+
+fn parse_queued(line: &str) -> Option<Queued> {
+    let mut fields = line.trim().split('|');
+    let shard = fields.next()?.parse().ok()?;
+    let state = fields.next()?;
+    let place = fields.next()?.trim_matches(['(', ')']);
+    let is_waiting = ["PENDING", "REQUEUE_HOLD", "RESV_DEL_HOLD", "SPECIAL_EXIT"].contains(&state);
+    // A hold has many wordings, and every one of them sets the priority to zero.
+    let is_stuck = fields.next() == Some("0") || place == "DependencyNeverSatisfied";
+    Some(Queued {
+        shard,
+        is_waiting,
+        is_ending: state == "COMPLETING",
+        is_held: is_waiting && is_stuck,
+        place: place.to_owned(),
+    })
 }
 
 pub(crate) fn cancel(name: &str) -> Result<()> {
     let next = format!("run `scancel --name={name}` later");
     run(Command::new("scancel").arg(format!("--name={name}")), &next).map(drop)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_job_is_held_only_if_it_cannot_start_by_itself() {
+        for (line, is_held) in [
+            ("0|PENDING|(launch failed requeued held)|0", true),
+            ("0|PENDING|(job requeued in held state)|0", true),
+            ("0|SPECIAL_EXIT|(JobHeldUser)|0", true),
+            ("0|PENDING|(DependencyNeverSatisfied)|7", true),
+            ("0|PENDING|(Resources)|4294901758", false),
+            ("0|SUSPENDED|n1|0", false),
+        ] {
+            assert_eq!(parse_queued(line).unwrap().is_held, is_held, "{line}");
+        }
+    }
 }

@@ -14,6 +14,11 @@ pub(crate) struct Cluster {
 
 impl Cluster {
     pub(crate) fn start() -> Self {
+        Self::start_with("")
+    }
+
+    /// `more` is further lines of `slurm.conf`.
+    pub(crate) fn start_with(more: &str) -> Self {
         let home = Sandbox::new();
         let (folder, host) = (
             home.shell("chmod 755 ..; mkdir state n1 n2; pwd"),
@@ -29,7 +34,7 @@ impl Cluster {
              SchedulerParameters=batch_sched_delay=0,sched_interval=1\n\
              NodeName=n1 NodeHostname={host} NodeAddr=127.0.0.1 Port={first} CPUs=1 Features=old\n\
              NodeName=n2 NodeHostname={host} NodeAddr=127.0.0.1 Port={second} CPUs=1 Features=new\n\
-             PartitionName=bench Nodes=n1,n2 Default=YES State=UP\n"
+             PartitionName=bench Nodes=n1,n2 Default=YES State=UP\n{more}\n"
         );
         let settings = home.write("slurm.conf", settings).display().to_string();
         // The nodes stand for two machines, so each has a lock of its own.

@@ -313,3 +313,25 @@ fn a_pull_requests_job_runs_on_a_node_as_its_own_user() {
         "{comment}"
     );
 }
+
+#[test]
+fn shards_that_a_failed_prolog_holds_or_leaves_without_nodes_are_lost_and_can_be_resumed() {
+    let sandbox = held();
+    let broken = sandbox.write("broken", "");
+    let prolog = sandbox.write(
+        "prolog",
+        format!("#!/bin/sh\n[ ! -e {} ]\n", broken.display()),
+    );
+    sandbox.shell("chmod +x prolog");
+    let cluster = Cluster::start_with(&format!("Prolog={}", prolog.display()));
+    cluster
+        .run(&sandbox, RUN)
+        .exits(1)
+        .says("Slurm would not start it (launch failed requeued held)");
+    cluster.wait_for_an_empty_queue();
+
+    fs::remove_file(broken).unwrap();
+    cluster.ask("scontrol update NodeName=n1,n2 State=RESUME");
+    let resumed = cluster.run(&sandbox, &format!("{RUN} --resume")).exits(0);
+    assert_eq!(observations(&resumed.json()), [3, 3, 3]);
+}
