@@ -1,5 +1,6 @@
 pub(crate) mod child;
 pub(crate) mod registry;
+pub(crate) mod relay;
 pub(crate) mod site;
 
 use std::fmt::Debug;

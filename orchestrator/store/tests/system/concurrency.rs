@@ -1,5 +1,6 @@
 use std::io::{self, Read};
 use std::process::Stdio;
+use std::sync::mpsc;
 use std::time::Duration;
 use std::{env, thread};
 
@@ -8,7 +9,7 @@ use etalon_store::{Pushed, Store};
 
 use crate::support::registry::Registry;
 use crate::support::site::Site;
-use crate::support::{Artifact, child, key, open, scratch};
+use crate::support::{Artifact, child, key, open, relay, scratch};
 
 const PUSHERS: [&str; 4] = ["ann", "bob", "cy", "di"];
 
@@ -106,6 +107,55 @@ fn processes_pushing_to_a_registry_at_once_lose_no_key() {
     let registry = Registry::start();
     push_from_processes(&registry.address("a"));
     // With no conditional write, a push that is held up at the wrong moment can drop a signature.
-    let signatures = assert_every_key_kept(&open(registry.address("a")));
-    assert!(!signatures.is_empty());
+    // Exactly those whose signatures are gone have something to add when they push again.
+    let store = open(registry.address("a"));
+    let kept = assert_every_key_kept(&store);
+    for name in PUSHERS
+        .iter()
+        .filter(|name| !kept.contains(&name.to_string()))
+    {
+        let pushed = Artifact::new("shared").signed(name).push(&store, "shared");
+        assert_eq!(pushed.unwrap(), Pushed::AlreadyThere);
+    }
+    assert_eq!(assert_every_key_kept(&store), PUSHERS);
+}
+
+/// Two relays force the order of a lost update: both read, Ann writes, and Bob writes over it.
+#[test]
+fn a_signature_that_a_rival_overwrites_in_a_registry_is_merged_again() {
+    const PATIENCE: Duration = Duration::from_secs(60);
+    let registry = Registry::start();
+    let is_write = |sent: &[u8]| sent.starts_with(b"PUT /v2/a/manifests/");
+    let (bob_has_read, when_bob_has_read) = mpsc::channel();
+    let (ann_has_written, when_ann_has_written) = mpsc::channel();
+    let (bob_is_done, when_bob_is_done) = mpsc::channel();
+    let bobs = relay::start(registry.host().into(), move |sent| {
+        if is_write(sent) {
+            bob_has_read.send(()).unwrap();
+            when_ann_has_written.recv_timeout(PATIENCE).unwrap();
+        }
+    });
+    let mut writes = 0;
+    let mut awaited = Some(when_bob_is_done);
+    let anns = relay::start(registry.host().into(), move |sent| {
+        writes += usize::from(is_write(sent));
+        if let Some(done) = awaited.take_if(|_| writes == 1 && sent.starts_with(b"GET ")) {
+            ann_has_written.send(()).unwrap();
+            done.recv_timeout(PATIENCE).unwrap();
+        }
+    });
+    let push = |name, host| {
+        let store = open(format!("oci+http://{host}/a"));
+        Artifact::new("shared").signed(name).push(&store, "shared")
+    };
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            assert_eq!(push("bob", &bobs).unwrap(), Pushed::New);
+            bob_is_done.send(()).unwrap();
+        });
+        when_bob_has_read.recv_timeout(PATIENCE).unwrap();
+        assert_eq!(push("ann", &anns).unwrap(), Pushed::New);
+    });
+    let entry = open(registry.address("a")).entry(&key("shared")).unwrap();
+    assert_eq!(entry.unwrap().signatures, ["bob", "ann"]);
 }
