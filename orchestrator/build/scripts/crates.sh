@@ -2,19 +2,23 @@
 # Copies each "SHA256 FILE" of the request from cargo's cache, fetching first if need be.
 need cargo cargo
 
+# The last pass also hands over a file with another digest, for Etalon to report.
 collect() {
     missing=
     while read -r sha256 file; do
+        other=
         for found in "${CARGO_HOME:-$HOME/.cargo}"/registry/cache/*/"$file"; do
             if [ -e "$OUT/$sha256" ] || [ ! -e "$found" ]; then
                 continue
             elif echo "$sha256  $found" | sha256sum --check --status; then
-                cp "$found" "$OUT/$sha256"
-            elif [ "$1" = last ]; then
-                echo "$found has SHA-256 $(sha256sum <"$found" | cut -d ' ' -f 1), not its pin" >&2
+                cp "$found" "$OUT/$sha256" || exit
+            else
+                other=$found
             fi
         done
-        [ -e "$OUT/$sha256" ] || missing=yes
+        [ ! -e "$OUT/$sha256" ] || continue
+        missing=yes
+        [ "$1" != last ] || [ -z "$other" ] || cp "$other" "$OUT/$sha256"
     done <request
     [ -z "$missing" ]
 }

@@ -8,24 +8,30 @@ case $SNAPSHOT in
 esac
 
 # fetch BASE PATH SHA256
+# A file with another digest is handed over too, unless a later try does better, for Etalon to report.
 fetch() {
-    /usr/lib/apt/apt-helper -qq download-file "${1%/}/$2" "$OUT/partial" "SHA256:$3" \
-        </dev/null >attempt.log 2>&1 && mv "$OUT/partial" "$OUT/$3" && return
+    if said=$(/usr/lib/apt/apt-helper -qq download-file "${1%/}/$2" "$OUT/partial" </dev/null 2>&1); then
+        mv "$OUT/partial" "$OUT/$3"
+        echo "$3  $OUT/$3" | sha256sum --check --status
+        return
+    fi
     rm -f "$OUT"/partial*
-    grep -m 1 '^E:' attempt.log >>failures.log
+    failures="$failures$(echo "$said" | grep -m 1 '^E:')
+"
     return 1
 }
 
 while read -r sha256 date path; do
-    : >failures.log
+    failures=
     for mirror in $mirrors; do
         fetch "$mirror" "$path" "$sha256" && continue 2
     done
     if [ -n "$SNAPSHOT" ]; then
         fetch "${SNAPSHOT%%@SNAPSHOTID@*}$date${SNAPSHOT#*@SNAPSHOTID@}" "$path" "$sha256" && continue
     fi
-    cat failures.log >&2
-    [ -n "$SNAPSHOT" ] ||
+    printf %s "$failures" >&2
+    # A path in Debian's archive never changes its bytes, so no other apt would find the pinned ones.
+    [ -n "$SNAPSHOT" ] || [ -e "$OUT/$sha256" ] ||
         lacking "this apt does not know Debian's snapshot archive, and debian_snapshot is not set"
     exit 1
 done <request

@@ -11,6 +11,10 @@ cd repository || exit
 # Some servers hand out only what a branch or tag names.
 git fetch --quiet --depth 1 -- "$URL" "$COMMIT" 2>/dev/null ||
     git fetch --quiet -- "$URL" '+refs/*:refs/fetched/*'
+git cat-file -e "$COMMIT^{commit}" 2>/dev/null || {
+    echo "its HEAD is $(git ls-remote -- "$URL" HEAD | head -n 1 | cut -f 1)" >&2
+    exit 65
+}
 # The files as committed, whatever the attributes or the user's settings say.
 mkdir -p info
 echo '* -export-ignore -export-subst -text -eol -ident -filter -working-tree-encoding' >info/attributes

@@ -7,7 +7,7 @@ here=$PWD
     cargo vendor --quiet --respect-source-config --versioned-dirs \
         --manifest-path "$here/Cargo.toml" "$here/vendor" >/dev/null)
 grep -q "#$COMMIT" Cargo.lock || {
-    echo "cargo took another commit than $COMMIT" >&2
-    exit 1
+    sed -n 's/^source = "git+.*#\(.*\)"$/cargo found commit \1/p' Cargo.lock | sort -u >&2
+    exit 65
 }
 tar -cf "$OUT/tree.tar" -T request

@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Component, Path, PathBuf};
 
 use etalon_model::Fault;
-use etalon_workspace::{Failure, IoContext, Result};
+use etalon_workspace::{Failure, IoContext, Result, disk};
 use tar::EntryType;
 
 use crate::tree::{Tree, refusal};
@@ -185,7 +185,10 @@ pub(crate) fn extract_output(archive: &Path, folder: &Path) -> io::Result<Vec<Pa
 /// Tells bad contents, which are `fault`'s, from trouble with the disk at `written`.
 pub(crate) fn blame<T>(result: io::Result<T>, fault: Fault, written: &Path) -> Result<T> {
     match result {
-        Err(error) if error.raw_os_error().is_none() => Err(Failure::new(fault, error)),
+        // The `tar` crate wraps the errors of the system, and keeps only their kind.
+        Err(error) if error.raw_os_error().is_none() && !disk::is_full(&error) => {
+            Err(Failure::new(fault, error))
+        }
         other => other.writing(written),
     }
 }

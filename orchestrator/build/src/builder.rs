@@ -50,6 +50,13 @@ pub struct Builds {
 
 /// Fails as a whole only when no target could be built, as without Docker or the image.
 pub fn build(session: &Session, goals: &[Goal], checksums: Checksums) -> Result<Builds> {
+    if checksums == Checksums::Update
+        && let Some(tree) = goals.iter().find(|goal| goal.pinned().is_none())
+    {
+        return Err(Failure::input(format!(
+            "{tree} is a working tree, which can have no checksums; commit it, and give `-e NAME@COMMIT --repo PATH`"
+        )));
+    }
     // A working tree needs no image, not even a lock for this platform.
     let base = BaseImage::of(session);
     let base = || base.as_ref().map_err(Clone::clone);
@@ -106,7 +113,19 @@ pub fn build(session: &Session, goals: &[Goal], checksums: Checksums) -> Result<
 }
 
 pub fn build_image(session: &Session, checksums: Checksums) -> Result<Built<LoadedImage>> {
-    checked_image(session, &BaseImage::of(session)?, checksums)
+    let base = BaseImage::of(session)?;
+    if checksums == Checksums::Update && keeps_pin(session, &base)? {
+        return Err(Failure::input(
+            "the image is the catalogue's, which has its checksums already; leave out --update-checksums, or give the workspace its own images/",
+        ));
+    }
+    checked_image(session, &base, checksums)
+}
+
+/// The catalogue's image is the catalogue's to pin, unless this platform is new to it.
+fn keeps_pin(session: &Session, base: &BaseImage) -> Result<bool> {
+    let pinned = base.pinned();
+    Ok(pinned.embedded && session.workspace.record(&pinned)?.is_some())
 }
 
 fn checked_image(
@@ -115,10 +134,8 @@ fn checked_image(
     checksums: Checksums,
 ) -> Result<Built<LoadedImage>> {
     let (via, mut layers) = base.ensure(session)?;
-    // The catalogue's image is the catalogue's to pin, unless this platform is new to it.
     let pinned = base.pinned();
-    let keeps_pin = pinned.embedded && session.workspace.record(&pinned)?.is_some();
-    let checksums = if keeps_pin {
+    let checksums = if keeps_pin(session, base)? {
         Checksums::Check
     } else {
         checksums

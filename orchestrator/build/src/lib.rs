@@ -44,5 +44,5 @@ pub use goal::Goal;
 pub use image::{PackageChange, lock_image};
 pub use native::NATIVE_EXTENSION;
 pub use session::{Reach, Session};
-pub use stores::{Publisher, Pushed};
+pub use stores::{Publisher, Pushed, key_password};
 pub use verify::{Scope, Shard, Status, Verified, verify};

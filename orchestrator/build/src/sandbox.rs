@@ -7,7 +7,7 @@ use std::time::Duration;
 use bollard::models::{ContainerCreateBody, HostConfig, HostConfigLogConfig};
 use etalon_model::Fault;
 use etalon_workspace::process::log_tail;
-use etalon_workspace::{Failure, Kind, Result, Shelf};
+use etalon_workspace::{Failure, Kind, Result, Shelf, disk};
 
 use crate::artifact::Output;
 use crate::conditions::{Conditions, Variation};
@@ -108,6 +108,12 @@ pub(crate) fn run(
     let time_limit = Duration::from_secs(limits.seconds.into());
     let problem = match container.run(time_limit, &log, &|line| session.output(&name, line))? {
         Exit::Code(0) => None,
+        Exit::Code(_) if disk::is_reported_full(&log_tail(&log)) => {
+            return Err(Failure::environment(format!(
+                "the build ran out of space; free some on Docker's disk, or raise `limits.memory_mb` in its recipe{}",
+                log_tail(&log)
+            )));
+        }
         Exit::Code(code) => Some(format!("exited with code {code}")),
         Exit::OutOfTime => Some(format!(
             "took over {} s; raise `limits.seconds` in its recipe",

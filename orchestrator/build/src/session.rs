@@ -57,7 +57,7 @@ impl<'a> Session<'a> {
     }
 
     pub(crate) fn daemon(&self) -> Result<&Daemon> {
-        let connect = || Daemon::connect(&self.workspace.interrupt, &self.cache()?.lease());
+        let connect = || Daemon::connect(&self.workspace.interrupt, &self.cache()?.lease()?);
         self.daemon
             .get_or_init(connect)
             .as_ref()

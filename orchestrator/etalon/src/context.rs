@@ -5,7 +5,6 @@ use std::process::ExitCode;
 
 use etalon_model::Fault;
 use etalon_workspace::{Catalogue, HostGuard, HostLock, Interrupt, Settings, Workspace};
-use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::Failure;
 use crate::progress::Progress;
@@ -20,7 +19,7 @@ pub(crate) struct Context {
 }
 
 impl Context {
-    pub(crate) fn open(named: Option<&Path>) -> Result<Self, Failure> {
+    pub(crate) fn open(named: Option<&Path>, interrupt: &Interrupt) -> Result<Self, Failure> {
         let current = env::current_dir().map_err(|error| {
             Failure::environment(format!(
                 "the current folder cannot be read ({error}); change to another"
@@ -30,21 +29,11 @@ impl Context {
         let settings = Settings::load(root.as_deref().unwrap_or(&current), &|name| {
             env::var_os(name)
         })?;
-        let interrupt = Interrupt::default();
         Ok(Self {
             workspace: Workspace::new(root, settings, CATALOGUE, interrupt.clone()),
-            interrupt,
+            interrupt: interrupt.clone(),
             progress: Progress::new(),
         })
-    }
-
-    /// From now on a signal sets `interrupt` instead of ending the process.
-    pub(crate) fn catching_signals(self) -> Result<Self, Failure> {
-        for signal in [SIGINT, SIGTERM] {
-            signal_hook::flag::register(signal, self.interrupt.flag().clone())
-                .map_err(|error| Failure::environment(format!("cannot catch signals: {error}")))?;
-        }
-        Ok(self)
     }
 
     pub(crate) fn host_lock(&self) -> HostLock {

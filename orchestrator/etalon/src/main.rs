@@ -3,9 +3,11 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::atomic::Ordering;
 
 use clap::{CommandFactory, Parser, Subcommand};
 pub(crate) use etalon_workspace::Failure;
+use etalon_workspace::{Interrupt, process_tree};
 
 pub(crate) use crate::context::Context;
 
@@ -26,6 +28,7 @@ mod profiling;
 mod progress;
 mod sampling;
 mod saving;
+mod signals;
 mod sitting;
 mod tracking;
 
@@ -155,16 +158,28 @@ fn main() -> ExitCode {
         }
         parsed => parsed.unwrap_or_else(|error| error.exit()),
     };
-    run(cli).unwrap_or_else(|failure| {
+    let interrupt = Interrupt::default();
+    let outcome = run(cli, &interrupt);
+    if interrupt.check().is_err() {
+        // Libraries start programs too, such as Docker's credential helpers.
+        process_tree::end_children();
+    }
+    outcome.unwrap_or_else(|failure| {
         let _ = writeln!(io::stderr(), "error: {failure}");
         ExitCode::from(failure.fault.exit_code().max(least))
     })
 }
 
-fn run(cli: Cli) -> Result<ExitCode, Failure> {
-    let plain = || Context::open(cli.workspace.as_deref());
-    // For commands with containers or workers to remove. The others may die on the spot.
-    let tidy = || plain()?.catching_signals();
+fn run(cli: Cli, interrupt: &Interrupt) -> Result<ExitCode, Failure> {
+    let open = |is_fatal| {
+        let context = Context::open(cli.workspace.as_deref(), interrupt)?;
+        interrupt.is_fatal().store(is_fatal, Ordering::SeqCst);
+        signals::catch(interrupt).map(|()| context)
+    };
+    // A signal ends these commands on the spot, except while git or the like has to be stopped first.
+    let plain = || open(true);
+    // These have containers or workers to remove, or settings to restore.
+    let tidy = || open(false);
     match cli.command {
         Command::Run(args) => commands::run::run(&tidy()?, *args),
         Command::Report(args) => commands::report::run(&plain()?, args),
@@ -188,7 +203,7 @@ fn run(cli: Cli) -> Result<ExitCode, Failure> {
         Command::Image(args) => commands::image::run(&tidy()?, args),
         Command::List(args) => commands::list::run(&plain()?, args),
         Command::Doctor(args) => commands::doctor::run(&plain()?, args),
-        Command::Denoise(args) => commands::denoise::run(&plain()?, args),
+        Command::Denoise(args) => commands::denoise::run(&tidy()?, args),
         Command::Validate(args) => commands::validate::run(&tidy()?, args),
         Command::New(args) => commands::new::run(&plain()?, args),
         Command::Suite(args) => commands::suite::run(&tidy()?, args),

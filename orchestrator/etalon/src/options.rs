@@ -20,6 +20,29 @@ pub(crate) struct BuildOptions {
     pub(crate) stores: Vec<String>,
 }
 
+/// For commands that build at most one thing, and so have no use for `--jobs`.
+#[derive(clap::Args)]
+pub(crate) struct StoreOptions {
+    /// A folder, https:// site or oci:// registry; repeat for more [default: `stores` in etalon.yaml]
+    #[arg(long = "store", value_name = "STORE")]
+    pub(crate) stores: Vec<String>,
+}
+
+impl StoreOptions {
+    pub(crate) fn with_session<T>(
+        &self,
+        context: &Context,
+        reach: Reach,
+        work: impl FnOnce(&Session) -> T,
+    ) -> T {
+        let options = BuildOptions {
+            jobs: None,
+            stores: self.stores.clone(),
+        };
+        options.with_session(context, reach, work)
+    }
+}
+
 impl BuildOptions {
     /// Runs `work` with progress shown. Builds stop holding the host when it returns.
     pub(crate) fn with_session<T>(
@@ -43,7 +66,7 @@ impl BuildOptions {
 #[command(next_help_heading = "Building")]
 pub(crate) struct ReachOptions {
     /// Use only the cache: no store, no remote repository and no build
-    #[arg(long)]
+    #[arg(long, conflicts_with = "stores")]
     offline: bool,
 
     /// Use the cache and the stores, but build nothing
@@ -64,7 +87,7 @@ impl ReachOptions {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Engines from source")]
 pub(crate) struct SourceOptions {
-    /// The git repository of NAME@REV; it is remembered in etalon.yaml [default: its published crate's]
+    /// The git repository of NAME@REV [default: `repositories` in etalon.yaml, else its published crate's]
     #[arg(long = "repo", value_name = "URL_OR_PATH")]
     repository: Option<String>,
 

@@ -4,13 +4,17 @@ use std::fs;
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+use clap::ValueEnum;
 pub(crate) use etalon_report::columns;
 use etalon_workspace::{IoContext, write_atomically};
 use serde::Serialize;
 
 use crate::Failure;
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+/// Extensions that promise a format, so that plain text would mislead whatever reads the file.
+const FORMAT_EXTENSIONS: [&str; 7] = ["csv", "htm", "html", "json", "markdown", "md", "xml"];
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
 pub(crate) enum Format {
     #[default]
     Text,
@@ -32,6 +36,29 @@ pub(crate) struct Destination {
 impl Destination {
     pub(crate) fn check(&self) -> Result<(), Failure> {
         self.file.as_deref().map_or(Ok(()), check_file)
+    }
+
+    /// The format that was `given`, else the one that the file's extension names, else the default.
+    pub(crate) fn format<F: ValueEnum + Default>(&self, given: Option<F>) -> Result<F, Failure> {
+        if let Some(given) = given {
+            return Ok(given);
+        }
+        let file = self.file.as_deref().unwrap_or(Path::new(""));
+        let extension = file
+            .extension()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .to_lowercase();
+        match F::from_str(&extension, false) {
+            Ok(format) => Ok(format),
+            Err(_) if FORMAT_EXTENSIONS.contains(&extension.as_str()) => {
+                Err(Failure::input(format!(
+                    "-o {}: this command has no such format; name another file, or choose one with --format",
+                    file.display()
+                )))
+            }
+            Err(_) => Ok(F::default()),
+        }
     }
 
     /// An existing file keeps its contents until the new ones are whole.
@@ -58,9 +85,9 @@ impl Destination {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Results")]
 pub(crate) struct Printing {
-    /// How to print the results
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
+    /// How to print the results [default: by the output file's extension, else text]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
 
     #[command(flatten)]
     pub(crate) destination: Destination,
@@ -70,17 +97,18 @@ impl Printing {
     pub(crate) fn to_stdout(format: Format) -> Self {
         let destination = Destination::default();
         Self {
-            format,
+            format: Some(format),
             destination,
         }
     }
 
     pub(crate) fn check(&self) -> Result<(), Failure> {
+        self.destination.format(self.format)?;
         self.destination.check()
     }
 
     pub(crate) fn print(&self, text: &str, document: &impl Serialize) -> Result<(), Failure> {
-        match self.format {
+        match self.destination.format(self.format)? {
             Format::Text => self.destination.write(text),
             Format::Json => self.destination.write_json(document),
         }
@@ -135,7 +163,7 @@ pub(crate) fn check_apart(output: Option<&Path>, inputs: &[PathBuf]) -> Result<(
     match output {
         Some(output) if inputs.iter().any(|input| place(input) == place(output)) => {
             Err(Failure::input(format!(
-                "-o {}: the samples are in that file; name another",
+                "-o {}: the command reads that file; name another",
                 output.display()
             )))
         }

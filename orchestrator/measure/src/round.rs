@@ -259,6 +259,7 @@ impl<'a> Heat<'a> {
                 Ok(()) => self.runners.push(runner),
                 Err(Halt::Run(failure)) => return Err(failure),
                 Err(Halt::Trial(kind, message)) => {
+                    runner.worker.check_room()?;
                     self.fail(runner.engine, kind, message + &runner.worker.last_words())?
                 }
             }

@@ -4,16 +4,18 @@ use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, ErrorKind, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, ExitStatus};
+use std::process::Child;
 use std::time::{Duration, Instant};
 
 use etalon_model::protocol::{Answer, Assignment, Reply, Request};
 use etalon_model::{Digest, Event, FailureKind, Phase, RunSettings, Workload};
 use etalon_workspace::process::log_tail;
-use etalon_workspace::{Failure, Interrupt, IoContext};
-use rustix::process::{Pid, Signal, kill_process_group};
+use etalon_workspace::{Failure, Interrupt, IoContext, disk, process_tree};
+use rustix::process::{
+    Pid, Signal, WaitId, WaitIdOptions, WaitIdStatus, kill_process_group, waitid,
+};
 
 use crate::probe::{Probe, Probing};
 use crate::{Benchmark, Engine, launch};
@@ -272,9 +274,15 @@ impl<'a> Worker<'a> {
         self.probe.take().map_or(Ok(()), Probe::finish)?;
         self.ask(&Request::Unload)?;
         match self.exit() {
-            Some(status) if status.success() => Ok(()),
+            Some(status) if status.exit_status() == Some(0) => Ok(self.check_room()?),
             _ => Err(self.death()),
         }
+    }
+
+    /// Fails if the disk is full. The guest's output is then cut short, and neither a failure nor a
+    /// timing says anything about the engine.
+    pub(crate) fn check_room(&self) -> Result<(), Failure> {
+        disk::check_room(self.bench.scratch).map_err(|failure| failure.about("the guest's output"))
     }
 
     /// The ends of what the engine and the guest printed, as lines to put after a message.
@@ -303,11 +311,17 @@ impl<'a> Worker<'a> {
         Ok(())
     }
 
-    fn exit(&mut self) -> Option<ExitStatus> {
+    /// How it ended, if it has. It is not reaped, so that its id stays ours until it is dropped.
+    fn status(&self) -> Option<WaitIdStatus> {
+        let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+        waitid(WaitId::Pid(Pid::from_child(&self.child)), options).ok()?
+    }
+
+    fn exit(&self) -> Option<WaitIdStatus> {
         let (asked, mut pause) = (Instant::now(), Duration::from_micros(100));
         let patience = launch::patience(self.bench).max(LEAST_PATIENCE);
         while asked.elapsed() < patience && self.bench.interrupt.check().is_ok() {
-            if let Some(status) = self.child.try_wait().ok()? {
+            if let Some(status) = self.status() {
                 return Some(status);
             }
             std::thread::sleep(pause);
@@ -316,14 +330,14 @@ impl<'a> Worker<'a> {
         None
     }
 
-    fn death(&mut self) -> Halt {
+    fn death(&self) -> Halt {
         let status = self.exit();
         if let Err(interrupted) = self.bench.interrupt.check() {
             return interrupted.into();
         }
         let how = match (
-            status.and_then(|status| status.signal()),
-            status.and_then(|status| status.code()),
+            status.and_then(|status| status.terminating_signal()),
+            status.and_then(|status| status.exit_status()),
         ) {
             (Some(number), _) => match signal_hook::low_level::signal_name(number) {
                 Some(name) => format!("crashed with {name}"),
@@ -338,11 +352,13 @@ impl<'a> Worker<'a> {
 
 impl Drop for Worker<'_> {
     fn drop(&mut self) {
-        // Once the child is reaped, its id may be someone else's.
-        if let Ok(None) = self.child.try_wait() {
-            let _ = kill_process_group(Pid::from_child(&self.child), Signal::KILL);
-            let _ = self.child.wait();
+        let id = Pid::from_child(&self.child);
+        if self.status().is_none() {
+            process_tree::kill(id);
         }
+        // What a guest has started may outlive the worker, and is still in its group.
+        let _ = kill_process_group(id, Signal::KILL);
+        let _ = self.child.wait();
     }
 }
 

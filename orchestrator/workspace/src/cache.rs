@@ -11,7 +11,7 @@ use std::time::{Duration, SystemTime};
 use serde::Serialize;
 use tempfile::TempDir;
 
-use crate::{Interrupt, IoContext, Result};
+use crate::{Interrupt, IoContext, Result, disk};
 
 /// The layout's version is its folder's name, so that releases never misread each other's entries.
 const LAYOUT: &str = "v1";
@@ -80,35 +80,52 @@ pub struct Shelved {
 pub struct Cache {
     root: PathBuf,
     interrupt: Interrupt,
-    /// This process's own folder. It holds the lease file.
-    scratch: TempDir,
-    _lease: File,
+    /// A full disk has no room for a lease. The cache can then be cleaned, but not used.
+    lease: Result<Lease>,
+}
+
+struct Lease {
+    /// This process's own scratch folder, which holds the locked file.
+    folder: TempDir,
+    _locked: File,
 }
 
 impl Cache {
     pub(crate) fn open(folder: &Path, interrupt: &Interrupt) -> Result<Self> {
         let root = folder.join(LAYOUT);
-        let open = || -> io::Result<(TempDir, File)> {
+        let take_lease = || {
             for name in Shelf::ALL.map(Shelf::name).into_iter().chain(["locks"]) {
                 fs::create_dir_all(root.join(name))?;
             }
             let _no_cleaning = hold_off_cleaning(&root)?;
-            let scratch = TempDir::with_prefix_in("etalon-", root.join(Shelf::Scratch.name()))?;
-            let lease = File::create(scratch.path().join(LEASE_FILE))?;
-            lease.lock()?;
-            Ok((scratch, lease))
+            let folder = TempDir::with_prefix_in("etalon-", root.join(Shelf::Scratch.name()))?;
+            let locked = File::create(folder.path().join(LEASE_FILE))?;
+            locked.lock()?;
+            Ok(Lease {
+                folder,
+                _locked: locked,
+            })
         };
-        let (scratch, lease) = open().writing(&root)?;
+        let lease = match take_lease() {
+            Err(error) if disk::is_full(&error) && root.join("locks").is_dir() => {
+                Err(error).writing(&root)
+            }
+            taken => Ok(taken.writing(&root)?),
+        };
         Ok(Self {
             root,
             interrupt: interrupt.clone(),
-            scratch,
-            _lease: lease,
+            lease,
         })
+    }
+
+    fn own_folder(&self) -> Result<&Path> {
+        Ok(self.lease.as_ref().map_err(Clone::clone)?.folder.path())
     }
 
     /// The path of an entry, which need not exist. If it does, it stays while this process lives.
     pub fn claim(&self, shelf: Shelf, name: &str) -> Result<PathBuf> {
+        self.own_folder()?;
         let path = self.root.join(shelf.name()).join(name);
         let _no_cleaning = hold_off_cleaning(&self.root).writing(&self.root)?;
         match stamp(&path) {
@@ -141,7 +158,8 @@ impl Cache {
 
     /// A fresh folder on the cache's file system, removed when dropped.
     pub fn scratch(&self) -> Result<TempDir> {
-        TempDir::with_prefix_in("work-", self.scratch.path()).writing(self.scratch.path())
+        let folder = self.own_folder()?;
+        TempDir::with_prefix_in("work-", folder).writing(folder)
     }
 
     /// Waits until no other process or thread holds the lock of this name.
@@ -154,8 +172,8 @@ impl Cache {
     }
 
     /// A file that stays locked for as long as this process lives.
-    pub fn lease(&self) -> PathBuf {
-        self.scratch.path().join(LEASE_FILE)
+    pub fn lease(&self) -> Result<PathBuf> {
+        Ok(self.own_folder()?.join(LEASE_FILE))
     }
 
     /// Whether the process that took this lease may still be running.
@@ -175,14 +193,14 @@ impl Cache {
             .filter_map(|entry| {
                 let last_used = entry.metadata().ok()?.modified().ok()?;
                 let path = entry.path();
-                (path != self.scratch.path()).then_some(Shelved { path, last_used })
+                (self.own_folder().ok() != Some(&path)).then_some(Shelved { path, last_used })
             })
             .collect())
     }
 
     /// Whether another running process may need this entry.
     pub fn is_in_use(&self, path: &Path) -> Result<bool> {
-        if path.parent() == self.scratch.path().parent() {
+        if path.parent() == Some(&self.root.join(Shelf::Scratch.name())) {
             return Ok(Self::is_live(&path.join(LEASE_FILE)));
         }
         let modified = |path: &Path| path.symlink_metadata().and_then(|m| m.modified()).ok();
@@ -202,8 +220,13 @@ impl Cache {
         if self.is_in_use(path)? {
             return Ok(false);
         }
-        let _deleted_on_drop = self.set_aside(path)?;
-        drop(cleaning);
+        match self.set_aside(path) {
+            // Others may go on while the entry is deleted.
+            Ok(_deleted_on_drop) => drop(cleaning),
+            // Even an empty folder to set it aside in needs room, so it goes where it lies.
+            Err(_) if path.is_dir() => fs::remove_dir_all(path).writing(path)?,
+            Err(_) => fs::remove_file(path).writing(path)?,
+        }
         Ok(true)
     }
 }
@@ -239,7 +262,11 @@ mod tests {
 
         assert!(cleaner.remove_if_unused(&idle).unwrap() && !idle.exists());
         assert!(!cleaner.remove_if_unused(&claimed).unwrap() && claimed.exists());
-        assert!(!cleaner.remove_if_unused(builder.scratch.path()).unwrap());
+        assert!(
+            !cleaner
+                .remove_if_unused(builder.own_folder().unwrap())
+                .unwrap()
+        );
         drop(builder);
         assert!(cleaner.remove_if_unused(&claimed).unwrap());
     }

@@ -1,8 +1,10 @@
 use std::fmt::Display;
-use std::io::{self, ErrorKind};
+use std::io;
 use std::path::Path;
 
 use etalon_model::Fault;
+
+use crate::disk;
 
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
@@ -53,11 +55,10 @@ impl<T> IoContext<T> for io::Result<T> {
 
     fn writing(self, path: &Path) -> Result<T> {
         self.map_err(|error| {
-            let next = match error.kind() {
-                ErrorKind::StorageFull | ErrorKind::QuotaExceeded => {
-                    "free some space, with `etalon clean` for one"
-                }
-                _ => "check that the folder exists and that you may write to it",
+            let next = if disk::is_full(&error) {
+                "free some space, with `etalon clean` for one"
+            } else {
+                "check that the folder exists and that you may write to it"
             };
             Failure::environment(format!("cannot write {}: {error}; {next}", path.display()))
         })

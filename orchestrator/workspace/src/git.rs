@@ -1,11 +1,9 @@
 //! The user's own git, in one folder.
 
-use std::fs::{self, File};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
-use crate::process::{self, log_tail};
-use crate::{Failure, IoContext, Result, Workspace};
+use crate::{Failure, Result, Workspace, disk, process};
 
 /// A git hook sets these for its own repository.
 const LOCATING_VARIABLES: [&str; 6] = [
@@ -43,14 +41,6 @@ impl<'a> Git<'a> {
 
     /// What it printed.
     pub fn run(&self, arguments: &[&str]) -> Result<Result<Vec<u8>, Complaint>> {
-        let scratch = self.workspace.cache()?.scratch()?;
-        let [stdin, stdout, log] = ["stdin", "stdout", "log"].map(|name| scratch.path().join(name));
-        let input = match self.input {
-            [] => Stdio::null(),
-            bytes => (fs::write(&stdin, bytes).and_then(|()| File::open(&stdin)))
-                .writing(&stdin)?
-                .into(),
-        };
         let mut command = Command::new("git");
         command.arg("-C").arg(self.folder).args(arguments);
         for name in LOCATING_VARIABLES {
@@ -64,11 +54,16 @@ impl<'a> Git<'a> {
             ("GIT_OPTIONAL_LOCKS", "0"),
             ("LC_ALL", "C"),
         ]);
-        let interrupt = &self.workspace.interrupt;
-        match process::run(&mut command, input, Some(&stdout), &log, interrupt)? {
-            0 => Ok(Ok(fs::read(&stdout).reading(&stdout)?)),
-            _ => Ok(Err(log_tail(&log))),
+        let finished = process::run(&mut command, self.input, &self.workspace.interrupt)?;
+        if finished.code == 0 {
+            return Ok(Ok(finished.stdout));
         }
+        let complaint = finished.complaint();
+        // Some of git's messages leave out the cause, as in "couldn't write 'refs/x.lock'".
+        if complaint.contains("write") {
+            disk::check_room(self.folder)?;
+        }
+        Ok(Err(complaint))
     }
 
     pub fn line(&self, arguments: &[&str]) -> Result<Result<String, Complaint>> {

@@ -10,18 +10,34 @@ use crate::{Failure, IoContext, Result};
 
 /// Set when the user asks to stop. Whatever waits or loops looks at it.
 #[derive(Clone, Default)]
-pub struct Interrupt(Arc<AtomicBool>);
+pub struct Interrupt {
+    flag: Arc<AtomicBool>,
+    is_fatal: Arc<AtomicBool>,
+}
 
 impl Interrupt {
     /// How long a wait may go without looking.
     pub const POLL: Duration = Duration::from_millis(25);
 
     pub fn flag(&self) -> &Arc<AtomicBool> {
-        &self.0
+        &self.flag
+    }
+
+    /// Whether a signal may end the process on the spot, since it has nothing to tidy up.
+    pub fn is_fatal(&self) -> &Arc<AtomicBool> {
+        &self.is_fatal
+    }
+
+    /// Keeps a signal from ending the process during `work`, and fails afterwards if one came.
+    pub(crate) fn deferring<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let was_fatal = self.is_fatal.swap(false, Ordering::SeqCst);
+        let outcome = work();
+        self.is_fatal.fetch_or(was_fatal, Ordering::SeqCst);
+        self.check().and(outcome)
     }
 
     pub fn check(&self) -> Result<()> {
-        if self.0.load(Ordering::Relaxed) {
+        if self.flag.load(Ordering::Relaxed) {
             return Err(Failure::new(Fault::Interrupted, "interrupted"));
         }
         Ok(())

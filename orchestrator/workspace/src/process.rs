@@ -1,47 +1,98 @@
 //! Runs a program of the host's to its end, unless the user interrupts.
 
 use std::fs::File;
-use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, ExitStatus};
 use std::thread;
 use std::time::Duration;
 
 use etalon_model::one_line;
+use rustix::process::Pid;
 
-use crate::{Failure, Interrupt, IoContext, Result};
+use crate::{Failure, Interrupt, Result, disk, process_tree};
 
-/// Gives its exit code, or -1 after a signal. Its output goes to `stdout`, or else to `log` too.
-pub fn run(
-    command: &mut Command,
-    stdin: Stdio,
-    stdout: Option<&Path>,
-    log: &Path,
-    interrupt: &Interrupt,
-) -> Result<i64> {
-    let connect = || -> io::Result<()> {
-        let errors = File::create(log)?;
-        let output = stdout.map_or_else(|| errors.try_clone(), File::create)?;
-        command.stdin(stdin).stdout(output).stderr(errors);
-        Ok(())
-    };
-    connect().writing(log)?;
+const TAIL_BYTES: usize = 4000;
+
+pub struct Finished {
+    /// Its exit code, or -1 after a signal.
+    pub code: i64,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+}
+
+impl Finished {
+    /// The end of its standard error, as indented lines to put after a message.
+    pub fn complaint(&self) -> String {
+        last_lines(&self.stderr[self.stderr.len().saturating_sub(TAIL_BYTES)..])
+    }
+}
+
+/// Fails if the program says that a disk is full, so that no caller takes that for its answer. An
+/// interruption ends the program and all that it has started.
+pub fn run(command: &mut Command, input: &[u8], interrupt: &Interrupt) -> Result<Finished> {
     let program = command.get_program().display().to_string();
-    let lost = |error| cannot_run(&program, "it", &error);
-    let mut child = command.spawn().map_err(lost)?;
+    interrupt.check()?;
+    let finished = interrupt.deferring(|| {
+        capture(command, input, interrupt).map_err(|error| cannot_run(&program, "it", &error))
+    })?;
+    if finished.code != 0 && disk::is_reported_full(&String::from_utf8_lossy(&finished.stderr)) {
+        return Err(Failure::environment(format!(
+            "a disk is full, so `{program}` failed; free some space, with `etalon clean` for one{}",
+            finished.complaint()
+        )));
+    }
+    Ok(finished)
+}
+
+fn capture(command: &mut Command, input: &[u8], interrupt: &Interrupt) -> io::Result<Finished> {
+    let mut stdin = memory_file()?;
+    stdin.write_all(input)?;
+    stdin.rewind()?;
+    let stdout = memory_file()?;
+    let stderr = memory_file()?;
+    let mut child = command
+        .stdin(stdin)
+        .stdout(stdout.try_clone()?)
+        .stderr(stderr.try_clone()?)
+        .spawn()?;
+    let status = wait(&mut child, interrupt)?;
+    let read = |mut file: File| {
+        let mut bytes = Vec::new();
+        file.rewind()?;
+        file.read_to_end(&mut bytes).map(|_| bytes)
+    };
+    Ok(Finished {
+        code: status.code().map_or(-1, i64::from),
+        stdout: read(stdout)?,
+        stderr: read(stderr)?,
+    })
+}
+
+fn wait(child: &mut Child, interrupt: &Interrupt) -> io::Result<ExitStatus> {
     let mut pause = Duration::from_micros(500);
-    loop {
-        let ended = child.try_wait().map_err(lost)?;
-        if let Err(interrupted) = interrupt.check() {
-            let _ = child.kill().and_then(|()| child.wait());
-            return Err(interrupted);
-        }
-        if let Some(status) = ended {
-            return Ok(status.code().map_or(-1, i64::from));
+    while interrupt.check().is_ok() {
+        if let Some(status) = child.try_wait()? {
+            return Ok(status);
         }
         thread::sleep(pause);
         pause = (pause * 3 / 2).min(Interrupt::POLL);
     }
+    process_tree::end(Pid::from_child(child));
+    child.kill()?;
+    child.wait()
+}
+
+/// A file on a full disk would lose the program's words, and a pipe would stay open for as long as
+/// any daemon that the program started.
+#[cfg(target_os = "linux")]
+fn memory_file() -> io::Result<File> {
+    Ok(rustix::fs::memfd_create("stream", rustix::fs::MemfdFlags::CLOEXEC)?.into())
+}
+
+#[cfg(not(target_os = "linux"))]
+fn memory_file() -> io::Result<File> {
+    tempfile::tempfile()
 }
 
 /// `package` is what to install, if the program is missing.
@@ -58,13 +109,18 @@ pub fn cannot_run(program: &str, package: &str, error: &io::Error) -> Failure {
 pub fn log_tail(log: &Path) -> String {
     let mut bytes = Vec::new();
     let read = File::open(log).and_then(|mut file| {
-        file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(4000)))?;
+        let start = file.metadata()?.len().saturating_sub(TAIL_BYTES as u64);
+        file.seek(SeekFrom::Start(start))?;
         file.read_to_end(&mut bytes)
     });
     if let Err(error) = read {
         return format!("\n    (the log cannot be read: {error})");
     }
-    let text = String::from_utf8_lossy(&bytes);
+    last_lines(&bytes)
+}
+
+fn last_lines(bytes: &[u8]) -> String {
+    let text = String::from_utf8_lossy(bytes);
     let lines: Vec<&str> = text.trim_end().lines().collect();
     let tail = lines[lines.len().saturating_sub(15)..].iter();
     tail.map(|line| format!("\n    {}", one_line(line)))

@@ -106,16 +106,22 @@ impl Settings {
         let file = file.unwrap_or_default();
         let env = Variables(variables);
         let place = |name, written: Option<PathBuf>| {
-            env.path(name).or(written.map(|path| folder.join(path)))
+            env.path(name)
+                .or(written.map(|path| folder.join(env.expand_home(path))))
         };
+        let expand_home = |text: String| env.expand_home(text.into()).display().to_string();
         let jobs = env.parsed("ETALON_JOBS", |text| {
             text.parse().map_err(|_| "not a count".into())
         });
         let listed = |list: Option<List>| list.into_iter().flat_map(List::into_vec);
-        let store = |address: String| match address.contains(':') {
-            true => address,
-            false => folder.join(address).to_string_lossy().into_owned(),
+        let store = |address: String| {
+            if address.contains(':') {
+                address
+            } else {
+                folder.join(expand_home(address)).display().to_string()
+            }
         };
+        let repositories = file.repositories.into_iter().flatten();
         let slurm = file.slurm.unwrap_or_default();
         Ok(Self {
             slurm: SlurmSettings {
@@ -130,8 +136,10 @@ impl Settings {
             stores: (env.list("ETALON_STORES"))
                 .unwrap_or_else(|| listed(file.stores).map(store).collect()),
             trusted_keys: (env.list("ETALON_TRUSTED_KEYS"))
-                .unwrap_or_else(|| listed(file.trusted_keys).collect()),
-            repositories: file.repositories.unwrap_or_default(),
+                .unwrap_or_else(|| listed(file.trusted_keys).map(expand_home).collect()),
+            repositories: repositories
+                .map(|(name, address)| (name, expand_home(address)))
+                .collect(),
             gate: file.gate,
             history: file.history.unwrap_or_default(),
             server: file.server.unwrap_or_default(),
@@ -169,6 +177,14 @@ impl Variables<'_> {
 
     fn path(&self, name: &str) -> Option<PathBuf> {
         std::path::absolute(self.get(name)?).ok()
+    }
+
+    /// No shell reads the file, so `~/cache` would otherwise name a folder that is called `~`.
+    fn expand_home(&self, path: PathBuf) -> PathBuf {
+        match (path.strip_prefix("~"), self.path("HOME")) {
+            (Ok(rest), Some(home)) => home.join(rest),
+            _ => path,
+        }
     }
 
     /// Items between commas. One that names a file or a folder is made absolute.
@@ -236,6 +252,16 @@ mod tests {
         assert!(settings.cache_dir.ends_with("scratch/cache") && settings.cache_dir.is_absolute());
         assert_eq!(settings.data_dir, Path::new("/home/a/.local/share/etalon"));
         assert_eq!(load("# empty\n", &[]).unwrap().downloads, Downloads::Auto);
+    }
+
+    #[test]
+    fn a_tilde_stands_for_the_home_folder() {
+        let file = "cache_dir: ~/cache\nstores: ~/store\nrepositories: {a: ~/src/a, b: 'host:~/b'}";
+        let settings = load(file, &[]).unwrap();
+        assert_eq!(settings.cache_dir, Path::new("/home/a/cache"));
+        assert_eq!(settings.stores, ["/home/a/store"]);
+        assert_eq!(settings.repositories["a"], "/home/a/src/a");
+        assert_eq!(settings.repositories["b"], "host:~/b");
     }
 
     #[test]

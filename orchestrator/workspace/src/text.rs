@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::{Failure, IoContext, Result};
 
-const MAX_BYTES: u64 = 4 << 20;
+pub(crate) const MAX_BYTES: u64 = 4 << 20;
 
 /// Reads a small text file, the same whatever byte-order mark and line ends an editor gave it.
 pub(crate) fn read(path: &Path) -> Result<String> {
@@ -18,7 +18,9 @@ pub(crate) fn read(path: &Path) -> Result<String> {
         .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
         .reading(path)?;
     if bytes.len() as u64 > MAX_BYTES {
-        return refuse(" is over 4 MiB, the limit for a recipe, suite, lock or checksum file");
+        return refuse(
+            " is over 4 MiB, the limit for settings, or a recipe, suite, lock or checksum file",
+        );
     }
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
     let text = text.replace("\r\n", "\n").replace('\r', "\n");

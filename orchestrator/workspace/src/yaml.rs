@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 use crate::suggest::did_you_mean;
 use crate::{Failure, Result};
 
+mod ffi;
+mod limits;
+
 /// The `schema` key of a file that people write, which they may leave out.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -31,6 +34,7 @@ pub(crate) fn parse<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T> {
     struct Versioned {
         schema: u32,
     }
+    limits::check(path, text)?;
     if let Ok(Versioned { schema }) = serde_yaml::from_str(text)
         && schema != SCHEMA
     {

@@ -4,13 +4,13 @@ use std::env;
 use std::fs::{self, File};
 use std::io::BufWriter;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::Duration;
 
 use bollard::models::{ContainerCreateBody, HostConfig};
 use etalon_model::Fault;
-use etalon_workspace::process::{self, log_tail};
-use etalon_workspace::{Downloads, Failure, Interrupt, IoContext, Result, write_atomically};
+use etalon_workspace::process::{self, Finished, log_tail};
+use etalon_workspace::{Downloads, Failure, Interrupt, IoContext, Result, disk, write_atomically};
 use tempfile::TempDir;
 
 use crate::docker::Exit;
@@ -73,8 +73,9 @@ impl Request {
         let log = folder.path().join("log");
         let (mut status, mut complaint) = (CLIENT_MISSING, String::new());
         if settings.downloads != Downloads::Container {
-            status = request.on_host(folder.path(), &log, &session.workspace.interrupt)?;
-            complaint = log_tail(&log);
+            let finished = request.on_host(folder.path(), &session.workspace.interrupt)?;
+            status = finished.code;
+            complaint = finished.complaint();
         }
         if settings.downloads != Downloads::Host && status == CLIENT_MISSING {
             match request.in_container(session, folder.path(), &log) {
@@ -85,6 +86,10 @@ impl Request {
                 }
             }
         }
+        if status != 0 {
+            // Curl, for one, says only that it could not write.
+            disk::check_room(folder.path())?;
+        }
         Ok(Answer {
             folder,
             status,
@@ -92,7 +97,7 @@ impl Request {
         })
     }
 
-    fn on_host(&self, folder: &Path, log: &Path, interrupt: &Interrupt) -> Result<i64> {
+    fn on_host(&self, folder: &Path, interrupt: &Interrupt) -> Result<Finished> {
         for (name, text) in &self.files {
             write_atomically(&folder.join(name), text)?;
         }
@@ -105,7 +110,7 @@ impl Request {
             .envs([("LC_ALL", "C"), ("IN_CONTAINER", "")])
             .env("OUT", folder.join("out"))
             .env("USER_FOLDER", env::current_dir().unwrap_or_default());
-        process::run(&mut command, Stdio::null(), None, log, interrupt)
+        process::run(&mut command, &[], interrupt).map_err(|failure| failure.about("downloading"))
     }
 
     fn in_container(&self, session: &Session, folder: &Path, log: &Path) -> Result<i64> {

@@ -14,6 +14,9 @@ mod requests;
 
 pub(crate) use client::Request;
 
+/// The status of a script that reached a repository, and did not find the pinned commit there.
+const NO_SUCH_COMMIT: i64 = 65;
+
 /// The cached file of each origin, in order. `name` is whom to report progress for, and `date` is
 /// when Debian's archive held those of its files that give no date of their own.
 pub(crate) fn fetch(
@@ -147,7 +150,7 @@ fn keep(session: &Session, origin: &Origin, answer: &client::Answer) -> Result<(
         Pin::Note(_) => (answer.file("tree.tar").filter(|_| answer.status == 0), None),
     };
     let Some(file) = file else {
-        return Err(unavailable(origin, &answer.complaint));
+        return Err(unavailable(origin, answer));
     };
     let digest = Digest::of_file(&file).reading(&file)?;
     if let Some(pin) = pin.filter(|pin| *pin != digest) {
@@ -168,15 +171,12 @@ fn shelve(session: &Session, origin: &Origin, file: &Path, digest: Digest) -> Re
     Ok(path)
 }
 
-fn unavailable(origin: &Origin, complaint: &str) -> Failure {
+fn unavailable(origin: &Origin, answer: &client::Answer) -> Failure {
     let what = describe(origin);
-    // apt and our crate script check pins themselves, and say so in these words.
-    if ["Hash Sum mismatch", "not its pin"]
-        .iter()
-        .any(|words| complaint.contains(words))
-    {
+    let complaint = &answer.complaint;
+    if answer.status == NO_SUCH_COMMIT {
         return Failure::check(format!(
-            "{what} does not match its SHA-256; check the pin and the mirror{complaint}"
+            "{what} is not in that repository; check the pin{complaint}"
         ));
     }
     let next = match origin {

@@ -3,11 +3,11 @@
 use std::fmt;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use etalon_model::{Digest, Lineage};
-use etalon_workspace::process::{self, log_tail};
-use etalon_workspace::{Failure, Git, IoContext, Kind, Result, Shelf, write_atomically};
+use etalon_workspace::process::{self, Finished};
+use etalon_workspace::{Failure, Git, IoContext, Kind, Result, Shelf, disk, write_atomically};
 use serde_json::Value;
 
 use super::adapter::Adapter;
@@ -38,9 +38,8 @@ impl Checkout {
                 "it has no Cargo.toml; give a Cargo workspace, a library, or `NAME@REV --repo` for a commit",
             ));
         }
-        let scratch = session.cache()?.scratch()?;
         let words = ["metadata", "--no-deps", "--format-version=1"].map(String::from);
-        let metadata = cargo(session, path, &words, &scratch.path().join("log"))?
+        let metadata = messages(&cargo(session, path, &words)?)
             .map_err(|complaint| Failure::input(format!("cargo cannot read it{complaint}")))?;
         let metadata = metadata.first().unwrap_or(&Value::Null);
         let root = PathBuf::from(metadata["workspace_root"].as_str().unwrap_or_default());
@@ -66,11 +65,11 @@ impl Checkout {
                 .canonicalize()
                 .is_ok_and(|known| known == root)
         };
-        let remembered = settings
+        let listed = settings
             .repositories
             .iter()
             .find(|(_, address)| is_here(address));
-        let name = remembered
+        let name = listed
             .map(|(name, _)| name)
             .or(packages.engine(&engines).map(|engine| &engine.name));
         let name = name.cloned().unwrap_or_else(|| {
@@ -145,7 +144,13 @@ impl Checkout {
         };
         words.push(format!("--manifest-path={}", manifest.display()));
         let log = cache.claim(Shelf::Logs, &format!("{name}.log"))?;
-        let messages = cargo(session, &self.root, &words, &log)?.map_err(|complaint| {
+        let finished = cargo(session, &self.root, &words)?;
+        write_atomically(&log, &finished.stderr)?;
+        if finished.code != 0 {
+            // A linker that finds the disk full may die of SIGBUS, and say nothing of the cause.
+            disk::check_room(&self.root)?;
+        }
+        let messages = messages(&finished).map_err(|complaint| {
             Failure::check(format!(
                 "the build failed{complaint}\n  full log: {}",
                 log.display()
@@ -205,36 +210,25 @@ fn write_if_changed(path: &Path, bytes: &[u8]) -> Result<bool> {
     Ok(differs)
 }
 
-/// Runs in the checkout, whose toolchain file and settings then apply. Gives the JSON that it
-/// printed, or the end of its complaint.
-fn cargo(
-    session: &Session,
-    folder: &Path,
-    words: &[String],
-    log: &Path,
-) -> Result<Result<Vec<Value>, String>> {
-    let scratch = session.cache()?.scratch()?;
-    let stdout = scratch.path().join("stdout");
+/// Runs in the checkout, whose toolchain file and settings then apply.
+fn cargo(session: &Session, folder: &Path, words: &[String]) -> Result<Finished> {
     let mut command = Command::new("cargo");
     command
         .args(words)
         .current_dir(folder)
         .env("CARGO_TERM_COLOR", "never");
-    if process::run(
-        &mut command,
-        Stdio::null(),
-        Some(&stdout),
-        log,
-        &session.workspace.interrupt,
-    )? != 0
-    {
-        return Ok(Err(log_tail(log)));
+    process::run(&mut command, &[], &session.workspace.interrupt)
+}
+
+/// The JSON that cargo printed, or the end of its complaint.
+fn messages(cargo: &Finished) -> Result<Vec<Value>, String> {
+    if cargo.code != 0 {
+        return Err(cargo.complaint());
     }
-    let printed = fs::read(&stdout).reading(&stdout)?;
-    let lines = printed.split(|&byte| byte == b'\n');
-    Ok(Ok(lines
+    let lines = cargo.stdout.split(|&byte| byte == b'\n');
+    Ok(lines
         .filter_map(|line| serde_json::from_slice(line).ok())
-        .collect()))
+        .collect())
 }
 
 impl fmt::Display for Checkout {

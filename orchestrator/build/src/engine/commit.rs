@@ -15,7 +15,7 @@ impl Revision {
         }
         let lacking = || {
             Failure::input(format!(
-                "{} has no known repository; give one with --repo",
+                "{} has no known repository; give one with --repo, or under `repositories` in etalon.yaml",
                 self.name
             ))
         };
@@ -42,7 +42,7 @@ impl Revision {
         names.extend(session.workspace.settings.repositories.keys().cloned());
         let next = did_you_mean(&self.name, &names).unwrap_or_else(|| {
             format!(
-                "give its repository with --repo, a library's path, or one of {}",
+                "give its repository with --repo or under `repositories` in etalon.yaml, a library's path, or one of {}",
                 names.join(", ")
             )
         });

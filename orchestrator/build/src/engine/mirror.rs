@@ -64,7 +64,8 @@ impl Mirror<'_> {
         fs::rename(&new, &self.folder).writing(&self.folder)
     }
 
-    fn fetch(&self, refspecs: &[&str]) -> Result<Result<(), Failure>> {
+    /// Gives git's complaint if it refuses.
+    fn try_fetch(&self, refspecs: &[&str]) -> Result<Option<String>> {
         let address = self.repository.address();
         // A shallow clone is a sound source too. Upkeep stays in this process, under our lock.
         let fetch = [
@@ -82,10 +83,21 @@ impl Mirror<'_> {
             refspecs,
         ]
         .concat();
-        let fetched = self.git().run(&words)?;
-        Ok(fetched
-            .map(drop)
-            .map_err(|complaint| self.repository.unreachable(&complaint)))
+        Ok(self.git().run(&words)?.err())
+    }
+
+    fn fetch_named_refs(&self) -> Result<()> {
+        let Some(complaint) = self.try_fetch(&NAMED_REFS)? else {
+            return Ok(());
+        };
+        // This fails, and says why, if the repository is not there at all.
+        self.repository.refs(self.session)?;
+        Err(Failure::environment(format!(
+            "`git fetch` from {} failed, though the repository answers; check it with `git fsck`, \
+             or remove our copy with `etalon clean mirrors`{}",
+            self.repository,
+            self.repository.redact(&complaint)
+        )))
     }
 
     /// Brings its branches and tags up to date.
@@ -94,7 +106,7 @@ impl Mirror<'_> {
             let is_long = self.repository.refs(self.session)?.is_sha256();
             self.create(if is_long { "sha256" } else { "sha1" })?;
         }
-        self.fetch(&NAMED_REFS)?
+        self.fetch_named_refs()
     }
 
     pub(crate) fn has(&self, commit: &str) -> Result<bool> {
@@ -117,8 +129,8 @@ impl Mirror<'_> {
             return self.has(commit);
         }
         // Some servers hand out only what a branch or tag names.
-        if self.fetch(&[&format!("{commit}:{kept}")])?.is_err() {
-            self.fetch(&NAMED_REFS)??;
+        if self.try_fetch(&[&format!("{commit}:{kept}")])?.is_some() {
+            self.fetch_named_refs()?;
             if self.has(commit)? {
                 self.git().checked(&["update-ref", &kept, commit])?;
             }

@@ -43,18 +43,6 @@ impl Repository {
         }
     }
 
-    /// What may be written down: no password or token, but an SSH user's name.
-    pub(crate) fn rememberable(&self) -> String {
-        let (address, shown) = (self.address(), self.to_string());
-        let user = address
-            .strip_prefix("ssh://")
-            .and_then(|rest| rest.split('/').next()?.rsplit_once('@'));
-        match user.and_then(|(login, _)| login.split(':').next()) {
-            Some(user) => shown.replacen("://", &format!("://{user}@"), 1),
-            None => shown,
-        }
-    }
-
     pub(crate) fn is_on_this_machine(&self) -> bool {
         !matches!(self, Self::Remote(url) if !url.starts_with("file:"))
     }
@@ -92,11 +80,23 @@ impl Repository {
         format!("{last}-{}", Digest::of(shown).short())
     }
 
-    pub(super) fn unreachable(&self, complaint: &str) -> Failure {
-        let complaint = complaint.replace(&self.address(), &self.to_string());
+    /// Git's words, less any password in the address.
+    pub(super) fn redact(&self, complaint: &str) -> String {
+        complaint.replace(&self.address(), &self.to_string())
+    }
+
+    /// Explains why `git ls-remote` failed.
+    fn unreachable(&self, complaint: &str) -> Failure {
+        let complaint = self.redact(complaint);
         match self {
-            Self::Local(_) => Failure::input(format!(
-                "{self} is not a git repository; give its top folder with --repo{complaint}"
+            Self::Local(_) if complaint.contains("does not appear to be a git repository") => {
+                Failure::input(format!(
+                    "{self} is not a git repository; give its top folder with --repo{complaint}"
+                ))
+            }
+            Self::Local(_) => Failure::environment(format!(
+                "git cannot read the repository {self}; mend what it reports, or give another \
+                 with --repo{complaint}"
             )),
             Self::Remote(_) => Failure::environment(format!(
                 "cannot reach the repository {self}; check its address and your access, or give \
@@ -197,22 +197,6 @@ mod tests {
     fn submodule(parent: &str, url: &str) -> Result<String> {
         let parent = Repository::parse(parent, Path::new("/"))?;
         Ok(parent.submodule(url)?.address())
-    }
-
-    #[test]
-    fn only_an_ssh_users_name_is_remembered_of_a_login() {
-        for (given, kept) in [
-            ("ssh://me:secret@host/a", "ssh://me@host/a"),
-            ("HTTPS://secret@host/a", "HTTPS://host/a"),
-            ("git@host:team/a", "git@host:team/a"),
-        ] {
-            assert_eq!(
-                Repository::parse(given, Path::new("/"))
-                    .unwrap()
-                    .rememberable(),
-                kept
-            );
-        }
     }
 
     #[test]

@@ -8,7 +8,7 @@ use etalon_workspace::{Failure, Kind, Result, Target, existing_file, is_name};
 
 use super::repository::Repository;
 use super::{Checkout, Choice, Point, Revision};
-use crate::{Goal, Reach, Session};
+use crate::{Goal, Session};
 
 pub enum Engine {
     Goal(Goal),
@@ -82,7 +82,7 @@ pub fn resolve_engines(
     if sourcing.repository.is_some() && names.len() != 1 {
         return Err(Failure::input(
             "--repo is for the engines of one name, as in `-e NAME@REV --repo URL`; with several \
-             names, give it for one at a time, and it is remembered",
+             names, list their repositories under `repositories` in etalon.yaml",
         ));
     }
     if sourcing.choice != Choice::default() && !words.iter().any(takes_options) {
@@ -108,8 +108,9 @@ pub fn resolve_engines(
         }
     };
     let engines = words.iter().map(resolve).collect::<Result<_>>()?;
-    if let Some((name, address)) = names.first().zip(sourcing.repository.as_ref()) {
-        remember(session, name, &given_repository(address)?)?;
+    // A full commit resolves with no word to the repository, whose path may be a typing mistake.
+    if let Some(address) = &sourcing.repository {
+        given_repository(address)?.in_place(session)?;
     }
     Ok(engines)
 }
@@ -159,7 +160,7 @@ pub(super) fn check_rev(word: &str, rev: &str) -> Result<()> {
     Ok(())
 }
 
-/// The one on the command line, else the one that `etalon.yaml` remembers.
+/// The one on the command line, else the one that `etalon.yaml` names.
 pub(super) fn chosen_repository(
     session: &Session,
     name: &str,
@@ -176,33 +177,6 @@ pub(super) fn chosen_repository(
 
 fn given_repository(address: &str) -> Result<Repository> {
     Repository::parse(address, &env::current_dir().unwrap_or_default())
-}
-
-fn remember(session: &Session, name: &str, repository: &Repository) -> Result<()> {
-    let (settings, address) = (&session.workspace.settings, repository.rememberable());
-    let known = settings.repositories.get(name);
-    if known == Some(&address) {
-        return Ok(());
-    }
-    // A full commit resolves with no word to the repository, which may be a typing mistake.
-    if repository.in_place(session)?.is_none() && known.is_some() {
-        if session.reach == Reach::Cache {
-            return Ok(());
-        }
-        repository.refs(session)?;
-    }
-    if matches!(repository, Repository::Local(path) if settings.folder.starts_with(path)) {
-        session
-            .note("--repo is not remembered, since etalon.yaml would be written in that checkout");
-        return Ok(());
-    }
-    match settings.remember_repository(name, &address) {
-        Ok(()) => session.note(&format!(
-            "{name}: etalon.yaml now names {repository} as its repository"
-        )),
-        Err(failure) => session.warn(&format!("--repo is not remembered: {failure}")),
-    }
-    Ok(())
 }
 
 impl Named<'_> {

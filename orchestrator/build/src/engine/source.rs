@@ -9,7 +9,7 @@ use super::{Point, Revision, Sourcing};
 use crate::{Goal, Session};
 
 /// Every commit is built from the repository, even one that has a published release, so that all
-/// have one builder. Nothing is written to the user's checkout or to `etalon.yaml`.
+/// have one builder. Nothing is written to the user's checkout.
 pub struct Source(Revision);
 
 impl Source {

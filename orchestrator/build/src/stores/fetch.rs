@@ -4,7 +4,7 @@ use std::path::Path;
 
 use etalon_model::{Digest, Fault};
 use etalon_store::{Entry, Store};
-use etalon_workspace::{Failure, FileDigest, Kind, Record, Result};
+use etalon_workspace::{Failure, FileDigest, Kind, Record, Result, disk};
 
 use super::{input_id, key};
 use crate::artifact::Output;
@@ -45,6 +45,8 @@ pub(crate) fn fetch(
                 found = fetched;
                 break;
             }
+            // Neither another store nor a build would find any more room.
+            Err(failure) if disk::is_reported_full(&failure.message) => return Err(failure),
             Err(failure) => {
                 session.workspace.interrupt.check()?;
                 failures.push(failure);

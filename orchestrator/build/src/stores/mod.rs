@@ -11,7 +11,7 @@ use crate::{Reach, Session};
 pub(crate) mod fetch;
 mod push;
 
-pub use push::{Publisher, Pushed};
+pub use push::{Publisher, Pushed, key_password};
 
 pub(crate) const REQUESTS_AT_ONCE: NonZeroUsize = NonZeroUsize::new(8).unwrap();
 

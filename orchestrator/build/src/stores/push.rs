@@ -30,6 +30,14 @@ pub struct Publisher<'a> {
     replace: bool,
 }
 
+/// The password of a signing key. One that cannot be read must not pass for none at all.
+pub fn key_password() -> Result<Option<String>> {
+    env::var_os("ETALON_KEY_PASSWORD")
+        .map(|password| password.into_string())
+        .transpose()
+        .map_err(|_| Failure::input("ETALON_KEY_PASSWORD is not UTF-8; choose a password that is"))
+}
+
 impl<'a> Publisher<'a> {
     /// For the stores of the command line, or else the first of the settings'. It is made before
     /// anything is built, so that a bad key or a missing store costs no time.
@@ -40,7 +48,6 @@ impl<'a> Publisher<'a> {
                 "there is no store to push to; give one with --store, and drop --offline",
             ));
         }
-        let password = env::var("ETALON_KEY_PASSWORD").ok();
         Ok(Self {
             session,
             stores: if session.named_stores.is_empty() {
@@ -49,7 +56,7 @@ impl<'a> Publisher<'a> {
                 all
             },
             signer: key
-                .map(|path| SigningKey::load(path, password.as_deref()))
+                .map(|path| SigningKey::load(path, key_password()?.as_deref()))
                 .transpose()?,
             replace,
         })

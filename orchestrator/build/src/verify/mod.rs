@@ -53,6 +53,9 @@ pub struct Outcome {
     /// What the first build gave.
     pub files: Vec<FileDigest>,
     pub mismatches: Vec<Mismatch>,
+    /// Whether it failed for a fault of the machine, such as a full disk, rather than of its own.
+    #[serde(skip)]
+    pub is_untried: bool,
 }
 
 impl Outcome {
@@ -62,6 +65,7 @@ impl Outcome {
             causes,
             files: files.to_vec(),
             mismatches: Vec::new(),
+            is_untried: false,
         }
     }
 
@@ -170,8 +174,10 @@ fn timed(session: &Session, name: &str, work: impl FnOnce() -> Result<Outcome>) 
         .map(|outcome| outcome.status.name())
         .unwrap_or_default();
     session.finish(name, &outcome, status);
-    let outcome =
-        outcome.unwrap_or_else(|failure| Outcome::new(Status::Failed, vec![failure.message], &[]));
+    let outcome = outcome.unwrap_or_else(|failure| Outcome {
+        is_untried: failure.fault == Fault::Environment,
+        ..Outcome::new(Status::Failed, vec![failure.message], &[])
+    });
     (
         (began.elapsed().as_secs_f64() * 1000.0).round() / 1000.0,
         outcome,

@@ -92,11 +92,15 @@ pub(crate) fn neighbour() {
         commit(edit);
         warm.push((
             what,
-            build(&mut sandboxed("engine build wasmi@main --format json")),
+            build(&mut sandboxed(
+                "engine build wasmi@main --repo repo --format json",
+            )),
         ));
     }
     Usage::of(&mut sandboxed("clean engines compiled"));
-    let (cold, files) = build(&mut sandboxed("engine build wasmi@main --format json"));
+    let (cold, files) = build(&mut sandboxed(
+        "engine build wasmi@main --repo repo --format json",
+    ));
     assert_ne!(warm[0].1.1, warm[1].1.1, "the edit changed nothing");
     assert_eq!(files, warm[1].1.1, "the cold build gave other bytes");
     report(

@@ -3,11 +3,12 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitCode};
 
 use etalon_measure::{Machine, Tuner};
-use rustix::process::{Pid, Signal, kill_process, setpriority_process};
-use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use etalon_workspace::process_tree;
+use rustix::process::{Pid, Signal, setpriority_process};
+use signal_hook::consts::{SIGCHLD, SIGQUIT};
 use signal_hook::iterator::Signals;
 
-use crate::{Context, Failure};
+use crate::{Context, Failure, signals};
 
 const HIGHEST_PRIORITY: i32 = -20;
 
@@ -21,8 +22,9 @@ pub(crate) struct Args {
 pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
     let machine = Machine::this()?;
     // From here on no signal ends this process before it has restored the settings.
-    let mut signals = Signals::new([SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM])
-        .map_err(|error| Failure::environment(format!("cannot catch signals: {error}")))?;
+    let caught = signals::stopping().into_iter().chain([SIGCHLD, SIGQUIT]);
+    let mut signals = Signals::new(caught).map_err(signals::cannot_catch)?;
+    context.interrupt.check()?;
     let tuner = Tuner::open(&machine, &context.workspace.settings.data_dir)?;
     if let count @ 1.. = tuner.restore()? {
         context.progress.say(format_args!(
@@ -35,8 +37,7 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
     let outcome = tuner.tune().and_then(|changed| {
         match changed {
             Some(changed) => context.progress.say(format_args!(
-                "changed {} settings of the governor and boost",
-                changed.len()
+                "changed {changed} settings of the governor and boost"
             )),
             None => context.warn(
                 "this host has no governor or boost to set, as is usual in a virtual machine",
@@ -59,7 +60,7 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
     }
 }
 
-/// Passes signals on to the command, and gives its exit code as a shell would.
+/// Passes signals on to the command and its children, and gives its exit code as a shell would.
 fn supervise(command: &mut Command, signals: &mut Signals) -> Result<ExitCode, Failure> {
     let program = command.get_program().display().to_string();
     let lost = |error| {
@@ -78,8 +79,7 @@ fn supervise(command: &mut Command, signals: &mut Signals) -> Result<ExitCode, F
             .filter(|&number| number != SIGCHLD)
             .filter_map(Signal::from_named_raw)
         {
-            // It fails only if the command has just ended.
-            let _ = kill_process(Pid::from_child(&child), signal);
+            process_tree::forward(Pid::from_child(&child), signal);
         }
     }
 }

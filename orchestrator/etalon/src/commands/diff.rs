@@ -5,7 +5,7 @@ use etalon_diff::{Difference, compare_files};
 use etalon_model::{Fault, SCHEMA};
 use serde::Serialize;
 
-use crate::output::Printing;
+use crate::output::{Printing, check_apart};
 use crate::{Context, Failure};
 
 #[derive(clap::Args)]
@@ -30,6 +30,8 @@ struct Document<'a> {
 
 pub(crate) fn run(_context: &Context, args: Args) -> Result<ExitCode, Failure> {
     args.printing.check()?;
+    let inputs = [args.a.clone(), args.b.clone()];
+    check_apart(args.printing.destination.file.as_deref(), &inputs)?;
     let difference =
         compare_files(&args.a, &args.b).map_err(|error| Failure::new(error.fault(), error))?;
     let document = Document {

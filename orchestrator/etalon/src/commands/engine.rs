@@ -1,8 +1,8 @@
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::{env, fs};
 
-use etalon_build::{Checksums, Listed, Reach};
+use etalon_build::{Checksums, Goal, Listed, Reach};
 use etalon_model::{SCHEMA, short_rev};
 use etalon_store::SigningKey;
 use etalon_workspace::{IoContext, write_atomically};
@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::obtained::Obtained;
 use super::selection::add_engines;
-use crate::options::{BuildOptions, PushOptions, ReachOptions, SourceOptions};
+use crate::options::{BuildOptions, PushOptions, ReachOptions, SourceOptions, StoreOptions};
 use crate::output::{Destination, Format, Printing, check_file, columns};
 use crate::prepare::DEFAULT_ENGINE;
 use crate::{Context, Failure};
@@ -35,7 +35,7 @@ enum Action {
     /// Get an engine from the cache or a store, and never build it
     Fetch {
         /// Use only the cache
-        #[arg(long)]
+        #[arg(long, conflicts_with = "stores")]
         offline: bool,
         #[command(flatten)]
         delivery: Delivery,
@@ -62,7 +62,7 @@ enum Action {
         #[arg(long, conflicts_with = "stores")]
         offline: bool,
         #[command(flatten)]
-        options: BuildOptions,
+        options: StoreOptions,
         #[command(flatten)]
         printing: Printing,
     },
@@ -106,13 +106,20 @@ struct Delivery {
     format: Format,
 }
 
+#[derive(Clone, Copy)]
+enum Purpose<'a> {
+    Build,
+    Fetch,
+    Push(&'a PushOptions),
+}
+
 pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
     match args.action {
         Action::Build {
             delivery,
             engines,
             reach,
-        } => delivery.deliver(context, &engines, reach.reach()),
+        } => delivery.deliver(context, &engines, reach.reach(), Purpose::Build),
         Action::Fetch {
             offline,
             delivery,
@@ -121,6 +128,7 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
             context,
             &engines,
             if offline { Reach::Cache } else { Reach::Stores },
+            Purpose::Fetch,
         ),
         Action::Push {
             engines,
@@ -129,7 +137,7 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
             printing,
         } => {
             printing.check()?;
-            let obtained = engines.obtain(context, reach.reach(), Some(&pushing))?;
+            let obtained = engines.obtain(context, reach.reach(), Purpose::Push(&pushing))?;
             let code = obtained.say_failures(context);
             printing
                 .print(&obtained.text(), &obtained.json())
@@ -167,8 +175,7 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
             Ok(ExitCode::SUCCESS)
         }
         Action::Keygen { path } => {
-            let public =
-                SigningKey::generate(&path, env::var("ETALON_KEY_PASSWORD").ok().as_deref())?;
+            let public = SigningKey::generate(&path, etalon_build::key_password()?.as_deref())?;
             Destination::default().write(&format!(
                 "Wrote {0} and {0}.pub. Sign with `etalon engine push --sign {0}`.\n\
                  Whoever fetches adds this to etalon.yaml:\n\ntrusted_keys:\n  - {public}\n",
@@ -193,14 +200,22 @@ impl Engines {
         &self,
         context: &Context,
         reach: Reach,
-        pushing: Option<&PushOptions>,
+        purpose: Purpose,
     ) -> Result<Obtained, Failure> {
         self.options.with_session(context, reach, |session| {
-            let publisher = pushing
-                .map(|pushing| pushing.publisher(session))
-                .transpose()?;
+            let publisher = match purpose {
+                Purpose::Push(pushing) => Some(pushing.publisher(session)?),
+                Purpose::Build | Purpose::Fetch => None,
+            };
             let mut goals = Vec::new();
             add_engines(&mut goals, session, &self.words(), &self.source)?;
+            if let Purpose::Fetch = purpose
+                && let Some(tree) = goals.iter().find(|goal| matches!(goal, Goal::Checkout(_)))
+            {
+                return Err(Failure::input(format!(
+                    "{tree} is a working tree, which is in no store; use `etalon engine build`"
+                )));
+            }
             Obtained::new(session, goals, Checksums::Check, publisher.as_ref())
         })
     }
@@ -212,6 +227,7 @@ impl Delivery {
         context: &Context,
         engines: &Engines,
         reach: Reach,
+        purpose: Purpose,
     ) -> Result<ExitCode, Failure> {
         if let Some(file) = &self.file {
             check_file(file)?;
@@ -219,7 +235,7 @@ impl Delivery {
                 return Err(Failure::input("-o writes one library; name one engine"));
             }
         }
-        let obtained = engines.obtain(context, reach, None)?;
+        let obtained = engines.obtain(context, reach, purpose)?;
         for (file, artifact) in self.file.iter().zip(obtained.artifacts()) {
             copy(&artifact.library()?.0, file)?;
         }

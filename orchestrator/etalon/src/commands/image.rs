@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::build::ChecksumOptions;
 use super::obtained::{changes_table, pushed_line};
-use crate::options::{BuildOptions, PushOptions};
+use crate::options::{BuildOptions, PushOptions, StoreOptions};
 use crate::output::{Printing, columns};
 use crate::{Context, Failure};
 
@@ -23,14 +23,14 @@ enum Action {
         #[command(flatten)]
         checksums: ChecksumOptions,
         #[command(flatten)]
-        options: BuildOptions,
+        options: StoreOptions,
         #[command(flatten)]
         printing: Printing,
     },
     /// Put the image's layers in a store, building it first if need be
     Push {
         #[command(flatten)]
-        options: BuildOptions,
+        options: StoreOptions,
         #[command(flatten)]
         pushing: PushOptions,
         #[command(flatten)]
@@ -39,7 +39,7 @@ enum Action {
     /// Load the image into Docker from a store
     Fetch {
         #[command(flatten)]
-        options: BuildOptions,
+        options: StoreOptions,
         #[command(flatten)]
         printing: Printing,
     },

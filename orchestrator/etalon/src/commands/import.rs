@@ -171,7 +171,10 @@ fn order(
             if engines.len() == 1 || is_here {
                 match repository.teach(context, database, engine) {
                     Ok(()) => repository.remember(database, engine)?,
-                    Err(failure) => context.warn(format_args!("--repo orders nothing: {failure}")),
+                    Err(failure) => {
+                        context.interrupt.check()?;
+                        context.warn(format_args!("--repo orders nothing: {failure}"));
+                    }
                 }
             }
         }

@@ -46,6 +46,7 @@ impl Args {
 }
 
 pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
+    args.printing.check()?;
     let workspace = &context.workspace;
     let mut benchmarks = workspace.select_with_suites(&args.targets, &args.suites)?;
     if benchmarks.is_empty() {

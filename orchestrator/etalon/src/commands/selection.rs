@@ -65,11 +65,13 @@ impl Selection {
                 .is_empty()
                 .then(|| workspace.every(Kind::Benchmark))
                 .transpose()?;
-            targets.extend(natives(
-                workspace,
-                every.as_ref().unwrap_or(&named),
-                !self.all,
-            ));
+            let programs = natives(workspace, every.as_ref().unwrap_or(&named), !self.all);
+            if programs.is_empty() && !self.all {
+                return Err(Failure::input(
+                    "-e native: none of these benchmarks builds for the host; leave it out, or remove `native: false` from a recipe",
+                ));
+            }
+            targets.extend(programs);
         }
         let mut goals = Vec::new();
         named

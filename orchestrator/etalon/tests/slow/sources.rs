@@ -44,7 +44,8 @@ fn our_adapter_is_built_against_a_commit_of_a_real_runtime() {
 fn a_real_runtimes_own_library_is_built_from_neighbouring_commits_and_from_its_working_tree() {
     let sandbox = wasmi(true);
     sandbox.commit("repo");
-    sandbox.run("engine build wasmi@main --repo repo").exits(0);
+    sandbox.set_repository("wasmi", "repo");
+    sandbox.run("engine build wasmi@main").exits(0);
     sandbox.shell(&format!("cd repo; {}", runtime::EDIT_RUNTIME));
     sandbox.commit("repo");
     sandbox

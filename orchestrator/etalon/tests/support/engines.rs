@@ -35,6 +35,14 @@ impl Sandbox {
         ))
     }
 
+    /// Writes an `etalon.yaml` that gives this engine its repository.
+    pub(crate) fn set_repository(&self, engine: &str, address: &str) {
+        self.write(
+            "etalon.yaml",
+            format!("repositories:\n  {engine}: {address}\n"),
+        );
+    }
+
     fn copy_abi(&self, to: &str) {
         let abi = repository().join("engines/abi");
         self.shell(&format!(

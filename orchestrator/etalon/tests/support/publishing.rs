@@ -6,6 +6,7 @@ use super::{Ran, Sandbox};
 pub(crate) fn publisher() -> (Sandbox, String) {
     let sandbox = Sandbox::with_image();
     let commit = sandbox.c_repository();
+    sandbox.set_repository("plain", "repo");
     sandbox
         .run("engine keygen key")
         .exits(0)

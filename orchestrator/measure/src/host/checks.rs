@@ -21,7 +21,7 @@ impl Machine {
         let load = load(before.as_deref(), self.read("proc/stat").as_deref());
         vec![
             self.governor(cpus),
-            self.boost(),
+            self.boost(cpus),
             self.siblings(cpus),
             load,
             self.virtualisation(),
@@ -51,29 +51,32 @@ impl Machine {
         }
     }
 
-    pub(super) fn boost(&self) -> Finding {
-        let switches = [
-            ("sys/devices/system/cpu/intel_pstate/no_turbo", "1"),
-            ("sys/devices/system/cpu/cpufreq/boost", "0"),
-        ];
-        match switches
+    /// A CPU's own switch says what holds for it, unless Intel's switch for all is off.
+    pub(super) fn boost(&self, cpus: &[usize]) -> Finding {
+        let finding = |status, message| Finding::new("boost", status, message);
+        let switch = |file: &str, off: &'static str| {
+            let path = format!("sys/devices/system/cpu/{file}");
+            let is_on = self.read(&path)? != off;
+            Some((is_on, format!("echo {off} | sudo tee /{path}")))
+        };
+        let intel = switch("intel_pstate/no_turbo", "1");
+        if matches!(intel, Some((false, _))) {
+            return finding(Status::Ok, "boost is off");
+        }
+        let shared = intel.or_else(|| switch("cpufreq/boost", "0"));
+        let states: Vec<_> = cpus
             .iter()
-            .find_map(|&(path, off)| Some((path, off, self.read(path)?)))
-        {
-            Some((_, off, value)) if value == off => {
-                Finding::new("boost", Status::Ok, "boost is off")
+            .filter_map(|cpu| switch(&format!("cpu{cpu}/cpufreq/boost"), "0").or(shared.clone()))
+            .collect();
+        match states.iter().find(|(is_on, _)| *is_on) {
+            Some(own) => {
+                let (_, fix) = shared.as_ref().filter(|(is_on, _)| *is_on).unwrap_or(own);
+                finding(Status::Noisy, "boost is on, so speed follows temperature").with_fix(fix)
             }
-            Some((path, off, _)) => Finding::new(
-                "boost",
-                Status::Noisy,
-                "boost is on, so speed follows temperature",
-            )
-            .with_fix(format!("echo {off} | sudo tee /{path}")),
-            None => Finding::new(
-                "boost",
-                Status::Unknown,
-                "the kernel shows no boost setting",
-            ),
+            None if states.is_empty() => {
+                finding(Status::Unknown, "the kernel shows no boost setting")
+            }
+            None => finding(Status::Ok, "boost is off"),
         }
     }
 

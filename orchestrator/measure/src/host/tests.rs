@@ -65,7 +65,7 @@ fn a_laptop_gets_a_command_for_each_source_of_noise() {
     for (finding, fix) in [
         (laptop.governor(&[1]), "echo performance"),
         (
-            laptop.boost(),
+            laptop.boost(&[1]),
             "echo 1 | sudo tee /sys/devices/system/cpu/intel_pstate/no_turbo",
         ),
         (laptop.siblings(&[1]), "smt/control"),
@@ -82,7 +82,7 @@ fn a_tuned_server_passes_and_a_silent_kernel_is_unknown() {
         let (machine, _folder) = machine(files);
         [
             machine.governor(&[1]),
-            machine.boost(),
+            machine.boost(&[1]),
             machine.siblings(&[1]),
             machine.virtualisation(),
         ]
@@ -97,6 +97,48 @@ fn a_tuned_server_passes_and_a_silent_kernel_is_unknown() {
     ];
     assert_eq!(statuses(&server), [Status::Ok; 4]);
     assert_eq!(statuses(&[]), [Status::Unknown; 4]);
+}
+
+#[test]
+fn boost_goes_by_the_measured_cpus_own_switch() {
+    let own = [("@/cpu0/cpufreq/boost", "1"), ("@/cpu1/cpufreq/boost", "0")];
+    for shared in [&[][..], &[("@/cpufreq/boost", "1")]] {
+        let (machine, _folder) = machine(&[shared, &own].concat());
+        assert_eq!(machine.boost(&[1]).status, Status::Ok);
+        assert_eq!(machine.boost(&[1, 0]).status, Status::Noisy);
+    }
+    let (machine, _folder) = machine(&own);
+    let fix = machine.boost(&[0]).fix.unwrap();
+    assert_eq!(
+        fix,
+        "echo 0 | sudo tee /sys/devices/system/cpu/cpu0/cpufreq/boost"
+    );
+}
+
+#[test]
+fn settings_that_the_kernel_changes_along_with_others_are_restored() {
+    let usual = [
+        ("@/online", "0"),
+        ("@/cpufreq/boost", "1"),
+        ("@/cpu0/cpufreq/boost", "0"),
+        ("@/cpu0/cpufreq/scaling_governor", "powersave"),
+        (
+            "@/cpu0/cpufreq/energy_performance_preference",
+            "balance_power",
+        ),
+    ];
+    let (machine, folder) = machine(&usual);
+    let place = |path: &str| path.replace('@', "sys/devices/system/cpu");
+    let tuner = Tuner::open(&machine, folder.path()).unwrap();
+    assert_eq!(tuner.tune().unwrap(), Some(2));
+    // The kernel does the first when boost comes back for all, and the second on the change of governor.
+    for (index, value) in [(2, "1"), (4, "performance")] {
+        fs::write(folder.path().join(place(usual[index].0)), value).unwrap();
+    }
+    assert_eq!(tuner.restore().unwrap(), 4);
+    for (path, value) in usual {
+        assert_eq!(machine.read(&place(path)).unwrap(), value, "{path}");
+    }
 }
 
 #[test]

@@ -50,27 +50,30 @@ impl<'a> Tuner<'a> {
         })
     }
 
-    /// Each file that this host has, with its quiet value. Switches for all CPUs come first, since
-    /// they overrule those for one.
-    fn knobs(&self) -> Vec<(String, &'static str)> {
+    /// Each file that this host has, with its quiet value if it needs one. A file comes after those
+    /// that can change it: the switches for all CPUs overwrite each CPU's `boost`, and amd-pstate's
+    /// `performance` governor overwrites the energy preference and refuses any other.
+    fn knobs(&self) -> Vec<(String, Option<&'static str>)> {
         let mut knobs = vec![
-            (format!("{CPUS}/intel_pstate/no_turbo"), "1"),
-            (format!("{CPUS}/cpufreq/boost"), "0"),
+            (format!("{CPUS}/intel_pstate/no_turbo"), Some("1")),
+            (format!("{CPUS}/cpufreq/boost"), Some("0")),
         ];
         for cpu in self.machine.cpu_list(&format!("{CPUS}/online")) {
             let own = |name| format!("{CPUS}/cpu{cpu}/cpufreq/{name}");
             knobs.extend([
-                (own("boost"), "0"),
-                (own("scaling_governor"), "performance"),
+                (own("boost"), Some("0")),
+                (own("scaling_governor"), Some("performance")),
+                (own("energy_performance_preference"), None),
             ]);
         }
         knobs.retain(|(path, _)| self.machine.root.join(path).exists());
         knobs
     }
 
-    fn set(&self, path: &str, value: &str) -> Result<()> {
+    /// Gives whether the file had another value.
+    fn set(&self, path: &str, value: &str) -> Result<bool> {
         if self.machine.read(path).as_deref() == Some(value) {
-            return Ok(());
+            return Ok(false);
         }
         fs::write(self.machine.root.join(path), format!("{value}\n")).map_err(|error| {
             let next = match error.kind() {
@@ -78,32 +81,34 @@ impl<'a> Tuner<'a> {
                 _ => "the firmware or a container may forbid it",
             };
             Failure::environment(format!("cannot set /{path} to {value}: {error}; {next}"))
-        })
+        })?;
+        Ok(true)
     }
 
-    /// Gives the files that it changed, or `None` if the host has no such settings. After an
+    /// Gives how many files it changed, or `None` if the host has no such settings. After an
     /// error, some may have changed: call `restore` either way.
-    pub fn tune(&self) -> Result<Option<Vec<String>>> {
+    pub fn tune(&self) -> Result<Option<usize>> {
         let knobs = self.knobs();
-        let differing = knobs.iter().filter_map(|(path, quiet)| {
-            Some((
-                path.clone(),
-                self.machine.read(path).filter(|value| value != quiet)?,
-            ))
-        });
+        // Even a file that is quiet already is noted, since restoring another can change it.
+        let earlier = knobs
+            .iter()
+            .filter_map(|(path, _)| Some((path.clone(), self.machine.read(path)?)));
         let journal = Journal {
             schema: SCHEMA,
             boot: self.boot(),
-            earlier: differing.collect(),
+            earlier: earlier.collect(),
         };
         write_atomically(&self.journal, serde_json::json!(journal).to_string())?;
-        knobs
-            .iter()
-            .try_for_each(|(path, quiet)| self.set(path, quiet))?;
-        Ok((!knobs.is_empty()).then(|| journal.earlier.into_keys().collect()))
+        let mut changed = 0;
+        for (path, quiet) in &knobs {
+            if let Some(quiet) = quiet {
+                changed += usize::from(self.set(path, quiet)?);
+            }
+        }
+        Ok((!knobs.is_empty()).then_some(changed))
     }
 
-    /// Puts back what the journal holds, and gives how many settings that was.
+    /// Puts back what the journal holds, and gives how many settings that changed.
     pub fn restore(&self) -> Result<usize> {
         let bytes = match fs::read(&self.journal) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(0),
@@ -121,11 +126,12 @@ impl<'a> Tuner<'a> {
             .knobs()
             .into_iter()
             .filter(|_| journal.boot == self.boot());
-        let results = Vec::from_iter(
-            knobs.filter_map(|(path, _)| Some(self.set(&path, journal.earlier.get(&path)?))),
-        );
-        let count = results.len();
-        results.into_iter().collect::<Result<()>>()?;
+        // One file that fails does not keep the others from being restored.
+        let results: Vec<_> = knobs
+            .filter_map(|(path, _)| Some(self.set(&path, journal.earlier.get(&path)?)))
+            .collect();
+        let count = results.into_iter().map(|changed| changed.map(usize::from));
+        let count = count.sum::<Result<usize>>()?;
         fs::remove_file(&self.journal).writing(&self.journal)?;
         Ok(count)
     }

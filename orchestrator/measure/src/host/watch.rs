@@ -67,7 +67,7 @@ impl<'a> Watch<'a> {
 
 impl Machine {
     fn settings(&self, cpus: &[usize]) -> [String; 3] {
-        [self.governor(cpus), self.boost(), self.siblings(cpus)].map(|finding| finding.message)
+        [self.governor(cpus), self.boost(cpus), self.siblings(cpus)].map(|finding| finding.message)
     }
 
     /// The CPU time of all programs but this one and its finished workers; see proc(5).

@@ -19,6 +19,9 @@ pub(super) struct Line {
     pub(super) label: String,
     folder: String,
     pub(super) status: Status,
+    /// Whether the machine, and not the target, is to blame for a failure.
+    #[serde(default)]
+    pub(super) is_untried: bool,
     seconds: f64,
     cause: String,
     details: String,
@@ -37,6 +40,7 @@ impl Line {
             label: label(target),
             folder: target.kind.folder().into(),
             status: target.outcome.status,
+            is_untried: target.outcome.is_untried,
             seconds: target.seconds,
             cause: cause.unwrap_or_default().into(),
             details: details(target),

@@ -4,7 +4,7 @@ use etalon_build::{Reach, Scope, Shard, Status};
 use etalon_model::{Fault, SCHEMA};
 use serde_json::json;
 
-use super::selection::Selection;
+use super::selection::{Selection, add_engines};
 use crate::farming::{self, FarmOptions};
 use crate::options::BuildOptions;
 use crate::output::Destination;
@@ -45,9 +45,9 @@ pub(crate) struct Args {
     #[arg(long, hide = true, env = "ETALON_PART")]
     part: Option<Shard>,
 
-    /// How to print the results
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
+    /// How to print the results [default: by the output file's extension, else text]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
 
     #[command(flatten)]
     destination: Destination,
@@ -69,11 +69,13 @@ enum Format {
     Json,
     #[value(alias = "md")]
     Markdown,
+    #[value(alias = "xml")]
     Junit,
 }
 
 pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
     let is_farmed = args.part.is_none() && args.farm.is_wanted()?;
+    let format = args.destination.format(args.format)?;
     if args.part.is_none() {
         args.destination.check()?;
         if args.resume && !is_farmed {
@@ -84,14 +86,23 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
     }
     let selection = &args.selection;
     let is_image_alone = args.image && selection.is_default() && !selection.all;
+    if is_image_alone && args.vary {
+        return Err(Failure::input(
+            "--vary changes the containers that targets build in, and the image is assembled in none; name a target, or add --all",
+        ));
+    }
     let verified = args
         .options
         .with_session(context, Reach::Build, |session| {
+            let mut targets = Vec::new();
+            if is_image_alone {
+                // With no engine to take them, this refuses --repo and the like.
+                add_engines(&mut targets, session, &[], &selection.source)?;
+            } else {
+                targets = selection.resolve(&context.workspace, session)?;
+            }
             let mut scope = Scope {
-                targets: match is_image_alone {
-                    true => Vec::new(),
-                    false => selection.resolve(&context.workspace, session)?,
-                },
+                targets,
                 image: args.image || selection.all,
             };
             if let Some(rev) = &args.changed_since {
@@ -120,7 +131,7 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
             .write_json(&verified)
             .map(|()| ExitCode::SUCCESS);
     }
-    match args.format {
+    match format {
         Format::Text => args.destination.write(&formats::text(&verified))?,
         Format::Markdown => args.destination.write(&formats::markdown(&verified))?,
         Format::Junit => args.destination.write(&formats::junit(&verified)?)?,
@@ -135,12 +146,18 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
             "nothing was verified; name a target, or pass --allow-empty if that is expected",
         ));
     }
-    let is_sound = verified
+    // A target that is at fault outweighs one that the machine kept from being tried.
+    let faults = verified
         .iter()
-        .all(|target| target.status == Status::Reproduced);
-    Ok(if is_sound {
-        ExitCode::SUCCESS
-    } else {
-        Fault::Check.exit_code().into()
-    })
+        .filter(|line| line.status != Status::Reproduced)
+        .map(|line| {
+            if line.is_untried {
+                Fault::Environment
+            } else {
+                Fault::Check
+            }
+        });
+    Ok(faults
+        .min()
+        .map_or(ExitCode::SUCCESS, |fault| fault.exit_code().into()))
 }

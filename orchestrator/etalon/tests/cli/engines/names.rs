@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
+use crate::support::Sandbox;
 use crate::support::publishing::with_alias;
-use crate::support::{Ran, Sandbox};
 
 fn resolved(sandbox: &Sandbox, words: &str) -> String {
     let ran = sandbox
@@ -35,6 +35,7 @@ fn commits_tags_and_branches_resolve_to_the_full_commit_and_a_branch_afresh() {
             resolved(&sandbox, &format!("mine@main --repo {repo}")),
             second
         );
+        sandbox.set_repository("mine", repo);
         for rev in [
             &first,
             &first[..7],
@@ -94,7 +95,7 @@ fn an_ambiguous_prefix_is_an_error_that_lists_the_commits() {
 }
 
 #[test]
-fn a_bad_name_revision_or_repository_is_refused_and_nothing_is_remembered() {
+fn a_bad_name_revision_or_repository_is_refused() {
     let sandbox = Sandbox::new();
     sandbox.c_repository();
     for (words, message) in [
@@ -159,18 +160,35 @@ fn the_repository_defaults_to_the_crates_and_offline_takes_a_branch_as_last_seen
 }
 
 #[test]
-fn a_mistyped_repository_replaces_no_good_one_and_none_is_remembered_inside_its_own_checkout() {
+fn the_flag_beats_the_settings_repository_for_one_command_and_changes_no_file() {
     let sandbox = Sandbox::new();
     let commit = sandbox.c_repository();
-    resolved(&sandbox, "mine@main --repo repo");
-    for (typo, code) in [("ropo", 2), ("file:///no/such/place", 3)] {
+    sandbox.write("fork/file", "");
+    let forked = sandbox.commit("fork");
+    assert_eq!(resolved(&sandbox, "mine@main --repo fork"), forked);
+    assert!(!sandbox.path("etalon.yaml").exists());
+
+    sandbox.set_repository("mine", "repo");
+    let settings = sandbox.shell("cat etalon.yaml");
+    assert_eq!(resolved(&sandbox, "mine@main --repo fork"), forked);
+    sandbox
+        .run(&format!("engine fetch mine@{commit} --repo ropo"))
+        .exits(2)
+        .says("not a git repository");
+    assert_eq!(sandbox.shell("cat etalon.yaml"), settings);
+    assert_eq!(resolved(&sandbox, "mine@main"), commit);
+}
+
+#[test]
+fn a_fetch_that_fails_is_not_called_a_missing_repository() {
+    let sandbox = Sandbox::new();
+    sandbox.c_repository();
+    sandbox.shell("cd repo; rm .git/objects/$(git rev-parse HEAD:engine.c | sed 's,..,&/,')");
+    for repo in addresses(&sandbox) {
         sandbox
-            .run(&format!("engine fetch mine@{commit} --repo {typo}"))
-            .exits(code);
-        assert_eq!(resolved(&sandbox, "mine@main"), commit);
+            .run_without_docker(&format!("engine build plain@main --repo {repo}"))
+            .exits(3)
+            .says("`git fetch` from")
+            .never_says("not a git repository");
     }
-    sandbox.shell("rmdir benchmarks");
-    let mut inside = sandbox.command("engine fetch mine@main --repo .");
-    Ran::of(inside.current_dir(sandbox.path("repo"))).says("not remembered");
-    assert_eq!(sandbox.shell("cd repo; git status --porcelain"), "");
 }

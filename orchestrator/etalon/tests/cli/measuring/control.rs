@@ -151,7 +151,7 @@ fn resuming_may_raise_the_count_and_neither_it_nor_a_report_loses_a_sample() {
         sandbox
             .run(&words)
             .exits(2)
-            .says("the samples are in that file");
+            .says("the command reads that file");
     }
     sandbox
         .run("report run raw.csv --raw")

@@ -99,3 +99,22 @@ fn a_misspelt_key_gets_its_line_and_a_suggestion_and_windows_text_is_read_as_usu
         .exits(2)
         .says("mine.suite:2: no benchmark or suite named `sqlit`; did you mean `sqlite`?");
 }
+
+#[test]
+fn a_download_or_a_verification_that_finds_the_disk_full_says_so() {
+    let sandbox = Sandbox::with_image();
+    let hash = sandbox.shell("head -c 5000000 /dev/zero >large; sha256sum large | cut -c-64");
+    let url = format!("file://{}", sandbox.path("large").display());
+    sandbox.recipe(
+        "a",
+        &["true"],
+        &format!("sources: [{{url: '{url}', sha256: {hash}}}]"),
+    );
+    let script = r#"mkdir -p "$ETALON_CACHE_DIR"; mount -t tmpfs -o size=4m small "$ETALON_CACHE_DIR"; "$0" "$@""#;
+    for command in ["build", "verify"] {
+        Ran::of(&mut sandbox.unshared(script, &[command]))
+            .exits(3)
+            .says("free some space")
+            .never_says("the network");
+    }
+}

@@ -133,3 +133,42 @@ fn a_host_without_the_clients_gets_the_same_files_through_a_container() {
     );
     assert!(sandbox.containers().is_empty());
 }
+
+#[test]
+fn a_wrong_pin_of_any_kind_shows_what_was_found_and_asks_for_no_download_container() {
+    let sandbox = Sandbox::with_image();
+    let (site, hash) = serving(&sandbox, "pool/lib.tar.gz");
+    let head = sandbox.commit("lib-1.0");
+    let wrong = "a".repeat(64);
+    let itoa = "49f1f14873335454500d59611f1cf4a4b0f786f9ac11f4312a78e4cf2566695b";
+    let url = site.url();
+    let git = sandbox.path("lib-1.0").display().to_string();
+    for (source, found) in [
+        (
+            format!("url: {url}/pool/lib.tar.gz, sha256: {wrong}"),
+            &*hash,
+        ),
+        (format!("debian: pool/lib.tar.gz, sha256: {wrong}"), &hash),
+        (
+            format!("crate: itoa, version: 1.0.11, sha256: {wrong}"),
+            itoa,
+        ),
+        (format!("git: {git}, commit: {}", &wrong[..40]), &head),
+    ] {
+        sandbox.recipe("a", COPY, &format!("sources: [{{{source}}}]"));
+        // An apt that knows no snapshot archive is what sends a download to the container.
+        let settings = sandbox.write("apt.conf", "Acquire::Snapshots::URI::Origin::Debian \"\";");
+        let mut command = sandbox.command("build");
+        command
+            .env_remove("ETALON_DEBIAN_SNAPSHOT")
+            .env("APT_CONFIG", settings)
+            .env("ETALON_DEBIAN_MIRROR", &url)
+            .env("ETALON_DOWNLOADS", "auto")
+            .env("ETALON_DOWNLOAD_IMAGE", format!("{}/stock", site.host()));
+        Ran::of(&mut command)
+            .exits(1)
+            .says(found)
+            .never_says("download container");
+    }
+    assert!(sandbox.shelf("downloads").is_empty());
+}

@@ -48,6 +48,7 @@ fn the_repositorys_own_library_is_built_at_the_commit_and_the_checkout_is_untouc
 fn features_and_the_package_are_part_of_an_engines_identity() {
     let sandbox = Sandbox::with_image();
     sandbox.rust_repository();
+    sandbox.set_repository("tiny", "repo");
     sandbox.engine_package("repo/other", "other", "7", "");
     sandbox.shell(
         r#"cd repo; sed -i 's/"api"/"api", "other"/' Cargo.toml; cargo generate-lockfile -q"#,
@@ -144,6 +145,7 @@ fn submodules_and_git_dependencies_are_taken_at_their_pinned_commits() {
 fn a_recipe_with_its_own_lines_builds_an_engine_in_c() {
     let sandbox = Sandbox::with_image();
     let commit = sandbox.c_repository();
+    sandbox.set_repository("plain", "repo");
     let engine = &sandbox.measure("-e plain@main --repo repo")["engines"][0];
     assert_eq!(
         (&engine["rev"], &engine["lineage"]["builder"]),
@@ -168,7 +170,8 @@ fn a_recipe_with_its_own_lines_builds_an_engine_in_c() {
 fn a_commit_that_does_not_build_is_named_caches_nothing_and_loses_nothing() {
     let sandbox = Sandbox::with_image();
     let good = sandbox.rust_repository();
-    sandbox.run("engine build tiny@main --repo repo").exits(0);
+    sandbox.set_repository("tiny", "repo");
+    sandbox.run("engine build tiny@main").exits(0);
     for (edit, message) in [
         ("echo nonsense >>core/src/lib.rs", "full log: "),
         (
@@ -201,6 +204,7 @@ fn a_commit_that_does_not_build_is_named_caches_nothing_and_loses_nothing() {
 fn our_adapter_is_built_against_a_commit_and_mixing_builders_warns() {
     let sandbox = Sandbox::with_image();
     sandbox.toy_adapter();
+    sandbox.set_repository("toy", "repo");
     sandbox.write(
         "repo/Cargo.toml",
         "[workspace]\nmembers = [\"itoa\"]\npackage.version = \"3.0.0-dev\"\n",

@@ -25,7 +25,7 @@ fn advance(sandbox: &Sandbox) -> (u64, Vec<String>) {
     let size = code_sizes(&sandbox.measure("-e tiny@main --repo repo"))[0];
     let warm = compiled();
     sandbox
-        .run("verify -e tiny@main")
+        .run("verify -e tiny@main --repo repo")
         .exits(0)
         .says("reproduced");
     assert_eq!(

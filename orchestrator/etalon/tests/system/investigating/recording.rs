@@ -21,7 +21,7 @@ fn a_run_that_is_not_clearly_of_the_commit_is_refused() {
 
     sandbox
         .run(
-            &format!("{RUN} -e plain@{first} -e plain@main --stop-after compilation")
+            &format!("{RUN} -e plain@{first} -e plain@main --repo repo --stop-after compilation")
                 .replace(" --phase execution", ""),
         )
         .exits(0);
