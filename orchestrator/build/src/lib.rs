@@ -36,8 +36,8 @@ pub use clean::{Cleaning, Clutter, Fate, Item};
 pub use docker::docker_status;
 pub use drift::FileChange;
 pub use engine::{
-    Checkout, Choice, Engine, Listed, NATIVE, Revision, Source, Sourcing, check_library,
-    list_engines, lock_release, resolve_engines,
+    Checkout, Choice, Engine, Listed, Revision, Source, Sourcing, check_library, list_engines,
+    lock_release, resolve_engines,
 };
 pub use event::Event;
 pub use goal::Goal;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use etalon_farm::{Batch, Headway};
 use etalon_model::Digest;
-use etalon_workspace::IoContext;
+use etalon_workspace::{IoContext, describe_changes};
 use indicatif::ProgressBar;
 use serde_json::Value;
 
@@ -30,7 +30,7 @@ pub(crate) struct FarmOptions {
     executor: Executor,
 
     /// Submit the jobs and leave; the same command with --resume collects them
-    #[arg(long)]
+    #[arg(long, conflicts_with_all = ["format", "file"])]
     pub(crate) detach: bool,
 }
 
@@ -84,17 +84,22 @@ pub(crate) fn own_command(folder: &Path) -> Result<Vec<u8>, Failure> {
     ))
 }
 
-/// The batch to resume, if there is one.
+/// The batch to resume, if there is one. `name_parts` gives the parts of a question their names.
 pub(crate) fn resumable<'a>(
     context: &'a Context,
     folder: &Path,
     question: &Value,
+    name_parts: impl Fn(&Value) -> Value,
 ) -> Result<Option<Batch<'a>>, Failure> {
-    match Batch::find(folder, &context.workspace.settings.slurm)? {
-        Some(batch) if !batch.answers(question) => Err(Failure::input(
-            "cannot resume: the jobs were for other targets, inputs or settings; repeat the command that began them, or leave out --resume",
-        )),
-        found => Ok(found),
+    let batch = Batch::find(folder, &context.workspace.settings.slurm)?;
+    let changes = batch
+        .as_ref()
+        .and_then(|batch| describe_changes(&name_parts(batch.question()), &name_parts(question)));
+    match changes {
+        Some(changes) => Err(Failure::input(format!(
+            "cannot resume the jobs: {changes}; repeat the command that began them, or leave out --resume"
+        ))),
+        None => Ok(batch),
     }
 }
 

@@ -8,6 +8,15 @@ use etalon_model::Features;
 
 use crate::{Context, Failure};
 
+/// All the options of `T`, for a rule that holds for each of them.
+pub(crate) fn group_of<T: clap::Args>(name: &'static str) -> clap::ArgGroup {
+    let command = T::augment_args(clap::Command::new(name));
+    let ids = command
+        .get_arguments()
+        .map(|option| option.get_id().clone());
+    clap::ArgGroup::new(name).multiple(true).args(ids)
+}
+
 #[derive(Default, clap::Args)]
 #[command(next_help_heading = "Building")]
 pub(crate) struct BuildOptions {

@@ -14,10 +14,6 @@ use serde::{Deserialize, Serialize};
 use crate::prepare::Prepared;
 use crate::{Context, Failure};
 
-/// Of the folder that a module given by its path runs in.
-const MOST_FILES: usize = 1000;
-const MOST_BYTES: u64 = 1 << 30;
-
 /// By their paths in the folder that they arrive in.
 type Files = BTreeMap<PathBuf, Blob>;
 
@@ -64,7 +60,7 @@ impl Parcel {
                 .program
                 .as_ref()
                 .map(|(path, sha256)| (named("module", path), *sha256));
-            let mut files = working_files(own)?;
+            let mut files = working_files(own, &context.workspace.settings.cache_dir)?;
             files.insert(module.clone(), own.module.clone());
             files.extend(
                 program
@@ -187,37 +183,19 @@ impl Parcel {
 }
 
 /// Where each is to arrive, and where it is.
-fn working_files(benchmark: &Benchmark) -> Result<BTreeMap<PathBuf, PathBuf>, Failure> {
-    let folder = &benchmark.working_dir;
-    let mut names = Vec::from_iter(benchmark.identity.files.keys().map(PathBuf::from));
-    if names.is_empty() {
-        let entries = walkdir::WalkDir::new(folder)
-            .follow_links(true)
-            .into_iter()
-            .flatten()
-            .filter(|own| own.path().is_file());
-        let found = Vec::from_iter(entries.take(MOST_FILES + 1));
-        let bytes: u64 = found
-            .iter()
-            .filter_map(|own| own.path().metadata().ok())
-            .map(|own| own.len())
-            .sum();
-        if found.len() > MOST_FILES || bytes > MOST_BYTES {
-            return Err(Failure::input(format!(
-                "{} would have to travel with {}, and holds over {MOST_FILES} files or 1 GiB; give a smaller --working-dir",
-                folder.display(),
-                benchmark.identity.name
-            )));
-        }
-        names.extend(
-            found
-                .iter()
-                .filter_map(|own| Some(own.path().strip_prefix(folder).ok()?.to_owned())),
-        );
-    }
+fn working_files(
+    benchmark: &Benchmark,
+    scratch: &Path,
+) -> Result<BTreeMap<PathBuf, PathBuf>, Failure> {
+    let names = benchmark.list_files(scratch)?.files;
     Ok(names
         .iter()
-        .map(|name| (Path::new("work").join(name), folder.join(name)))
+        .map(|name| {
+            (
+                Path::new("work").join(name),
+                benchmark.working_dir.join(name),
+            )
+        })
         .collect())
 }
 

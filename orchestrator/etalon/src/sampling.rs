@@ -168,7 +168,44 @@ impl Method {
                 "--schedule duet needs one core for all workers; drop --no-pin, or give --cpus a single CPU",
             ));
         }
+        if self.recompile && settings.start_at != Phase::Compilation {
+            return Err(Failure::input(format!(
+                "--recompile has no effect with --phase {0}, which compiles once; drop it, or give --stop-after {0}",
+                settings.start_at
+            )));
+        }
+        if let Some(event) = settings
+            .measures
+            .iter()
+            .find(|event| !settings.allows(event))
+        {
+            let obstacle = if *event == Event::CODE_BYTES {
+                "only compilation has it"
+            } else if settings.uses_callgrind() {
+                "Callgrind would distort it"
+            } else {
+                "in a duet it is mostly the other workers' doing"
+            };
+            return Err(Failure::input(format!(
+                "--measure: this run cannot count {event}, since {obstacle}; measure it in a run of its own"
+            )));
+        }
         Ok(settings)
+    }
+
+    /// Refuses what has no effect where one event is followed, in one phase at a time.
+    pub(crate) fn check_for_search(&self) -> Result<(), Failure> {
+        if self.recompile {
+            return Err(Failure::input(
+                "--recompile has no effect here, since each phase is measured alone; drop it",
+            ));
+        }
+        if self.measures.len() > 1 {
+            return Err(Failure::input(
+                "a search follows one event; give --measure once",
+            ));
+        }
+        Ok(())
     }
 }
 
@@ -180,12 +217,8 @@ pub(crate) fn drop_unavailable(settings: &mut RunSettings, available: &[Event]) 
             .extract_if(.., |event| !available.contains(event)),
     );
     let names = Vec::from_iter(missing.iter().map(Event::name)).join(", ");
-    let next = match settings.uses_callgrind() || settings.schedule == Schedule::Duet {
-        true => "measure it in a run of its own",
-        false => "--measure callgrind counts instructions on any host",
-    };
     let message = format!(
-        "this run cannot count {names}, so it goes by {}; {next}",
+        "this run cannot count {names}, so it goes by {}; --measure callgrind counts instructions on any host",
         settings.deciding()
     );
     (!missing.is_empty()).then(|| Warning::new("event-unavailable", message))

@@ -4,8 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use etalon_model::{RunHeader, RunSettings};
-use etalon_workspace::IoContext;
 use etalon_workspace::run_file::{Reader, Writer};
+use etalon_workspace::{IoContext, describe_changes};
+use serde_json::json;
 
 use crate::output::check_file;
 use crate::{Context, Failure};
@@ -73,8 +74,13 @@ pub(crate) fn begin(context: &Context, path: &Path, header: &RunHeader) -> Resul
     Writer::create(path, header)
 }
 
-/// The saved run's header, if rounds taken as `wanted` says may be pooled with its own.
-pub(crate) fn resumable(path: &Path, wanted: &RunHeader) -> Result<RunHeader, Failure> {
+/// The saved run's header, if rounds taken as `wanted` says may be pooled with its own. `seed` is
+/// the one that the user gave.
+pub(crate) fn resumable(
+    path: &Path,
+    wanted: &RunHeader,
+    seed: Option<u64>,
+) -> Result<RunHeader, Failure> {
     let (mut saved, _) = Reader::open(path)?;
     // A fixed count may grow.
     saved.settings.processes = saved
@@ -86,18 +92,24 @@ pub(crate) fn resumable(path: &Path, wanted: &RunHeader) -> Result<RunHeader, Fa
         timeout_seconds: saved.settings.timeout_seconds,
         ..wanted.settings.clone()
     };
-    let differences = [
-        ("engines", saved.engines != wanted.engines),
-        ("benchmarks", saved.benchmarks != wanted.benchmarks),
-        ("settings", saved.settings != settings),
-        ("methods of measuring", saved.method != wanted.method),
-    ];
-    let difference = differences
-        .into_iter()
-        .find_map(|(what, differs)| differs.then_some(what));
-    match saved.host.difference(&wanted.host).or(difference) {
-        Some(what) => Err(Failure::input(format!(
-            "cannot resume {}: it and this command have different {what}; repeat the command that began it, or start a new run",
+    let identity = |header: &RunHeader, settings: &RunSettings| {
+        json!({
+            "host": {"arch": header.host.arch, "name": header.host.name, "processor": header.host.processor},
+            "engines": header.engines,
+            "benchmarks": header.benchmarks,
+            "settings": settings,
+            "method": header.method,
+        })
+    };
+    let mut before = identity(&saved, &saved.settings);
+    let mut now = identity(wanted, &settings);
+    if let Some(seed) = seed {
+        before["seed"] = saved.seed.into();
+        now["seed"] = seed.into();
+    }
+    match describe_changes(&before, &now) {
+        Some(changes) => Err(Failure::input(format!(
+            "cannot resume {}: {changes}; repeat the command that began it, or start a new run",
             path.display()
         ))),
         None => Ok(saved),

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use etalon_measure::{Benchmark, Engine, Headway, Machine, Supervisor};
 use etalon_model::{
-    Fault, Finding, Host, METHOD, Record, RunHeader, RunSettings, SCHEMA, Warning, one_line,
+    Event, Fault, Finding, Host, METHOD, Record, RunHeader, RunSettings, SCHEMA, Warning, one_line,
 };
 use etalon_workspace::HostGuard;
 use etalon_workspace::run_file::{Reader, Writer};
@@ -23,6 +23,8 @@ pub(crate) struct Sitting<'a> {
     pub(crate) header: RunHeader,
     /// What cannot be counted or checked.
     pub(crate) warnings: Vec<Warning>,
+    /// The event that was to decide, which the header has replaced if it cannot be counted.
+    asked_event: Event,
     pub(crate) scratch: TempDir,
     /// Where to keep what each guest last printed.
     pub(crate) logs: Option<&'a Path>,
@@ -71,8 +73,14 @@ impl<'a> Sitting<'a> {
             logs: None,
         };
         let mut abilities = supervisor.rehearse()?;
-        let dropped = sampling::drop_unavailable(&mut settings, &abilities.events);
-        abilities.warnings.extend(dropped);
+        let asked_event = settings.deciding();
+        match sampling::drop_unavailable(&mut settings, &abilities.events) {
+            Some(dropped) => abilities.warnings.push(dropped),
+            // Counters that nobody asked for are a matter for `etalon doctor`.
+            None => abilities
+                .warnings
+                .retain(|own| own.kind != "event-unavailable"),
+        }
         let header = RunHeader {
             findings: examine(context, machine, settings.cpus.as_deref()),
             events: abilities.events,
@@ -85,22 +93,29 @@ impl<'a> Sitting<'a> {
             engines,
             header,
             warnings: abilities.warnings,
+            asked_event,
             scratch,
             logs: None,
             _alone: alone,
         })
     }
 
+    /// A check must not go by another event than the one that it was given.
+    pub(crate) fn require_deciding_event(&self) -> Result<(), Failure> {
+        if self.header.settings.deciding() == self.asked_event {
+            return Ok(());
+        }
+        Err(Failure::environment(format!(
+            "this host or engine cannot count {}, which was to decide; see `etalon doctor`, \
+             or give --measure callgrind, which counts instructions on any host",
+            self.asked_event
+        )))
+    }
+
     /// Says what is amiss with the host and the run, and gives all that it said.
     pub(crate) fn announce(&self, host: &HostOptions) -> Result<Vec<Warning>, Failure> {
-        // All is built by now.
-        let findings = self
-            .header
-            .findings
-            .iter()
-            .filter(|own| own.check != "docker");
-        let findings = findings.filter_map(Finding::warning);
-        let said = Vec::from_iter(findings.chain(self.warnings.clone()));
+        let mut said = Vec::from_iter(Finding::summary(&self.header.findings));
+        said.extend(self.warnings.clone());
         for Warning { message, .. } in &said {
             self.context.warn(message);
         }

@@ -158,8 +158,8 @@ impl<'a> Batch<'a> {
         Ok(queued)
     }
 
-    pub fn answers(&self, question: &Value) -> bool {
-        self.plan.question == *question
+    pub fn question(&self) -> &Value {
+        &self.plan.question
     }
 
     pub fn name(&self) -> &str {

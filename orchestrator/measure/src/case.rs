@@ -1,14 +1,11 @@
 //! What is measured: files on disk, each with the digest that it must still have.
 
 use std::cell::Cell;
-use std::fs::{self, File};
-use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
-use etalon_model::{BenchmarkIdentity, Digest, EngineIdentity, HashingWriter, Workload};
-use etalon_workspace::{Failure, IoContext, Result};
+use etalon_model::{BenchmarkIdentity, Digest, EngineIdentity, Workload};
 
 use crate::expected::Expected;
 
@@ -63,6 +60,7 @@ pub struct Benchmark {
     pub module: PathBuf,
     /// The same benchmark as a program for the host, if that was built.
     pub program: Option<(PathBuf, Digest)>,
+    /// Its guest runs in a copy of this folder.
     pub working_dir: PathBuf,
     /// Where to look for files of expected output, in order.
     pub expected_in: Vec<PathBuf>,
@@ -83,30 +81,5 @@ impl Benchmark {
 
     pub fn has_expected_output(&self, workload: Workload) -> bool {
         Expected::find(self, workload).is_known()
-    }
-
-    /// The folder that its guest runs in. A built benchmark gets a copy at `spare`, since a guest
-    /// may write there and the cache must stay as it was built.
-    pub(crate) fn stage(&self, spare: &Path) -> Result<PathBuf> {
-        if self.identity.files.is_empty() {
-            return Ok(self.working_dir.clone());
-        }
-        for (name, expected) in &self.identity.files {
-            let (original, copy) = (self.working_dir.join(name), spare.join(name));
-            let mut source = File::open(&original).reading(&original)?;
-            let mut write = || -> io::Result<Digest> {
-                fs::create_dir_all(copy.parent().unwrap_or(spare))?;
-                let mut writer = HashingWriter::new(File::create(&copy)?);
-                io::copy(&mut source, &mut writer)?;
-                Ok(writer.finish().0)
-            };
-            if write().writing(&copy)? != *expected {
-                return Err(Failure::check(format!(
-                    "{} changed after it was checked; run again",
-                    original.display()
-                )));
-            }
-        }
-        Ok(spare.to_owned())
     }
 }

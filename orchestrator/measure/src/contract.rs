@@ -32,6 +32,22 @@ pub fn contract_faults(path: &Path) -> Result<Vec<String>> {
     Ok(faults(&bytes).unwrap_or_else(malformed))
 }
 
+/// It is false only for a core module that imports nothing with which to open or list a file.
+pub(crate) fn may_open_files(path: &Path) -> Result<bool> {
+    let bytes = fs::read(path).reading(path)?;
+    let is_harmless = |name: &str| !name.starts_with("path_") && name != "fd_readdir";
+    let is_closed = Parser::new(0)
+        .parse_all(&bytes)
+        .all(|payload| match payload {
+            Ok(Payload::Version { encoding, .. }) => encoding == Encoding::Module,
+            Ok(Payload::ImportSection(imports)) => imports
+                .into_imports()
+                .all(|import| import.is_ok_and(|import| is_harmless(import.name))),
+            other => other.is_ok(),
+        });
+    Ok(!is_closed)
+}
+
 fn faults(bytes: &[u8]) -> wasmparser::Result<Vec<String>> {
     let (mut faults, mut found) = (Vec::new(), Vec::new());
     let (mut depth, mut is_component) = (0, false);

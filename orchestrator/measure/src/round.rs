@@ -35,6 +35,10 @@ pub(crate) struct Heat<'a> {
     warnings: Vec<Warning>,
     records: Vec<Record>,
     in_engine: Duration,
+    /// Its number among the benchmark's rounds, if it is part of a run.
+    round: Option<u32>,
+    /// The number of the iteration that the workers are taking, if they are in one.
+    iteration: Option<u32>,
 }
 
 impl<'a> Heat<'a> {
@@ -43,6 +47,7 @@ impl<'a> Heat<'a> {
         bench: Bench<'a>,
         expected: &'a Expected,
         shuffle: &'a mut fastrand::Rng,
+        round: Option<u32>,
     ) -> Self {
         Self {
             benchmark,
@@ -53,6 +58,8 @@ impl<'a> Heat<'a> {
             warnings: Vec::new(),
             records: Vec::new(),
             in_engine: Duration::ZERO,
+            round,
+            iteration: None,
         }
     }
 
@@ -135,6 +142,7 @@ impl<'a> Heat<'a> {
         })?;
         let compiles_each_time = settings.stop_after == Phase::Compilation
             || (settings.recompile && !self.bench.pins_late());
+        self.iteration = Some(1);
         if !compiles_each_time {
             self.take(Phase::Compilation)?;
         }
@@ -154,12 +162,17 @@ impl<'a> Heat<'a> {
                 (fitting as u32).clamp(1, MOST_ITERATIONS)
             }
         });
-        for _ in 1..count {
+        for iteration in 2..=count {
+            self.iteration = Some(iteration);
+            for runner in &self.runners {
+                runner.worker.reset_folder()?;
+            }
             if compiles_each_time {
                 self.request(&Request::Create)?;
             }
             self.iterate(compiles_each_time)?;
         }
+        self.iteration = None;
 
         let trials = self
             .runners
@@ -280,7 +293,7 @@ impl<'a> Heat<'a> {
                 benchmark: self.benchmark.into(),
                 engine: Some(engine.identity.label.clone()),
                 kind,
-                message,
+                message: self.with_position(&message),
             }));
         } else {
             self.skip(
@@ -292,6 +305,20 @@ impl<'a> Heat<'a> {
             );
         }
         Ok(())
+    }
+
+    /// Adds the round and the iteration to the first line of a message.
+    fn with_position(&self, message: &str) -> String {
+        let numbers = [("round", self.round), ("iteration", self.iteration)];
+        let known: Vec<_> = numbers
+            .into_iter()
+            .filter_map(|(name, number)| Some(format!("{name} {}", number?)))
+            .collect();
+        if known.is_empty() {
+            return message.to_owned();
+        }
+        let (first, rest) = message.split_at(message.find('\n').unwrap_or(message.len()));
+        format!("{first} ({}){rest}", known.join(", "))
     }
 
     fn skip(&mut self, engine: &Engine, reason: String) {
@@ -341,7 +368,7 @@ impl Runner<'_> {
         for (event, count) in iteration
             .counts
             .into_iter()
-            .filter(|(event, _)| is_meaningful(event, settings))
+            .filter(|(event, _)| settings.allows(event))
         {
             samples.entry(event).or_default().push(count);
         }
@@ -352,12 +379,6 @@ impl Runner<'_> {
         }
         Ok(())
     }
-}
-
-/// In a duet, a worker's wall time and switches are mostly the others' doing.
-pub(crate) fn is_meaningful(event: &Event, settings: &RunSettings) -> bool {
-    settings.schedule != Schedule::Duet
-        || ![Event::NANOSECONDS, Event::CYCLES, Event::CONTEXT_SWITCHES].contains(event)
 }
 
 fn during(step: &'static str) -> impl Fn(Halt) -> Halt {

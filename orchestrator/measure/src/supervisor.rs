@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
+use std::rc::Rc;
 use std::time::Instant;
 
 use etalon_model::protocol::Reply;
@@ -10,8 +11,9 @@ use etalon_model::{Event, Phase, Record, RunHeader, RunSettings, Warning, Worklo
 use etalon_workspace::{Failure, Interrupt, IoContext, Result};
 
 use crate::expected::Expected;
+use crate::folder::GuestFolders;
 use crate::host::Watch;
-use crate::round::{Heat, is_meaningful};
+use crate::round::Heat;
 use crate::schedule::Schedule;
 use crate::worker::{Bench, Halt, Worker};
 use crate::{Benchmark, Engine, Machine};
@@ -55,10 +57,7 @@ impl Supervisor<'_> {
                     events: own,
                     warnings: theirs,
                 }) => {
-                    events.extend(
-                        own.into_iter()
-                            .filter(|event| is_meaningful(event, self.settings)),
-                    );
+                    events.extend(own.into_iter().filter(|event| self.settings.allows(event)));
                     warnings = theirs;
                 }
                 Ok(_) => {}
@@ -121,6 +120,7 @@ impl Supervisor<'_> {
     ) -> Result<()> {
         let (mut schedule, mut said) = (Schedule::new(header), Said::default());
         let mut iterations = vec![self.settings.iterations_per_process; self.benchmarks.len()];
+        let mut rounds = vec![0; self.benchmarks.len()];
         let mut seed = header.seed;
         for record in earlier {
             let record = record?;
@@ -141,12 +141,24 @@ impl Supervisor<'_> {
                     .into_iter()
                     .flat_map(|events| events.values());
                 iterations[index] = counts.map(|counts| counts.len() as u32).max();
+                rounds[index] += 1;
             }
         }
-        let mut staged = Vec::new();
+        let mut staged: Vec<(Rc<GuestFolders>, Expected)> = Vec::new();
         for (index, benchmark) in self.benchmarks.iter().enumerate() {
-            let folder = benchmark.stage(&self.scratch.join(index.to_string()))?;
-            staged.push((folder, Expected::find(benchmark, self.settings.workload)));
+            // Modules that lie side by side share their folders.
+            let neighbour = self.benchmarks[..index].iter().position(|other| {
+                other.working_dir == benchmark.working_dir
+                    && other.identity.files == benchmark.identity.files
+            });
+            let folders = match neighbour.map(|other| &staged[other].0) {
+                Some(folders) if !folders.is_empty() => Rc::clone(folders),
+                _ => Rc::new(GuestFolders::new(
+                    benchmark,
+                    self.scratch.join(index.to_string()),
+                )?),
+            };
+            staged.push((folders, Expected::find(benchmark, self.settings.workload)));
         }
 
         let (mut shuffle, budget) = (
@@ -155,7 +167,7 @@ impl Supervisor<'_> {
         );
         let mut watch = Watch::new(self.machine, self.settings.cpus.as_deref(), Instant::now());
         while let Some(index) = schedule.next(budget) {
-            let (benchmark, (folder, expected)) = (&self.benchmarks[index], &staged[index]);
+            let (benchmark, (folders, expected)) = (&self.benchmarks[index], &staged[index]);
             let name = &benchmark.identity.name;
             on_headway(Headway {
                 benchmark: name,
@@ -166,9 +178,10 @@ impl Supervisor<'_> {
             let began = Instant::now();
             let heat = Heat::new(
                 name,
-                self.bench().with(benchmark, folder),
+                self.bench().with(benchmark, folders),
                 expected,
                 &mut shuffle,
+                Some(rounds[index] + 1),
             );
             let mut records = heat.run(&engines, &mut iterations[index])?;
             records.extend(watch.look(Instant::now()).into_iter().map(Record::Warning));
@@ -179,6 +192,7 @@ impl Supervisor<'_> {
                     keep(&record)?;
                 }
             }
+            rounds[index] += 1;
             schedule.charge(index, began.elapsed());
         }
         Ok(())

@@ -7,6 +7,7 @@ use etalon_model::{BenchmarkFailure, Event, Phase, Record, RunSettings, Skip, Tr
 use etalon_workspace::{Interrupt, IoContext, Result};
 
 use crate::expected::Expected;
+use crate::folder::GuestFolders;
 use crate::probe::Probing;
 use crate::round::Heat;
 use crate::worker::{Bench, Worker};
@@ -39,19 +40,22 @@ impl Tryout<'_> {
         engines: &[&Engine],
         probing: Option<&'a Probing<'a>>,
     ) -> Result<Outcome> {
-        let copy = self.scratch.join("files");
-        // What an earlier guest wrote there must not reach this one. There may be no folder yet.
-        let _ = fs::remove_dir_all(&copy);
-        let folder = benchmark.stage(&copy)?;
+        let folders = GuestFolders::new(benchmark, self.scratch.join("files"))?;
         let bench = Bench {
             probing,
-            ..Bench::empty(&self.settings, self.interrupt, self.scratch).with(benchmark, &folder)
+            ..Bench::empty(&self.settings, self.interrupt, self.scratch).with(benchmark, &folders)
         };
         let (expected, mut shuffle) = (
             Expected::find(benchmark, self.settings.workload),
             fastrand::Rng::new(),
         );
-        let heat = Heat::new(&benchmark.identity.name, bench, &expected, &mut shuffle);
+        let heat = Heat::new(
+            &benchmark.identity.name,
+            bench,
+            &expected,
+            &mut shuffle,
+            None,
+        );
         let mut outcome = Outcome::default();
         for record in heat.run(engines, &mut { self.settings.iterations_per_process })? {
             match record {

@@ -17,6 +17,7 @@ use rustix::process::{
     Pid, Signal, WaitId, WaitIdOptions, WaitIdStatus, kill_process_group, waitid,
 };
 
+use crate::folder::GuestFolders;
 use crate::probe::{Probe, Probing};
 use crate::{Benchmark, Engine, launch};
 
@@ -49,7 +50,8 @@ pub(crate) struct Bench<'a> {
     pub(crate) settings: &'a RunSettings,
     pub(crate) interrupt: &'a Interrupt,
     pub(crate) scratch: &'a Path,
-    pub(crate) working_dir: &'a Path,
+    /// Without them, a worker runs in `scratch`.
+    pub(crate) folders: Option<&'a GuestFolders>,
     pub(crate) module: Option<(&'a Path, Digest)>,
     /// What native code runs in the module's place.
     pub(crate) program: Option<(&'a Path, Digest)>,
@@ -59,6 +61,7 @@ pub(crate) struct Bench<'a> {
 /// Killed when dropped, with whatever it started.
 pub(crate) struct Worker<'a> {
     bench: Bench<'a>,
+    slot: usize,
     child: Child,
     channel: BufReader<UnixStream>,
     pub(crate) stdout: PathBuf,
@@ -83,17 +86,17 @@ impl<'a> Bench<'a> {
             settings,
             interrupt,
             scratch,
-            working_dir: scratch,
+            folders: None,
             module: None,
             program: None,
             probing: None,
         }
     }
 
-    pub(crate) fn with(self, benchmark: &'a Benchmark, working_dir: &'a Path) -> Self {
+    pub(crate) fn with(self, benchmark: &'a Benchmark, folders: &'a GuestFolders) -> Self {
         let program = benchmark.program.as_ref();
         Self {
-            working_dir,
+            folders: Some(folders),
             module: Some((&benchmark.module, benchmark.identity.sha256)),
             program: program.map(|(path, sha256)| (path.as_path(), *sha256)),
             ..self
@@ -134,6 +137,7 @@ impl<'a> Worker<'a> {
         let (child, socket) = start().map_err(|error| launch::failure(bench, &error))?;
         Ok(Self {
             bench,
+            slot,
             child,
             channel: BufReader::new(socket),
             stdout,
@@ -155,6 +159,14 @@ impl<'a> Worker<'a> {
 
     pub(crate) fn take_engine_time(&mut self) -> Duration {
         std::mem::take(&mut self.in_engine)
+    }
+
+    /// Undoes whatever its guest wrote, and gives the folder that the guest runs in.
+    pub(crate) fn reset_folder(&self) -> Result<PathBuf, Failure> {
+        match self.bench.folders {
+            Some(folders) => folders.reset(self.slot),
+            None => Ok(self.bench.scratch.to_owned()),
+        }
     }
 
     /// Loads the library, if it still has its digest, and creates the engine's state.
@@ -180,7 +192,7 @@ impl<'a> Worker<'a> {
             flags: (self.bench.probing)
                 .map_or(engine.identity.flags.clone(), |own| own.flags(engine)),
             module: module.map(|(path, sha256)| (path.into(), sha256)),
-            working_dir: utf8(self.bench.working_dir)?,
+            working_dir: utf8(&self.reset_folder()?)?,
             stdout: utf8(&self.stdout)?,
             stderr: utf8(&self.stderr)?,
             cpus: self

@@ -10,6 +10,9 @@ use crate::{Digest, Event, Finding, Host, Lineage, Phase, RiskPlan};
 /// The version of the way of measuring. It changes when numbers stop being comparable.
 pub const METHOD: u32 = 1;
 
+/// The name of the engine that stands for native code.
+pub const NATIVE: &str = "native";
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RunHeader {
     pub schema: u32,
@@ -128,6 +131,19 @@ impl RunSettings {
         self.measures.contains(&Event::CALLGRIND_INSTRUCTIONS)
     }
 
+    /// Whether a run with these settings can record the event, on a host that counts it.
+    pub fn allows(&self, event: &Event) -> bool {
+        // In a duet, a worker's wall time and switches are mostly the others' doing.
+        let shared = [Event::NANOSECONDS, Event::CYCLES, Event::CONTEXT_SWITCHES];
+        if *event == Event::CODE_BYTES {
+            self.start_at == Phase::Compilation
+        } else if self.uses_callgrind() {
+            *event == Event::CALLGRIND_INSTRUCTIONS
+        } else {
+            self.schedule != Schedule::Duet || !shared.contains(event)
+        }
+    }
+
     /// Whether sampling goes on until this phase has a verdict.
     pub fn waits_for(&self, phase: Phase) -> bool {
         phase == Phase::Compilation || phase == self.stop_after
@@ -181,7 +197,8 @@ pub struct BenchmarkIdentity {
 }
 
 impl RunHeader {
-    /// Of all that decides what a benchmark's numbers mean, but for the engine and the host.
+    /// Of a benchmark's files, the workload, the method and whether it ran in a duet. Notes and the
+    /// history hold it, so its text must stay as it is.
     pub fn benchmark_digest(&self, benchmark: &BenchmarkIdentity) -> Digest {
         let mut text = format!(
             "method {} small {} duet {}\n{}\n",

@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use crate::Warning;
@@ -69,6 +71,15 @@ impl Finding {
             fix: Some(command.into()),
             ..self
         }
+    }
+
+    /// One warning for all of these that make timings noisy.
+    pub fn summary(findings: &[Self]) -> Option<Warning> {
+        let noisy = findings.iter().filter(|own| own.status == Status::Noisy);
+        let checks: BTreeSet<_> = noisy.map(|own| own.check.as_str()).collect();
+        let checks = checks.into_iter().collect::<Vec<_>>().join(", ");
+        let message = format!("the host is noisy ({checks}); `etalon doctor` says what helps");
+        (!checks.is_empty()).then(|| Warning::new("host", message))
     }
 
     pub fn warning(&self) -> Option<Warning> {

@@ -1,5 +1,6 @@
 //! Types that are stored or cross a process boundary.
 
+mod conditions;
 mod digest;
 mod event;
 mod fault;
@@ -14,12 +15,13 @@ mod profile;
 pub mod protocol;
 mod record;
 
+pub use conditions::Conditions;
 pub use digest::{Digest, HashingWriter, InvalidDigest};
 pub use event::Event;
 pub use fault::Fault;
 pub use feature::WasmFeature;
 pub use header::{
-    BenchmarkIdentity, EngineIdentity, METHOD, RunHeader, RunSettings, Schedule, Workload,
+    BenchmarkIdentity, EngineIdentity, METHOD, NATIVE, RunHeader, RunSettings, Schedule, Workload,
 };
 pub use host::{Finding, Host, Status};
 pub use lineage::{Builder, Features, Lineage, is_commit, short_rev};

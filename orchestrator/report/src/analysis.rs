@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
-use etalon_model::{Event, Phase, Profile, SCHEMA, Warning};
-use etalon_stats::{Estimate, Examiner, Judgement, RUN_RISK, Risk, Threshold, pair_trials};
+use etalon_model::{Event, Finding, Phase, Profile, SCHEMA, Warning};
+use etalon_stats::{
+    Estimate, Examiner, Judgement, Precision, RUN_RISK, Risk, Threshold, pair_trials,
+};
 use etalon_workspace::{Failure, Result, did_you_mean};
 
 use crate::diagnosis::{self, logs};
@@ -70,12 +72,14 @@ impl Report {
             failures: std::mem::take(&mut all.failures),
             skipped: std::mem::take(&mut all.skipped),
             warnings: std::mem::take(&mut all.warnings),
+            unjudged: Vec::new(),
             observations: Observations::default(),
         };
         report.summarise(&all);
         for &candidate in &order[1..] {
             report.compare(&all, [all.baseline_for(candidate, baseline), candidate]);
         }
+        report.unjudged = report.find_unjudged(&all, baseline);
         report.name_nodes(&all);
         let mut seen = HashSet::new();
         report
@@ -83,6 +87,42 @@ impl Report {
             .retain(|warning| seen.insert(warning.clone()));
         report.observations = all;
         Ok(report)
+    }
+
+    pub fn median(
+        &self,
+        benchmark: &str,
+        engine: &str,
+        phase: Phase,
+        event: &Event,
+    ) -> Option<f64> {
+        let is_wanted = |row: &&Summary| {
+            row.benchmark == benchmark
+                && row.engine == engine
+                && row.phase == phase
+                && row.event == *event
+        };
+        self.summaries.iter().find(is_wanted).map(|row| row.median)
+    }
+
+    /// Drops the rows of every other event.
+    pub fn keep_events(&mut self, names: &[String]) {
+        let is_kept = |event: &Event| names.iter().any(|name| name == event.name());
+        self.summaries.retain(|row| is_kept(&row.event));
+        self.levels.retain(|row| is_kept(&row.event));
+        self.comparisons.retain(|row| is_kept(&row.event));
+        self.geomeans.retain(|row| is_kept(&row.event));
+    }
+
+    /// The warnings as people read them, with one line for all that is amiss with the host.
+    pub fn folded_warnings(&self) -> Vec<Warning> {
+        let noise = &self.observations.noise;
+        let findings: Vec<_> = noise.iter().filter_map(Finding::warning).collect();
+        let others = self.warnings.iter().filter(|own| !findings.contains(own));
+        Finding::summary(noise)
+            .into_iter()
+            .chain(others.cloned())
+            .collect()
     }
 
     /// In the order of the benchmarks, and then of the engines.
@@ -113,8 +153,8 @@ impl Report {
                 if summary.min > 0.0 {
                     let centre = logs(series.values.iter().copied()).iter().sum::<f64>()
                         / series.values.len() as f64;
-                    let estimate =
-                        Estimate::level(&series.values, key.1.precision(), all.risk(cell, key));
+                    let precision = all.precision(cell, key);
+                    let estimate = Estimate::level(&series.values, precision, all.risk(cell, key));
                     levels
                         .entry((column, key))
                         .or_default()
@@ -165,6 +205,7 @@ impl Report {
         let [baseline, candidate] = columns.map(|column| &all.engines[column]);
         let mut estimates: BTreeMap<&Key, Vec<(usize, Estimate)>> = BTreeMap::new();
         let mut concerned = Vec::new();
+        let mut inexact = HashSet::new();
         let unlike = lineage::doubts(baseline, candidate);
         self.warnings.extend(unlike.clone());
         for (row, benchmark) in all.benchmarks.iter().enumerate() {
@@ -207,24 +248,29 @@ impl Report {
                     .warnings
                     .extend(apart.iter().chain(&unlike).cloned());
                 self.comparisons.push(comparison);
-                if estimate.ratio.is_some_and(|ratio| ratio > 0.0) {
+                if !all.is_exact(cells, key) {
+                    inexact.insert(key);
+                }
+                // A rise from zero, or a fall to it, has no place in a geomean.
+                if estimate.ratio.is_some_and(f64::is_normal) {
                     estimates.entry(key).or_default().push((row, estimate));
                 }
             }
         }
-        self.geomeans
-            .extend(estimates.into_iter().map(|(key, parts)| Geomean {
+        for (key, parts) in estimates {
+            let ratios: Vec<_> = parts.iter().map(|part| part.1).collect();
+            let judgement = Judgement::of(Estimate::geomean(&ratios), self.threshold_percent);
+            self.geomeans.push(Geomean {
                 phase: key.0,
                 event: key.1.clone(),
                 baseline: baseline.label.clone(),
                 candidate: candidate.label.clone(),
-                judgement: Judgement::of(
-                    Estimate::geomean(&Vec::from_iter(parts.iter().map(|part| part.1))),
-                    self.threshold_percent,
-                ),
+                judgement,
+                tolerated: judgement.is_tolerated() && !inexact.contains(key),
                 benchmarks: parts.len(),
                 left_out: all.names_but(concerned.iter().copied(), parts.iter().map(|part| part.0)),
-            }));
+            });
+        }
     }
 
     fn judge(
@@ -249,6 +295,7 @@ impl Report {
         );
         let [medians, means] = [|side: &Summary| side.median, |side: &Summary| side.mean]
             .map(|part| sides.map(|side| side.map_or(0.0, part)));
+        let precision = all.precision(cells[0], key);
         let (estimate, observations) = if all.are_paired(cells) {
             let pairs = shared_rounds(series);
             let symptom = all.examiner(cells[0], key).and_then(|examiner| {
@@ -259,14 +306,11 @@ impl Report {
             let warning = symptom.map(|symptom| diagnosis::describe(&place, key.0, symptom));
             self.warnings.extend(warning.clone());
             warnings.extend(warning);
-            (
-                Estimate::paired(&pairs, key.1.precision(), risks[0]),
-                pairs.len(),
-            )
+            (Estimate::paired(&pairs, precision, risks[0]), pairs.len())
         } else {
             let [a, b] = series.map(|own| &own.values[..]);
             (
-                Estimate::unpaired((a, risks[0]), (b, risks[1]), key.1.precision()),
+                Estimate::unpaired((a, risks[0]), (b, risks[1]), precision),
                 a.len().min(b.len()),
             )
         };
@@ -277,11 +321,13 @@ impl Report {
             // More time goes only to what sampling waits for.
             .filter(|_| all.examiner(cells[0], key).is_some())
             .map(|(seconds, rounds)| seconds / f64::from(*rounds));
+        let judgement = Judgement::of(estimate, self.threshold_percent);
         let comparison = Comparison {
             benchmark: all.benchmarks[row].clone(),
             phase: key.0,
             event: key.1.clone(),
-            judgement: Judgement::of(estimate, self.threshold_percent),
+            judgement,
+            tolerated: judgement.is_tolerated() && all.is_exact(cells, key),
             baseline_median: medians[0],
             candidate_median: medians[1],
             baseline_mean: means[0],
@@ -314,6 +360,14 @@ impl Observations {
     fn risk(&self, cell: &Cell, key: &Key) -> Risk {
         let pairings = self.benchmarks.len() * (self.engines.len() - 1).max(1);
         self.runs[cell.run].plan.risk(&key.1, pairings)
+    }
+
+    fn precision(&self, cell: &Cell, (_, event): &Key) -> Precision {
+        self.runs[cell.run].precision(event)
+    }
+
+    fn is_exact(&self, [baseline, _]: [&Cell; 2], key: &Key) -> bool {
+        matches!(self.precision(baseline, key), Precision::Within(_))
     }
 
     /// Only for what people decide by: the deciding event, and not instantiation beside execution.
@@ -353,7 +407,11 @@ fn find_engine(all: &Observations, wanted: &str) -> Result<usize> {
 }
 
 /// The baseline's and the candidate's cells, or why they cannot be compared.
-fn pair(all: &Observations, row: usize, columns: [usize; 2]) -> Result<[&Cell; 2], String> {
+pub(crate) fn pair(
+    all: &Observations,
+    row: usize,
+    columns: [usize; 2],
+) -> Result<[&Cell; 2], String> {
     let cell = |engine: usize| {
         let absent = || format!("it was not measured on {}", all.engines[engine].label);
         all.cells.get(&(row, engine)).ok_or_else(absent)

@@ -32,6 +32,9 @@ pub struct Report {
     pub failures: Vec<BenchmarkFailure>,
     pub skipped: Vec<Skip>,
     pub warnings: Vec<Warning>,
+    /// Each thing that a check of the deciding event should have seen, and could not.
+    #[serde(skip)]
+    pub unjudged: Vec<String>,
     #[serde(skip)]
     pub(crate) observations: Observations,
 }
@@ -134,11 +137,13 @@ pub struct Comparison {
     pub candidate: String,
     #[serde(flatten)]
     pub judgement: Judgement,
+    /// Whether an exact count has changed, though by too little for any verdict but `same`.
+    pub(crate) tolerated: bool,
     pub baseline_median: f64,
     pub candidate_median: f64,
     pub(crate) baseline_mean: f64,
     pub(crate) candidate_mean: f64,
-    pub(crate) observations: usize,
+    pub observations: usize,
     /// About how much more would turn `unsure` into a verdict.
     pub(crate) more_rounds: Option<usize>,
     pub(crate) more_seconds: Option<f64>,
@@ -165,6 +170,7 @@ pub(crate) struct Geomean {
     pub(crate) candidate: String,
     #[serde(flatten)]
     pub(crate) judgement: Judgement,
+    pub(crate) tolerated: bool,
     pub(crate) benchmarks: usize,
     pub(crate) left_out: Vec<String>,
 }

@@ -1,6 +1,7 @@
 //! From result files to summaries and comparisons, and from those to each format.
 
 mod analysis;
+mod coverage;
 mod diagnosis;
 mod document;
 mod hottest;

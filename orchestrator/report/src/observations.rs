@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use etalon_model::{
-    BenchmarkFailure, BenchmarkIdentity, Event, Host, Phase, Profile, RiskPlan, RunHeader,
-    Schedule, Skip, Warning,
+    BenchmarkFailure, BenchmarkIdentity, Event, Finding, Host, Phase, Profile, RiskPlan, RunHeader,
+    Skip, Warning,
 };
-use etalon_stats::median;
+use etalon_stats::{Precision, median};
 use etalon_workspace::Result;
 
 use crate::document::Engine;
@@ -74,6 +74,8 @@ pub(crate) struct Run {
     /// By benchmark: seconds, and the rounds that took them.
     pub(crate) spent: HashMap<usize, (f64, u32)>,
     pub(crate) engines: Vec<usize>,
+    /// The events that Sightglass counted with Callgrind, under names that do not say so.
+    pub(crate) exact_events: Vec<Event>,
 }
 
 impl Run {
@@ -86,6 +88,7 @@ impl Run {
             nodes: BTreeMap::new(),
             spent: HashMap::new(),
             engines: Vec::new(),
+            exact_events: Vec::new(),
         }
     }
 
@@ -93,15 +96,20 @@ impl Run {
         (self.nodes.get(&row)).or(self.header.as_ref().map(|own| &own.host))
     }
 
-    fn mismatch(&self, other: &Self) -> Option<&'static str> {
+    pub(crate) fn precision(&self, event: &Event) -> Precision {
+        if self.exact_events.contains(event) {
+            Event::CALLGRIND_INSTRUCTIONS.precision()
+        } else {
+            event.precision()
+        }
+    }
+
+    fn mismatch(&self, other: &Self) -> Option<String> {
         let Some((a, b)) = self.header.as_ref().zip(other.header.as_ref()) else {
-            return (self.arch != other.arch).then_some("architectures");
+            return (self.arch != other.arch).then(|| "architectures".into());
         };
-        let is_duet = |header: &RunHeader| header.settings.schedule == Schedule::Duet;
-        (a.host.difference(&b.host))
-            .or((a.settings.workload != b.settings.workload).then_some("workloads"))
-            .or((a.method != b.method || is_duet(a) != is_duet(b))
-                .then_some("methods of measuring"))
+        let hosts = a.host.difference(&b.host).map(String::from);
+        hosts.or_else(|| a.conditions().difference(&b.conditions()))
     }
 }
 
@@ -115,6 +123,8 @@ pub(crate) struct Observations {
     pub(crate) failures: Vec<BenchmarkFailure>,
     pub(crate) skipped: Vec<Skip>,
     pub(crate) warnings: Vec<Warning>,
+    /// What made any of the hosts noisy. Each is among the warnings too.
+    pub(crate) noise: Vec<Finding>,
     /// The latest of each benchmark, engine and phase.
     pub(crate) profiles: BTreeMap<(usize, usize, Phase), Profile>,
     places: HashMap<String, usize>,
@@ -194,16 +204,17 @@ impl Observations {
     }
 
     /// What differs between two cells' runs, so that their numbers cannot be compared.
-    pub(crate) fn obstacle(&self, row: usize, cells: [&Cell; 2]) -> Option<&'static str> {
+    pub(crate) fn obstacle(&self, row: usize, cells: [&Cell; 2]) -> Option<String> {
         let [a, b] = cells.map(|cell| &self.runs[cell.run]);
         let identities = a.identities.get(&row).zip(b.identities.get(&row));
         let hosts = a
             .host(row)
             .zip(b.host(row))
             .and_then(|(a, b)| a.difference(b));
-        a.mismatch(b).or(hosts).or(identities
+        let digests = identities
             .is_some_and(|(a, b)| a != b)
-            .then_some("benchmark digests"))
+            .then_some("benchmark digests");
+        a.mismatch(b).or(hosts.or(digests).map(String::from))
     }
 
     /// The baseline, unless the candidate cannot be compared with it but has the same engine

@@ -14,6 +14,21 @@ pub enum Precision {
 }
 
 impl Precision {
+    /// What to add to every count so that a zero has a logarithm, if there is a zero among them.
+    fn offset(self, baseline: &[f64], candidate: &[f64]) -> Option<f64> {
+        let least = baseline.iter().chain(candidate).copied().reduce(f64::min)?;
+        let step = match self {
+            Self::Within(_) => 1.0,
+            Self::Steps(step) => step,
+        };
+        (least == 0.0 && step > 0.0).then_some(step)
+    }
+
+    /// Whether counts could fall into two modes that are far apart, as times do.
+    fn has_modes(self) -> bool {
+        matches!(self, Self::Steps(_))
+    }
+
     /// The variance that rounding alone gives the logarithms: a step squared over twelve.
     fn log_variance(self, values: &[f64]) -> f64 {
         let Self::Steps(step) = self else { return 0.0 };
@@ -31,7 +46,9 @@ pub struct Interval {
     pub high: f64,
 }
 
-/// A ratio of candidate over baseline. What cannot be computed is `None`; the rest is finite.
+/// A ratio of candidate over baseline. What cannot be computed is `None`.
+///
+/// Where a count is zero, a sure rise has an infinite upper bound, and a sure fall a lower bound of 0.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Estimate {
     pub ratio: Option<f64>,
@@ -66,11 +83,18 @@ impl Estimate {
     /// From `(baseline, candidate)` observations that were taken in the same rounds.
     pub fn paired(pairs: &[(f64, f64)], precision: Precision, risk: Risk) -> Self {
         let (baseline, candidate): (Vec<f64>, Vec<f64>) = pairs.iter().copied().unzip();
+        if let Some(offset) = precision.offset(&baseline, &candidate) {
+            let raised: Vec<_> = pairs
+                .iter()
+                .map(|(b, c)| (b + offset, c + offset))
+                .collect();
+            return Self::paired(&raised, precision, risk).without_offset(&baseline, &candidate);
+        }
         Self::without_noise(&baseline, &candidate, precision).unwrap_or_else(|| {
             let logs: Vec<f64> = pairs.iter().map(|(b, c)| (c / b).ln()).collect();
             let floor = precision.log_variance(&baseline) + precision.log_variance(&candidate);
             Self::around(Mean::trimmed(&logs, floor), risk.at(pairs.len()))
-                .doubting(risk.may_miss_modes(pairs.len()))
+                .doubting(precision.has_modes() && risk.may_miss_modes(pairs.len()))
         })
     }
 
@@ -80,13 +104,24 @@ impl Estimate {
         (candidate, candidate_risk): (&[f64], Risk),
         precision: Precision,
     ) -> Self {
+        if let Some(offset) = precision.offset(baseline, candidate) {
+            let [before, after]: [Vec<f64>; 2] =
+                [baseline, candidate].map(|own| own.iter().map(|count| count + offset).collect());
+            return Self::unpaired(
+                (&before, baseline_risk),
+                (&after, candidate_risk),
+                precision,
+            )
+            .without_offset(baseline, candidate);
+        }
         Self::without_noise(baseline, candidate, precision).unwrap_or_else(|| {
             let difference = log_mean(candidate, precision).minus(log_mean(baseline, precision));
             let alpha = baseline_risk
                 .at(baseline.len())
                 .min(candidate_risk.at(candidate.len()));
+            let rounds = baseline.len().min(candidate.len());
             Self::around(difference, alpha)
-                .doubting(baseline_risk.may_miss_modes(baseline.len().min(candidate.len())))
+                .doubting(precision.has_modes() && baseline_risk.may_miss_modes(rounds))
         })
     }
 
@@ -138,7 +173,7 @@ impl Estimate {
         Self::without_logarithms(baseline, candidate).or_else(exact)
     }
 
-    /// The answer for samples that are empty, all one count, or hold a zero.
+    /// The answer for samples that are empty, all one count, or have no logarithm.
     fn without_logarithms(baseline: &[f64], candidate: &[f64]) -> Option<Self> {
         let (Some(first), Some(_)) = (baseline.first(), candidate.first()) else {
             return Some(Self::default());
@@ -154,11 +189,36 @@ impl Estimate {
                 }),
             });
         }
-        let mean = |values: &[f64]| values.iter().sum::<f64>() / values.len() as f64;
         counts.any(|&count| count <= 0.0).then(|| Self {
             ratio: Some(mean(candidate) / mean(baseline)).filter(|ratio| ratio.is_finite()),
             interval: None,
         })
+    }
+
+    /// Turns the estimate for counts with an offset into one for the counts themselves. An offset
+    /// draws a ratio towards 1, so the bound nearer to 1 still holds, and the other is unknown.
+    pub(crate) fn without_offset(self, baseline: &[f64], candidate: &[f64]) -> Self {
+        let ratio = mean(candidate) / mean(baseline);
+        if ratio.is_nan() {
+            return self;
+        }
+        let interval = self.interval.and_then(|Interval { low, high }| {
+            let rise = Interval {
+                low: low.min(ratio),
+                high: f64::INFINITY,
+            };
+            let fall = Interval {
+                low: 0.0,
+                high: high.max(ratio),
+            };
+            [rise, fall]
+                .into_iter()
+                .find(|own| own.low > 1.0 || own.high < 1.0)
+        });
+        Self {
+            ratio: (ratio.is_finite() || interval.is_some()).then_some(ratio),
+            interval,
+        }
     }
 
     /// Where a few rounds could have missed a second mode, a change that modes could explain is
@@ -192,6 +252,10 @@ impl Estimate {
             interval,
         }
     }
+}
+
+fn mean(values: &[f64]) -> f64 {
+    values.iter().sum::<f64>() / values.len() as f64
 }
 
 fn log_mean(values: &[f64], precision: Precision) -> Mean {

@@ -16,7 +16,7 @@ mod symptoms;
 mod verdict;
 
 pub use estimate::{Estimate, Interval, Precision, pair_trials};
-pub use recorded::Noise;
+pub use recorded::{Noise, lower_median};
 pub use risk::{RUN_RISK, Risk, Stopping};
 pub use shifts::{Shift, find_shifts};
 pub use side::Side;

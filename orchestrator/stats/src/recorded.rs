@@ -2,22 +2,27 @@
 //!
 //! There are too few for the joint confidence of a run. An interval here is three standard errors
 //! either way, from whatever noise the series has shown, and has no width if it has shown none.
+//! The noise comes from medians over commits, so that no single commit can hide a change.
 
-use crate::student::{Mean, critical_value};
+use crate::estimate::WIDEST_MODES;
+use crate::student::Mean;
 use crate::{Estimate, Interval, Precision};
 
 const STANDARD_ERRORS: f64 = 3.0;
 /// With fewer, a real change or two would be taken for the noise.
 const LEAST_STEPS: usize = 4;
+/// With fewer, one commit's repeats would decide the noise.
+const LEAST_REPEATED: usize = 3;
 /// Half of all differences between two normal values are within this many of one's deviations.
 const MEDIAN_STEP: f64 = 0.954;
 
-/// How much a series varies when nothing changes, in logarithms.
+/// How much a series varies when nothing changes, as deviations of logarithms.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Noise {
     /// Among repeats on one commit.
-    variance: f64,
-    freedom: f64,
+    within: Option<f64>,
+    /// How many commits have repeats.
+    repeated: usize,
     /// From one commit to the next, once there are enough.
     between: Option<f64>,
 }
@@ -25,64 +30,100 @@ pub struct Noise {
 impl Noise {
     /// From each commit's `repeats`, and the `steps` between neighbours that no one accounted for.
     pub fn of(repeats: &[&[f64]], steps: &[[&[f64]; 2]], precision: Precision) -> Self {
-        let (mut squares, mut freedom) = (0.0, 0.0);
-        for mean in repeats.iter().filter_map(|values| log_mean(values)) {
-            squares += mean.variance * (mean.freedom + 1.0) * mean.freedom;
-            freedom += mean.freedom;
-        }
-        let size = |[before, after]: &[&[f64]; 2]| {
-            Some((log_mean(after)?.value - log_mean(before)?.value).abs())
-        };
-        let mut sizes = Vec::from_iter(steps.iter().filter_map(size));
-        sizes.sort_by(f64::total_cmp);
+        let deviations: Vec<f64> = repeats.iter().filter_map(|own| deviation(own)).collect();
+        let sizes: Vec<f64> = steps.iter().filter_map(|&[a, b]| gap(a, b)).collect();
         let between = match precision {
             // Each step of an exact count is real.
             Precision::Within(_) => Some(0.0),
-            _ if sizes.len() < LEAST_STEPS => None,
-            _ => Some((sizes[(sizes.len() - 1) / 2] / MEDIAN_STEP).powi(2)),
+            Precision::Steps(_) if sizes.len() < LEAST_STEPS => None,
+            Precision::Steps(_) => lower_median(&sizes).map(|size| size / MEDIAN_STEP),
         };
         Self {
-            variance: squares / f64::max(freedom, 1.0),
-            freedom,
+            within: lower_median(&deviations),
+            repeated: deviations.len(),
             between,
         }
     }
 
     /// Whether anything at all tells how much the series varies.
     pub fn is_known(self) -> bool {
-        self.freedom > 0.0 || self.between.is_some()
+        self.within.is_some() || self.between.is_some()
     }
 
     pub fn compare(self, baseline: &[f64], candidate: &[f64]) -> Estimate {
-        let (Some(before), Some(after)) = (log_mean(baseline), log_mean(candidate)) else {
-            return without_logarithms(baseline, candidate);
+        let (Some(before), Some(after)) = (lower_median(baseline), lower_median(candidate)) else {
+            return Estimate::default();
         };
-        let shares = (baseline.len() as f64).recip() + (candidate.len() as f64).recip();
-        // Two or three repeats may agree by chance.
-        let errors = critical_value(self.freedom, 0.05).map_or(0.0, |t| t.max(STANDARD_ERRORS));
-        let margin = f64::max(
-            errors * (self.variance * shares).sqrt(),
-            STANDARD_ERRORS * (2.0 * self.between.unwrap_or(0.0)).sqrt(),
-        );
-        let change = after.value - before.value;
-        let [low, ratio, high] = [-margin, 0.0, margin].map(|offset| (change + offset).exp());
-        Estimate {
-            ratio: ratio.is_normal().then_some(ratio),
-            interval: (low.is_normal() && high.is_normal()).then_some(Interval { low, high }),
+        if before < 0.0 || after < 0.0 {
+            return if before == after {
+                Estimate::UNCHANGED
+            } else {
+                Estimate::default()
+            };
+        }
+        let offset = offset(&[before, after]);
+        let ratio = |value: f64| (value + offset) / (before + offset);
+        let reach = self.margin([baseline.len(), candidate.len()]).exp();
+        // Of two values that disagree, either may be the true one.
+        let upper = candidate.iter().map(|value| -value).collect::<Vec<_>>();
+        let upper = lower_median(&upper).map_or(after, |value| -value);
+        let interval = Interval {
+            low: ratio(after) / reach,
+            high: f64::max(ratio(after) * reach, ratio(upper)),
+        };
+        let estimate = Estimate {
+            ratio: Some(ratio(after)),
+            interval: Some(interval),
+        };
+        if offset > 0.0 {
+            estimate.without_offset(&[before], &[after])
+        } else {
+            estimate
+        }
+    }
+
+    /// Half the width of the interval between two commits with this many repeats.
+    fn margin(self, counts: [usize; 2]) -> f64 {
+        let shares: f64 = counts.iter().map(|&count| (count as f64).recip()).sum();
+        let by_repeats = STANDARD_ERRORS * self.within.unwrap_or(0.0) * shares.sqrt();
+        let by_steps = (self.between).map(|between| STANDARD_ERRORS * between * 2_f64.sqrt());
+        match by_steps {
+            _ if self.repeated >= LEAST_REPEATED => by_repeats.max(by_steps.unwrap_or(0.0)),
+            Some(margin) => margin,
+            None => by_repeats.min(WIDEST_MODES.ln()),
         }
     }
 }
 
-fn log_mean(values: &[f64]) -> Option<Mean> {
-    let logs = Vec::from_iter(values.iter().map(|value| value.ln()));
-    Some(Mean::of(&logs, 0.0)).filter(|mean| mean.value.is_finite())
+/// The middle value, or the lower of the middle two. A disturbance only ever adds to a cost, so
+/// this is the level of a commit that was measured again after one.
+pub fn lower_median(values: &[f64]) -> Option<f64> {
+    let mut sorted = values.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    sorted.get(sorted.len().checked_sub(1)? / 2).copied()
 }
 
-/// A zero has no ratio to anything but itself.
-fn without_logarithms(baseline: &[f64], candidate: &[f64]) -> Estimate {
-    let mut all = baseline.iter().chain(candidate);
-    match baseline.first().zip(candidate.first()) {
-        Some((first, _)) if all.all(|value| value == first) => Estimate::UNCHANGED,
-        _ => Estimate::default(),
-    }
+/// What to add to each of these counts, so that a zero has a logarithm too.
+fn offset(values: &[f64]) -> f64 {
+    f64::from(values.contains(&0.0))
+}
+
+fn deviation(repeats: &[f64]) -> Option<f64> {
+    let offset = offset(repeats);
+    let logs: Vec<f64> = repeats.iter().map(|value| (value + offset).ln()).collect();
+    let variance = (logs.len() > 1).then(|| Mean::of(&logs, 0.0).variance * logs.len() as f64)?;
+    Some(variance.sqrt()).filter(|deviation| deviation.is_finite())
+}
+
+/// How far apart the ranges of two commits' values are. A repeat can only narrow it.
+fn gap(first: &[f64], second: &[f64]) -> Option<f64> {
+    let offset = offset(first).max(offset(second));
+    let ends = |values: &[f64]| {
+        let logs = values.iter().map(|value| (value + offset).ln());
+        Some((logs.clone().reduce(f64::min)?, logs.reduce(f64::max)?))
+    };
+    let (first_low, first_high) = ends(first)?;
+    let (second_low, second_high) = ends(second)?;
+    let gap = f64::max(first_low - second_high, second_low - first_high);
+    gap.is_finite().then_some(gap.max(0.0))
 }

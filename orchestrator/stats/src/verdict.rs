@@ -101,6 +101,8 @@ impl Verdict {
 }
 
 /// An estimate of candidate over baseline with its verdict, as documents give them.
+///
+/// They hold no infinity, so a rise from zero has a `low` but no `ratio` or `high`.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Judgement {
     pub ratio: Option<f64>,
@@ -112,9 +114,9 @@ pub struct Judgement {
 impl Judgement {
     pub fn of(estimate: Estimate, threshold: Threshold) -> Self {
         Self {
-            ratio: estimate.ratio,
+            ratio: estimate.ratio.filter(|ratio| ratio.is_finite()),
             low: estimate.interval.map(|interval| interval.low),
-            high: estimate.interval.map(|interval| interval.high),
+            high: (estimate.interval.map(|interval| interval.high)).filter(|high| high.is_finite()),
             verdict: Verdict::of(estimate, threshold),
         }
     }
@@ -130,10 +132,18 @@ impl Judgement {
     }
 
     pub fn estimate(self) -> Estimate {
-        let bounds = self.low.zip(self.high);
+        let high = self.high.unwrap_or(f64::INFINITY);
+        let interval = self.low.map(|low| Interval { low, high });
         Estimate {
-            ratio: self.ratio,
-            interval: bounds.map(|(low, high)| Interval { low, high }),
+            ratio: self.ratio.or(interval.map(|_| f64::INFINITY)),
+            interval,
         }
+    }
+
+    /// Whether the verdict is `Same` though the interval shows a change, which is too small to matter.
+    pub fn is_tolerated(self) -> bool {
+        let is_change =
+            self.low.is_some_and(|low| low > 1.0) || self.high.is_some_and(|high| high < 1.0);
+        self.verdict == Verdict::Same && is_change
     }
 }

@@ -4,6 +4,7 @@
 mod atomic;
 mod cache;
 mod catalogue;
+mod changes;
 mod checksums;
 mod configurations;
 pub mod disk;
@@ -32,6 +33,7 @@ mod yaml;
 pub use atomic::{draft_of, write_atomically};
 pub use cache::{Cache, Shelf, Shelved};
 pub use catalogue::Catalogue;
+pub use changes::describe_changes;
 pub use checksums::{FileDigest, Input, InputKind, Pinned, Record};
 pub use configurations::Configuration;
 pub use failure::{Failure, IoContext, Result};

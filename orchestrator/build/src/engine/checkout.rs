@@ -69,15 +69,17 @@ impl Checkout {
             .repositories
             .iter()
             .find(|(_, address)| is_here(address));
-        let name = listed
-            .map(|(name, _)| name)
-            .or(packages.engine(&engines).map(|engine| &engine.name));
-        let name = name.cloned().unwrap_or_else(|| {
-            root.file_name()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .into_owned()
-        });
+        let folder = root.file_name().unwrap_or_default().to_string_lossy();
+        let names = [
+            listed.map(|(name, _)| name.as_str()),
+            packages.engine(&engines).map(|engine| engine.name.as_str()),
+            Some(&folder),
+        ];
+        let name = names
+            .into_iter()
+            .flatten()
+            .find(|name| packages.may_be_named(name, &engines))
+            .map_or_else(|| format!("{folder}-tree"), String::from);
 
         let git = Git::new(session.workspace, &root);
         let commit = git.line(&["rev-parse", "--verify", "HEAD"])?.ok();

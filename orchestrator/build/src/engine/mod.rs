@@ -26,7 +26,7 @@ pub(crate) use library::check_files;
 pub use library::check_library;
 pub use listing::{Listed, list_engines};
 pub use release::lock_release;
-pub use resolve::{Engine, NATIVE, Sourcing, resolve_engines};
+pub use resolve::{Engine, Sourcing, resolve_engines};
 pub use revision::{Choice, Revision};
 pub(crate) use revision::{Identity, Point};
 pub use source::Source;

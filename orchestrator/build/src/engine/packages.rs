@@ -88,6 +88,13 @@ impl Packages {
             .find(|engine| engine.recipe.crate_name.as_ref().is_some_and(is_here))
     }
 
+    /// Whether a build of these may carry this name. An engine that wraps a crate must have it here.
+    pub(super) fn may_be_named(&self, name: &str, engines: &[Target]) -> bool {
+        let namesake = engines.iter().find(|engine| engine.name == name);
+        let wrapped = namesake.and_then(|engine| engine.recipe.crate_name.as_ref());
+        wrapped.is_none_or(|wrapped| self.named(wrapped).is_some())
+    }
+
     fn libraries(&self) -> impl Iterator<Item = &Package> {
         self.0.iter().filter(|package| package.cdylib.is_some())
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::env;
 use std::path::{Path, PathBuf};
 
+use etalon_model::NATIVE;
 use etalon_workspace::{Failure, Kind, Result, Target, existing_file, is_name};
 
 use super::repository::Repository;
@@ -17,9 +18,6 @@ pub enum Engine {
     /// No engine: each benchmark is built for the host.
     Native,
 }
-
-/// The word for [`Engine::Native`].
-pub const NATIVE: &str = "native";
 
 /// The options that say where an engine's source is, and what of it to build.
 #[derive(Clone, Debug, Default)]

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use etalon_model::NATIVE;
 use etalon_workspace::{Failure, Kind, Result};
 
 use super::resolve::{check_name, check_rev, chosen_repository};
@@ -14,7 +15,7 @@ pub struct Source(Revision);
 
 impl Source {
     pub fn open(session: &Session, name: &str, sourcing: &Sourcing) -> Result<Self> {
-        if name.contains(['@', '/']) || name == super::NATIVE {
+        if name.contains(['@', '/']) || name == NATIVE {
             return Err(Failure::input(format!(
                 "-e {name}: this builds the commits of a repository, so give an engine's name alone"
             )));

@@ -138,6 +138,14 @@ impl Stage<'_> {
             None => self.session.workspace.reachable(Kind::Engine)?,
         };
         let packages = Packages::new(snapshot.manifests().filter_map(Package::of_manifest));
+        if !packages.may_be_named(name, &engines) {
+            let all = self.session.workspace.reachable(Kind::Engine)?;
+            let other = packages.engine(&all).map_or("NAME", |engine| &engine.name);
+            return Err(Failure::input(format!(
+                "{source} does not hold {name}'s crate at this commit, so a build of it would not be {name}; \
+                 name what it holds, as in `-e {other}`, or give another repository"
+            )));
+        }
         let (library, usual) = packages.choose(choice, &engines)?;
         let (mut target, into) = match &library {
             Library::Own(package) => (self.own_library(package, &snapshot)?, Path::new("")),

@@ -3,9 +3,9 @@
 use std::fs;
 use std::path::PathBuf;
 
-use etalon_build::{Checksums, Goal, NATIVE, Reach};
+use etalon_build::{Checksums, Goal, Reach};
 use etalon_measure::{Benchmark, Engine, Tryout};
-use etalon_model::{RunSettings, Workload};
+use etalon_model::{NATIVE, RunSettings, Workload};
 use etalon_workspace::{Benchmark as Selected, Kind, write_atomically};
 
 use super::selection::{Selection, natives};

@@ -9,6 +9,7 @@ use etalon_report::{Judging, Report};
 
 use crate::host::HostOptions;
 use crate::lineup::Staging;
+use crate::options::group_of;
 use crate::output::check_apart;
 use crate::prepare::{Prepared, select};
 use crate::presenting::profiles::ProfileOptions;
@@ -17,6 +18,12 @@ use crate::sitting::{self, Sitting};
 use crate::{Context, Failure, profiling, saving};
 
 #[derive(clap::Args)]
+#[command(groups = [
+    group_of::<Staging>("staging").conflicts_with("from"),
+    group_of::<Sampling>("sampling").conflicts_with("from"),
+    group_of::<HostOptions>("host").conflicts_with("from"),
+    group_of::<ProfileOptions>("results").conflicts_with("profiler"),
+])]
 pub(crate) struct Args {
     /// Benchmarks, by name, suite, glob, or path of a .wasm or .suite file [default: the default suite]
     #[arg(value_name = "TARGET")]
@@ -31,11 +38,11 @@ pub(crate) struct Args {
     save: Option<PathBuf>,
 
     /// Show the profiles that this run file holds, and take none
-    #[arg(long, value_name = "RUN_FILE", conflicts_with_all = ["targets", "engines", "engine_flags", "phase", "save", "profiler"])]
+    #[arg(long, value_name = "RUN_FILE", conflicts_with_all = ["targets", "phase", "save", "profiler"])]
     from: Option<PathBuf>,
 
     /// Run the worker under this command instead; {benchmark} and {engine} stand for their names
-    #[arg(long, value_name = "COMMAND", conflicts_with_all = ["save", "measure", "frequency", "format", "file"])]
+    #[arg(long, value_name = "COMMAND", conflicts_with_all = ["save", "measure", "frequency"])]
     profiler: Option<String>,
 
     #[command(flatten)]
@@ -58,9 +65,9 @@ struct Sampling {
     #[arg(short, long, value_enum, value_name = "WHAT")]
     measure: Option<Measure>,
 
-    /// Samples in each second of CPU time
-    #[arg(long, value_name = "HERTZ", value_parser = value_parser!(u32).range(10..=20_000), default_value_t = profiling::DEFAULT_FREQUENCY)]
-    frequency: u32,
+    /// Samples in each second of CPU time [default: 1999]
+    #[arg(long, value_name = "HERTZ", value_parser = value_parser!(u32).range(10..=20_000))]
+    frequency: Option<u32>,
 
     /// How many rounds to take [default: 8; 2 with Callgrind; 1 with --profiler]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
@@ -105,6 +112,11 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
     args.results.check(args.staging.lineup.words()?.len())?;
     let tool = args.profiler.as_deref().map(split).transpose()?;
     let counts = sampling.measure == Some(Measure::Callgrind);
+    if counts && sampling.frequency.is_some() {
+        return Err(Failure::input(
+            "--frequency is for sampling, and Callgrind counts every instruction; drop it",
+        ));
+    }
     let settings = RunSettings {
         processes: sampling.processes,
         iterations_per_process: sampling.iterations_per_process,
@@ -118,7 +130,7 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
         .staging
         .prepare(context, (&selected, Checksums::Check))?;
     let cases = (&prepared.benchmarks[..], &prepared.engines[..]);
-    let mut sitting = Sitting::open((context, &machine), cases, settings.clone(), None)?;
+    let sitting = Sitting::open((context, &machine), cases, settings.clone(), None)?;
     args.host.accept(&sitting.header.findings)?;
     if let Some(words) = tool {
         return under_tool(
@@ -129,10 +141,6 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
             sitting.scratch.path(),
         );
     }
-    // A profile needs no counters.
-    sitting
-        .warnings
-        .retain(|warning| warning.kind != "event-unavailable");
     let mut writer = sitting.begin(&path, prepared.unbuilt())?;
     context
         .progress
@@ -140,7 +148,7 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
     let taken = profiling::take(
         context,
         &settings,
-        sampling.frequency,
+        sampling.frequency.unwrap_or(profiling::DEFAULT_FREQUENCY),
         cases,
         &mut |record| writer.append(&record),
     );

@@ -21,6 +21,13 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
             "--raw would pool the samples of these files; convert one at a time",
         ));
     }
+    let options = &args.options;
+    let is_judging = options.threshold.is_some() || options.baseline.is_some();
+    if options.raw && is_judging && !options.has_checks() {
+        return Err(Failure::input(
+            "--raw prints samples, on which --threshold and --baseline have no effect; drop them",
+        ));
+    }
     let Some(mut raw) = args.options.raw_stream()? else {
         return args.options.present(context, &args.files, &[]);
     };

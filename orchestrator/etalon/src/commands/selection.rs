@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use etalon_build::{Engine, Goal, NATIVE, Session};
+use etalon_build::{Engine, Goal, Session};
+use etalon_model::NATIVE;
 use etalon_workspace::{Benchmark, Kind, Target, Workspace};
 
 use crate::Failure;

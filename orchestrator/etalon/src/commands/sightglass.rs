@@ -52,10 +52,16 @@ pub(crate) struct Benchmark {
     #[arg(long, value_name = "N", default_value = "10", value_parser = value_parser!(u32).range(1..))]
     iterations_per_process: u32,
     /// Print every sample instead of a report
-    #[arg(long)]
+    #[arg(long, conflicts_with_all = ["significance_level", "summary", "show_instantiation", "show_insignificant", "color"])]
     raw: bool,
     /// The format of --raw
-    #[arg(short = 'f', long, value_name = "FORMAT", default_value = "json")]
+    #[arg(
+        short = 'f',
+        long,
+        value_name = "FORMAT",
+        default_value = "json",
+        requires = "raw"
+    )]
     output_format: DataFormat,
     /// Write to this file instead of standard output
     #[arg(short, long, value_name = "FILE")]
@@ -104,7 +110,7 @@ struct Run {
 impl Benchmark {
     /// The words of the same `etalon run`.
     fn words(&self) -> Vec<OsString> {
-        let mut words: Vec<OsString> = vec!["etalon benchmark".into(), "--recompile".into()];
+        let mut words: Vec<OsString> = vec!["etalon benchmark".into()];
         let mut set = |name: &str, value: &dyn std::fmt::Display| {
             words.push(format!("--{name}={value}").into())
         };
@@ -127,6 +133,7 @@ impl Benchmark {
             .iter()
             .for_each(|phase| set("phase", phase));
         let switches = [
+            (self.benchmark_phase.is_none(), "--recompile"),
             (self.small_workloads, "--small-workload"),
             (!self.pin, "--no-pin"),
             (self.keep_logs, "--keep-logs"),
@@ -215,7 +222,7 @@ impl Summarize {
             ));
         }
         let format = match self.output_format {
-            None => return options.show(context, &report, &[]),
+            None => return options.show(context, report, &[]),
             Some(DataFormat::Json) => sightglass::Format::Json,
             Some(DataFormat::Csv) => sightglass::Format::Csv,
         };

@@ -13,6 +13,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::lineup::Staging;
+use crate::options::{SourceOptions, group_of};
 use crate::output::Printing;
 use crate::prepare::Prepared;
 use crate::{Context, Failure};
@@ -23,13 +24,14 @@ const SENSIBLE_MILLISECONDS: std::ops::Range<f64> = 5.0..2000.0;
 const LEAST_GAP: Duration = Duration::from_millis(1100);
 
 #[derive(clap::Args)]
+#[command(group = group_of::<SourceOptions>("source").conflicts_with("no_run"))]
 pub(crate) struct Args {
     /// Modules or components by path, or benchmarks by name, suite or glob
     #[arg(required = true, value_name = "TARGET")]
     files: Vec<String>,
 
     /// Check imports, exports and features only, with no engine
-    #[arg(long, conflicts_with_all = ["engines", "engine_flags"])]
+    #[arg(long, conflicts_with_all = ["engines", "engine_flags", "names"])]
     no_run: bool,
 
     /// Exit with 1 for a warning too

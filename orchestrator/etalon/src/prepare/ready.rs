@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use etalon_build::{Artifact, Goal, NATIVE, NATIVE_EXTENSION, check_library};
+use etalon_build::{Artifact, Goal, NATIVE_EXTENSION, check_library};
 use etalon_measure::{Benchmark as ReadyBenchmark, Engine as ReadyEngine};
-use etalon_model::{BenchmarkIdentity, Digest, EngineIdentity};
+use etalon_model::{BenchmarkIdentity, Digest, EngineIdentity, NATIVE};
 use etalon_workspace::{IoContext, Target, did_you_mean, existing_file};
 
 use crate::Failure;

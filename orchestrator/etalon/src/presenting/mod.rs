@@ -33,7 +33,7 @@ pub(crate) struct ReportOptions {
     #[arg(long, alias = "baseline-engine", value_name = "NAME")]
     pub(crate) baseline: Option<String>,
 
-    /// Show tables for this event, or `all`; repeat for more [default: wall time, or what --measure named]
+    /// Show this event, or `all`; repeat for more [default: wall time, or what --measure named]
     #[arg(long = "event", value_name = "EVENT")]
     pub(crate) events: Vec<String>,
 
@@ -54,7 +54,7 @@ pub(crate) struct ReportOptions {
     pretty: bool,
 
     /// Print every sample instead of a report, as it comes, in Sightglass's JSON or CSV
-    #[arg(long)]
+    #[arg(long, conflicts_with_all = ["events", "summary", "pretty", "color"])]
     pub(crate) raw: bool,
 
     /// When to colour changes
@@ -72,8 +72,9 @@ pub(crate) struct ReportOptions {
     pub(crate) changes_only: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 pub(crate) enum Format {
+    #[default]
     Text,
     #[value(alias = "md")]
     Markdown,
@@ -109,6 +110,13 @@ impl ReportOptions {
             return Err(Failure::input(
                 "--raw prints JSON or CSV; give one of those to --format",
             ));
+        }
+        let format = self.destination.format(self.format)?;
+        if self.pretty && format != Format::Json {
+            return Err(Failure::input("--pretty indents JSON; add --format json"));
+        }
+        if self.color == ColorChoice::Always && format != Format::Text {
+            return Err(Failure::input("--color is for the text format; drop it"));
         }
         self.destination.check()
     }
@@ -155,28 +163,30 @@ impl ReportOptions {
         files: &[PathBuf],
         said: &[Warning],
     ) -> Result<ExitCode, Failure> {
-        self.show(context, &self.report(files)?, said)
+        self.show(context, self.report(files)?, said)
     }
 
     pub(crate) fn show(
         &self,
         context: &Context,
-        report: &Report,
+        mut report: Report,
         said: &[Warning],
     ) -> Result<ExitCode, Failure> {
-        let format = self.chosen_format().unwrap_or(Format::Text);
-        let is_on_screen = format == Format::Text
-            && !self.raw
-            && self.destination.file.is_none()
-            && io::stdout().is_terminal();
+        let format = self.chosen_format().unwrap_or_default();
+        let mut errors = self.objections(&report);
+        if let (Shown::Named(names), Format::Json | Format::Csv) = (self.shown(), format) {
+            report.keep_events(&names);
+        }
+        // Text on standard output is read along with standard error, so the two share the warnings.
+        let is_printed = format == Format::Text && !self.raw && self.destination.file.is_none();
         if !self.raw {
+            let seen = if is_printed { said } else { &[] };
             self.destination
-                .write(&self.render(report, format, is_on_screen, said)?)?;
+                .write(&self.render(&report, format, seen)?)?;
         }
-        if !is_on_screen {
-            warn_of(context, report, said);
+        if !is_printed {
+            warn_of(context, &report, said);
         }
-        let mut errors = self.objections(report);
         errors.extend(report.failures.iter().map(|failure| {
             let cause = failure.message.lines().next().unwrap_or_default();
             format!("{}: {cause}", failure.place())
@@ -184,19 +194,18 @@ impl ReportOptions {
         Ok(context.fail_for(&errors))
     }
 
-    fn render(
-        &self,
-        report: &Report,
-        format: Format,
-        is_on_screen: bool,
-        said: &[Warning],
-    ) -> Result<String, Failure> {
+    fn shown(&self) -> Shown {
+        match &self.events[..] {
+            [] => Shown::Usual,
+            names if names.iter().any(|name| name == "all") => Shown::All,
+            names => Shown::Named(names.to_vec()),
+        }
+    }
+
+    fn render(&self, report: &Report, format: Format, seen: &[Warning]) -> Result<String, Failure> {
+        let is_on_screen = self.destination.file.is_none() && io::stdout().is_terminal();
         let view = View {
-            shown: match &self.events[..] {
-                [] => Shown::Usual,
-                names if names.iter().any(|name| name == "all") => Shown::All,
-                names => Shown::Named(names.to_vec()),
-            },
+            shown: self.shown(),
             summaries: self.summary,
             hide_instantiation: self.hide_instantiation,
             changes_only: self.changes_only,
@@ -213,7 +222,7 @@ impl ReportOptions {
             serde_json::to_string
         };
         match format {
-            Format::Text => Ok(report.text(&view, if is_on_screen { said } else { &[] })),
+            Format::Text => Ok(report.text(&view, seen)),
             Format::Markdown => Ok(report.markdown(&view)),
             Format::Json => Ok(json(report).map_err(Failure::input)? + "\n"),
             Format::Csv => report.csv(),
@@ -226,7 +235,7 @@ impl ReportOptions {
             return Vec::new();
         };
         let rows = Vec::from_iter(report.comparisons.iter().filter(|row| row.is_deciding));
-        if rows.is_empty() {
+        if rows.is_empty() && report.unjudged.is_empty() {
             return vec![
                 "--fail-on has no comparison to judge; measure two engines on one benchmark".into(),
             ];
@@ -245,17 +254,8 @@ impl ReportOptions {
                 row.benchmark, row.candidate, row.phase
             ))
         };
-        // Losing a feature is a regression too.
-        let is_skipped = |benchmark: &str| {
-            let mut skips = report.skipped.iter();
-            skips.any(|skip| skip.benchmark == benchmark && skip.engine == rows[0].baseline)
-        };
-        let lost = report
-            .skipped
-            .iter()
-            .filter(|skip| !is_skipped(&skip.benchmark));
-        let lost = lost.map(|skip| skip.warning().message);
-        rows.iter().filter_map(objection).chain(lost).collect()
+        let verdicts = rows.iter().filter_map(objection);
+        verdicts.chain(report.unjudged.iter().cloned()).collect()
     }
 }
 
@@ -278,8 +278,8 @@ pub(crate) fn check_events<'a>(
 pub(crate) fn warn_of(context: &Context, report: &Report, said: &[Warning]) {
     let said: HashSet<_> = said.iter().collect();
     let mut news = report
-        .warnings
-        .iter()
+        .folded_warnings()
+        .into_iter()
         .filter(|warning| !said.contains(warning));
     news.by_ref()
         .take(MOST_WARNINGS)

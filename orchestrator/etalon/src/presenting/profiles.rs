@@ -13,17 +13,18 @@ use crate::output::{Destination, table};
 
 /// What is left of 100 columns.
 const NAME_WIDTH: usize = 50;
+const DEFAULT_TOP: usize = 15;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Results")]
 pub(crate) struct ProfileOptions {
-    /// How many functions to list
-    #[arg(long, value_name = "N", default_value = "15")]
-    top: NonZeroUsize,
+    /// How many functions to list [default: 15]
+    #[arg(long, value_name = "N")]
+    top: Option<NonZeroUsize>,
 
-    /// The smallest change in a function that matters
-    #[arg(long, value_name = "PERCENT", value_parser = super::parse_threshold, default_value = "2")]
-    threshold: Threshold,
+    /// The smallest change in a function that matters [default: 2]
+    #[arg(long, value_name = "PERCENT", value_parser = super::parse_threshold)]
+    threshold: Option<Threshold>,
 
     /// How to print the results [default: by the output file's extension, else text]
     #[arg(long, value_enum)]
@@ -66,12 +67,28 @@ impl ProfileOptions {
                 "a flame graph and folded stacks hold one engine or two, and there are {engines}; use speedscope or firefox"
             )));
         }
+        let is_list = matches!(self.format(), Format::Text | Format::Json);
+        if !is_list && (self.top.is_some() || self.threshold.is_some()) {
+            return Err(Failure::input(
+                "--top and --threshold are for the list of functions, in text or JSON; drop them",
+            ));
+        }
+        if engines < 2 && self.threshold.is_some() {
+            return Err(Failure::input(
+                "--threshold judges the difference between two engines; drop it, or give a second",
+            ));
+        }
         self.destination.check()
+    }
+
+    fn top(&self) -> usize {
+        self.top.map_or(DEFAULT_TOP, NonZeroUsize::get)
     }
 
     /// Of each engine from the first.
     fn differences<'a>(&self, group: &[&'a Profile]) -> Vec<Difference<'a>> {
-        let of = |&candidate| difference([group[0], candidate], self.threshold, self.top.get());
+        let threshold = self.threshold.unwrap_or_default();
+        let of = |&candidate| difference([group[0], candidate], threshold, self.top());
         group[1..].iter().map(of).collect()
     }
 
@@ -90,7 +107,7 @@ impl ProfileOptions {
         }
         let engines = groups.iter().map(Vec::len).max().unwrap_or(0);
         self.check(engines)?;
-        let top = self.top.get();
+        let top = self.top();
         let whole = || {
             Vec::from_iter(
                 groups

@@ -1,4 +1,4 @@
-//! Each option of the commands that build, list and compare has its effect, or is refused.
+//! Each option has its effect, or is refused.
 
 use std::ffi::OsStr;
 use std::fs;
@@ -6,6 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 
 use serde_json::Value;
 
+use crate::support::measuring::{distinct, scripted};
 use crate::support::{Ran, Sandbox};
 
 #[test]
@@ -63,4 +64,72 @@ fn a_password_that_cannot_be_read_gives_no_unencrypted_key() {
     command.env("ETALON_KEY_PASSWORD", OsStr::from_bytes(b"caf\xe9"));
     Ran::of(&mut command).exits(2).says("not UTF-8");
     assert!(!sandbox.path("key").exists());
+}
+
+#[test]
+fn an_option_for_measuring_or_reporting_that_could_have_no_effect_is_refused() {
+    let sandbox = scripted();
+    sandbox
+        .run("run ok.wasm -e fake.so --processes 1 --save run")
+        .exits(0);
+    let clash = "cannot be used with";
+    for (words, message) in [
+        ("report run --pretty", "--format json"),
+        (
+            "report run --color always --format csv",
+            "for the text format",
+        ),
+        ("report run --raw --event all", clash),
+        ("report run --raw --threshold 5", "no effect"),
+        ("report run -o out.xml", "no such format"),
+        ("run --phase execution --recompile", "compiles once"),
+        ("run --phase execution -m code-bytes", "only compilation"),
+        ("run -m callgrind -m time", "Callgrind would distort"),
+        ("run --schedule duet -m time", "in a duet"),
+        (
+            "run --executor slurm --detach --fail-on slower",
+            "nothing to judge",
+        ),
+        ("run --executor slurm --detach -o out", clash),
+        ("verify --executor slurm --detach --format json", clash),
+        ("profile --from run --processes 2", clash),
+        ("profile --from run --no-pin", clash),
+        ("profile --from run --offline", clash),
+        ("profile --profiler true --top 3", clash),
+        ("profile -m callgrind --frequency 99", "for sampling"),
+        ("profile -o out.svg --top 3", "list of functions"),
+        ("profile --threshold 5", "two engines"),
+        ("bisect --predicate --format json", clash),
+        ("bisect --good a --bad b --recompile", "no effect"),
+        ("bisect --good a --bad b -m time -m cycles", "one event"),
+        ("validate ok.wasm --no-run --features a", clash),
+        ("benchmark -f csv", "--raw"),
+        ("benchmark --raw --summary", clash),
+    ] {
+        let code = if words.contains("--predicate") {
+            128
+        } else {
+            2
+        };
+        sandbox.run(words).exits(code).says(message);
+    }
+    let report = sandbox
+        .run("report run --format json --event cpu-nanoseconds")
+        .json();
+    assert_eq!(distinct(&report["summaries"], "event"), ["cpu-nanoseconds"]);
+}
+
+#[test]
+fn a_refused_resume_says_what_differs() {
+    let sandbox = scripted();
+    sandbox.shell("cp ok.wasm other.wasm");
+    let words = "run ok.wasm -e fake.so -n mine --processes 1 --save run";
+    sandbox.run(&format!("{words} --seed 1")).exits(0);
+    let refused = |more| sandbox.run(&format!("{words} --resume {more}")).exits(2);
+    refused("--threshold 5").says("settings.threshold_percent was 2.0, and is now 5.0");
+    refused("--engine-flags a").says("engines.mine.flags was unset, and is now a");
+    refused("other.wasm").says("benchmarks was [ok], and is now [ok, other]");
+    refused("--seed 2").says("seed was 1, and is now 2");
+    sandbox.shell("echo >>fake.so");
+    refused("").says("engines.mine.sha256 was");
 }

@@ -104,12 +104,43 @@ fn results_in_every_format_go_into_the_history_and_come_out_again_or_are_refused
 fn every_key_of_the_settings_is_read_or_refused() {
     let sandbox = Sandbox::new();
     let path = sandbox.write("etalon.yaml", include_str!("../fixtures/v1/tracking.yaml"));
-    damage(&path, 600, || {
+    let sound = fs::read_to_string(&path).unwrap();
+    let load = || {
         Settings::load(&sandbox.path(""), &|name| {
             (name == "HOME").then(|| "/nowhere".into())
         })
-        .map(drop)
-    });
+    };
+    let refusals = damage(&path, 600, || load().map(drop));
+    assert!(
+        refusals.iter().all(|own| own.contains("etalon.yaml")),
+        "{refusals:?}"
+    );
+
+    let read = |text: String| {
+        fs::write(&path, text).unwrap();
+        load().map(|settings| format!("{settings:?}"))
+    };
+    let whole = read(sound.clone()).unwrap();
+    for line in sound.lines() {
+        let (key, value) = line.trim().split_once(':').unwrap();
+        let misspelt = read(sound.replacen(line, &line.replacen(':', "x:", 1), 1));
+        // A repository's key is its name, which is free.
+        if key != "o/r" {
+            assert!(
+                misspelt.unwrap_err().message.contains(&format!("{key}x")),
+                "{key}"
+            );
+        }
+        if !value.is_empty() && key != "listen" {
+            assert_ne!(
+                read(sound.replacen(line, "", 1)).ok().as_ref(),
+                Some(&whole),
+                "{key} is not read"
+            );
+        }
+    }
+    let elsewhere = read(sound.replace(":8040", ":8041")).unwrap();
+    assert!(elsewhere.contains("8041"));
 }
 
 #[test]

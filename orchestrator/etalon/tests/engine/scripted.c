@@ -5,15 +5,19 @@
 //   threads                 start this many threads in each execution, each touching 256 pages
 //   log                     append a line to this file in each execution
 //   crash-at, hang-at       fail in the execution that writes this line of the log
+//   meet                    wait in each execution until the log has this many lines
+//   scribble                fail unless the guest's folder is as it was, and then change it
 //   crash-on-free           crash while unloading
 //   chatter                 print on the process's own standard output
 #define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier)
+#include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -38,6 +42,7 @@ typedef struct {
     Config config;
     char *flags;
     char *stdout_path;
+    int folder;
 } State;
 
 static const char *flag(const State *state, const char *name) {
@@ -81,19 +86,16 @@ static void timed(Timer timer, long spin, long threads) {
     timer.end(timer.opaque);
 }
 
-// Logs "PID CPU_COUNT CPU", and gives the number of lines so far.
-static long log_execution(const State *state) {
+static FILE *open_log(const State *state) {
     const char *value = flag(state, "log=");
-    if (!value) {
-        return -1;
-    }
     char *path = strndup(value, strcspn(value, " "));
     FILE *log = fopen(path, "a+");
     free(path);
-    cpu_set_t allowed;
-    sched_getaffinity(0, sizeof allowed, &allowed);
-    fprintf(log, "%d %d %d\n", getpid(), CPU_COUNT(&allowed), sched_getcpu());
-    rewind(log);
+    return log;
+}
+
+static long count_lines(const State *state) {
+    FILE *log = open_log(state);
     long lines = 0;
     for (int byte = fgetc(log); byte != EOF; byte = fgetc(log)) {
         lines += byte == '\n';
@@ -102,11 +104,39 @@ static long log_execution(const State *state) {
     return lines;
 }
 
+// Logs "PID CPU_COUNT CPU", and gives the number of lines so far.
+static long log_execution(const State *state) {
+    if (!flag(state, "log=")) {
+        return -1;
+    }
+    FILE *log = open_log(state);
+    cpu_set_t allowed;
+    sched_getaffinity(0, sizeof allowed, &allowed);
+    fprintf(log, "%d %d %d\n", getpid(), CPU_COUNT(&allowed), sched_getcpu());
+    fclose(log);
+    return count_lines(state);
+}
+
+// Changes the folder in each way that a guest can. It fails unless "state" holds "0", "inputs/gone"
+// exists, and "new" does not.
+static int scribble(int folder) {
+    char value = 0;
+    int file = openat(folder, "state", O_RDWR);
+    int is_fresh = read(file, &value, 1) == 1 && value == '0' && pwrite(file, "1", 1, 0) == 1;
+    close(file);
+    return is_fresh && mkdirat(folder, "new", 0700) == 0 &&
+           renameat(folder, "inputs/gone", folder, "new/moved") == 0 &&
+           unlinkat(folder, "inputs", AT_REMOVEDIR) == 0 && symlinkat("new", folder, "inputs") == 0;
+}
+
 int wasm_bench_create(Config config, State **created) {
     State *state = malloc(sizeof *state);
     state->config = config;
     state->flags = strndup(config.flags.bytes ? config.flags.bytes : "", config.flags.length);
     state->stdout_path = strndup(config.stdout_path.bytes, config.stdout_path.length);
+    char *folder = strndup(config.working_dir.bytes, config.working_dir.length);
+    state->folder = open(folder, O_RDONLY | O_DIRECTORY);
+    free(folder);
     *created = state;
     return 0;
 }
@@ -131,6 +161,12 @@ int wasm_bench_execute(State *state) {
     while (line == number(state, "hang-at=")) {
         pause();
     }
+    while (number(state, "meet=") && count_lines(state) < number(state, "meet=")) {
+        usleep(1000);
+    }
+    if (number(state, "scribble=") && !scribble(state->folder)) {
+        return 1;
+    }
     if (number(state, "chatter=")) {
         puts("{\"chatter\": ");
         fflush(stdout);
@@ -145,6 +181,7 @@ void wasm_bench_free(State *state) {
     if (number(state, "crash-on-free=")) {
         abort();
     }
+    close(state->folder);
     free(state->flags);
     free(state->stdout_path);
     free(state);

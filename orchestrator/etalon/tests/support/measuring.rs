@@ -50,3 +50,33 @@ pub(crate) fn distinct(array: &Value, field: &str) -> Vec<String> {
         .map(|row| row[field].as_str().unwrap().to_owned());
     BTreeSet::from_iter(all).into_iter().collect()
 }
+
+/// Rewrites each record of a run file, and drops those that become null.
+pub(crate) fn edit_records(path: &Path, mut edit: impl FnMut(&mut Value)) {
+    let mut text = String::new();
+    for line in fs::read_to_string(path).unwrap().lines() {
+        let mut record = serde_json::from_str(line).unwrap();
+        edit(&mut record);
+        if !record.is_null() {
+            text += &format!("{record}\n");
+        }
+    }
+    fs::write(path, text).unwrap();
+}
+
+/// Gives every iteration in a run file a count of this event, by its round and its engine's place.
+pub(crate) fn plant(path: &Path, event: &str, count: impl Fn(u64, u64) -> u64) {
+    let mut rounds = 0..;
+    edit_records(path, |record| {
+        let Some(trials) = record.get_mut("trials").and_then(Value::as_array_mut) else {
+            return;
+        };
+        let round = rounds.next().unwrap();
+        for (engine, trial) in (0..).zip(trials) {
+            for events in trial["samples"].as_object_mut().unwrap().values_mut() {
+                let iterations = events["nanoseconds"].as_array().unwrap().len();
+                events[event] = vec![count(round, engine); iterations].into();
+            }
+        }
+    });
+}

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use etalon_model::{Digest, SCHEMA};
 use etalon_workspace::run_file::json_cause;
-use etalon_workspace::{Failure, IoContext, Result};
+use etalon_workspace::{Failure, IoContext, Result, describe_changes};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -42,7 +42,7 @@ pub struct Journal<L> {
     pub lab: L,
     path: PathBuf,
     file: File,
-    header: Entry,
+    question: Value,
     builds: HashMap<String, Result<Digest, String>>,
     rounds: HashMap<(usize, Vec<String>), VecDeque<Round>>,
     steps: HashSet<String>,
@@ -76,10 +76,7 @@ impl<L: Lab> Journal<L> {
             lab,
             path: path.to_owned(),
             file,
-            header: Entry::Header {
-                schema: SCHEMA,
-                question,
-            },
+            question,
             builds: HashMap::new(),
             rounds: HashMap::new(),
             steps: HashSet::new(),
@@ -100,56 +97,49 @@ impl<L: Lab> Journal<L> {
                 ))
             };
             let text = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
-            match (serde_json::from_slice(text), &self.header) {
+            match serde_json::from_slice(text) {
                 _ if text.trim_ascii().is_empty() => {}
-                (Ok(Entry::Header { schema, .. }), _) if schema > SCHEMA => {
+                Ok(Entry::Header { schema, .. }) if schema > SCHEMA => {
                     return Err(refuse(&format!(
                         "schema {schema} is from a later release of Etalon"
                     )));
                 }
-                (
-                    Ok(Entry::Header { question, .. }),
-                    Entry::Header {
-                        question: wanted, ..
-                    },
-                ) if question == *wanted => has_header = true,
-                (Ok(Entry::Header { .. }), _) => {
-                    return Err(refuse("it is the log of another bisection"));
+                Ok(Entry::Header { question, .. }) => {
+                    if let Some(changes) = describe_changes(&question, &self.question) {
+                        return Err(refuse(&format!(
+                            "it is the log of another bisection: {changes}"
+                        )));
+                    }
+                    has_header = true;
                 }
                 _ if !has_header => return Err(refuse("it is no bisection's log")),
-                (
-                    Ok(Entry::Build {
-                        commit,
-                        sha256,
-                        error,
-                    }),
-                    _,
-                ) => {
+                Ok(Entry::Build {
+                    commit,
+                    sha256,
+                    error,
+                }) => {
                     self.builds
                         .insert(commit, sha256.ok_or(error.unwrap_or_default()));
                 }
-                (
-                    Ok(Entry::Round {
-                        subject,
-                        commits,
-                        round,
-                    }),
-                    _,
-                ) if round.counts.len() == commits.len() => {
+                Ok(Entry::Round {
+                    subject,
+                    commits,
+                    round,
+                }) if round.counts.len() == commits.len() => {
                     self.is_finished = false;
                     self.rounds
                         .entry((subject, commits))
                         .or_default()
                         .push_back(round);
                 }
-                (Ok(Entry::Round { .. }), _) => {
+                Ok(Entry::Round { .. }) => {
                     return Err(refuse("this round lacks a count for each commit"));
                 }
-                (Ok(Entry::Step(step)), _) => drop(self.steps.insert(step.to_string())),
-                (Ok(Entry::End), _) => self.is_finished = true,
+                Ok(Entry::Step(step)) => drop(self.steps.insert(step.to_string())),
+                Ok(Entry::End) => self.is_finished = true,
                 // A line that a kill cut short.
-                (Err(_), _) if !line.ends_with(b"\n") => break,
-                (Err(error), _) => return Err(refuse(&json_cause(&error))),
+                Err(_) if !line.ends_with(b"\n") => break,
+                Err(error) => return Err(refuse(&json_cause(&error))),
             }
             length += line.len();
         }
@@ -163,7 +153,10 @@ impl<L: Lab> Journal<L> {
 
     fn begin(&mut self) -> Result<()> {
         self.file.set_len(0).writing(&self.path)?;
-        self.write(&self.header)
+        self.write(&Entry::Header {
+            schema: SCHEMA,
+            question: self.question.clone(),
+        })
     }
 
     /// Forgets every answer. The old log is kept beside the new one.

@@ -130,11 +130,9 @@ impl<'a> Trials<'a> {
         if self.libraries[a] == self.libraries[b] {
             return Estimate::UNCHANGED;
         }
-        let pairs = Vec::from_iter(
-            self.counts([a, b], from)
-                .into_iter()
-                .map(<(f64, f64)>::from),
-        );
+        // The search divides a change into shares, so a rise from zero needs a finite size.
+        let counts = self.counts([a, b], from).into_iter();
+        let pairs: Vec<_> = counts.map(|[a, b]| (a.max(0.5), b.max(0.5))).collect();
         let risk = Risk::per_row(1.0, rows, Stopping::Adaptive, 0);
         Estimate::paired(&pairs, self.rules.precision, risk)
     }

@@ -36,6 +36,12 @@ impl Track<'_> {
         self.declared[from..to].iter().map(|own| own.1).collect()
     }
 
+    /// What was declared since the last point.
+    pub(super) fn pending(&self) -> Vec<Direction> {
+        let last = self.points.last();
+        last.map_or_else(Vec::new, |last| self.between(last.at, usize::MAX))
+    }
+
     pub(super) fn noise(&self, latest: &[f64], precision: Precision) -> Noise {
         let recent = &self.points[self.points.len().saturating_sub(RECENT)..];
         let repeats = recent.iter().map(|point| &point.values[..]).chain([latest]);
@@ -52,7 +58,8 @@ impl Track<'_> {
             let declared = self.between(previous.at, point.at);
             // Declaring a decrease does not make an increase the new normal.
             let is_excused = verdict != Verdict::Slower || declared.contains(&Direction::Increase);
-            if !declared.is_empty() && is_excused {
+            let is_declared = declared.iter().any(|&own| own != Direction::Removal);
+            if is_declared && is_excused {
                 anchor = (point, Anchor::Declared);
                 lower.clear();
             } else if verdict == Verdict::Faster {

@@ -3,6 +3,7 @@
 //! ```text
 //! Metric Increase ['execution/nanoseconds', 'compilation/*'] (test_env='ci', way='default'):
 //!     lua, kernels/*
+//! Metric Removal: zstd
 //! ```
 
 use std::fmt;
@@ -15,6 +16,8 @@ use super::Key;
 pub(super) enum Direction {
     Increase,
     Decrease,
+    /// The metric is no longer recorded.
+    Removal,
 }
 
 #[derive(Clone, Debug)]
@@ -115,7 +118,7 @@ fn resembles_heading(line: &str) -> bool {
         let word = words.next().filter(|word| (5..=10).contains(&word.len()));
         word.is_some_and(|word| did_you_mean(word, wanted).is_some())
     };
-    is_near(&["metric"]) && is_near(&["increase", "decrease"])
+    is_near(&["metric"]) && is_near(&["increase", "decrease", "removal"])
 }
 
 /// The rest of a block.
@@ -123,8 +126,7 @@ struct Cursor<'a>(&'a str);
 
 impl Cursor<'_> {
     fn declaration(mut self) -> Result<Declaration, String> {
-        const OPENING: &str =
-            "start the line with `Metric Increase` or `Metric Decrease`, spelt just so";
+        const OPENING: &str = "start the line with `Metric Increase`, `Metric Decrease` or `Metric Removal`, spelt just so";
         self.0 = self
             .0
             .strip_prefix("Metric")
@@ -134,6 +136,7 @@ impl Cursor<'_> {
             direction: match self.word() {
                 "Increase" => Direction::Increase,
                 "Decrease" => Direction::Decrease,
+                "Removal" => Direction::Removal,
                 _ => return Err(OPENING.into()),
             },
             metrics: Vec::new(),

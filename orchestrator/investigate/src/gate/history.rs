@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::num::NonZeroUsize;
 
 use etalon_model::{Warning, short_rev};
+use etalon_stats::lower_median;
 use etalon_workspace::Result;
 
 use super::declaration::Direction;
@@ -176,8 +177,7 @@ pub(super) fn series(commits: &[Commit]) -> (Series<'_>, Option<Warning>) {
 
 impl Point {
     pub(super) fn value(&self) -> f64 {
-        let count = self.values.len() as f64;
-        self.values.iter().map(|value| value / count).sum()
+        lower_median(&self.values).unwrap_or_default()
     }
 
     pub(super) fn is_like(&self, other: &Self) -> bool {

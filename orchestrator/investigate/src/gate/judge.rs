@@ -91,18 +91,12 @@ impl<'a> Case<'a> {
             let track = self.track(key, &earlier, &own[0]);
             let noise = track.noise(&own[0].values, key.event().precision());
             let tolerance = self.settings.tolerance_of(key.benchmark, key.metric);
-            let mut row = Row::new(key.owned(), own[0].value(), tolerance);
+            let mut row = Row::new(key.owned(), Some(own[0].value()), tolerance);
             match track.anchor(noise, tolerance) {
                 Some((point, anchor)) => {
                     let estimate = noise.compare(&point.values, &own[0].values);
-                    let pending =
-                        track.between(track.points[track.points.len() - 1].at, usize::MAX);
-                    self.settle(
-                        &mut row,
-                        (point.at, anchor),
-                        (point.value(), estimate),
-                        pending,
-                    );
+                    let baseline = (point.value(), estimate);
+                    self.settle(&mut row, (point.at, anchor), baseline, track.pending());
                     is_doubtful |= !noise.is_known() && key.metric.ends_with("seconds");
                 }
                 None if known.contains(key.env) => row.status = Status::New,
@@ -124,12 +118,27 @@ impl<'a> Case<'a> {
                            with `etalon run --measure callgrind`, or give --measure-baseline";
             Warning::new("separate-runs", message)
         });
-        let warnings = damage
-            .into_iter()
-            .chain(older_damage)
-            .chain(doubt)
-            .chain(self.dropped(&earlier, &latest));
+        let judged: HashSet<_> = latest.keys().map(|key| key.env).collect();
+        let absent =
+            (earlier.keys()).filter(|key| judged.contains(key.env) && !latest.contains_key(key));
+        rows.extend(absent.filter_map(|&key| self.absent(key, &earlier)));
+        let warnings = damage.into_iter().chain(older_damage).chain(doubt);
         Ok(self.conclude(rows, warnings.collect()))
+    }
+
+    /// The row of a series that the commit lacks, unless an earlier commit declared its removal.
+    /// A benchmark that fails or is skipped is not recorded, and would otherwise pass unseen.
+    fn absent(&self, key: Key<&str>, earlier: &Series) -> Option<Row> {
+        let track = self.track(key, earlier, earlier.get(&key)?.last()?);
+        if track.pending().contains(&Direction::Removal) {
+            return None;
+        }
+        let tolerance = self.settings.tolerance_of(key.benchmark, key.metric);
+        let (point, anchor) = track.anchor(track.noise(&[], key.event().precision()), tolerance)?;
+        let mut row = Row::new(key.owned(), None, tolerance);
+        let baseline = (point.value(), Estimate::default());
+        self.settle(&mut row, (point.at, anchor), baseline, Vec::new());
+        Some(row)
     }
 
     /// The points since the benchmark last changed.
@@ -166,7 +175,8 @@ impl<'a> Case<'a> {
             let declared = self
                 .history
                 .declared(key)
-                .last()
+                .into_iter()
+                .rfind(|own| own.1 != Direction::Removal)
                 .map(|own| (own.0, Anchor::Declared));
             let base = || Some((self.history.commits.len().checked_sub(1)?, Anchor::Base));
             let place = recorded
@@ -189,8 +199,25 @@ impl<'a> Case<'a> {
         estimate: Estimate,
     ) -> Row {
         let tolerance = self.settings.tolerance_of(&key.benchmark, &key.metric);
-        let mut row = Row::new(key, value, tolerance);
+        let mut row = Row::new(key, Some(value), tolerance);
         self.settle(&mut row, baseline.place, (before, estimate), Vec::new());
+        row
+    }
+
+    /// For a metric that its baseline gave in those rounds, and the commit did not.
+    pub fn unmeasured(&self, key: Key, baseline: &Baseline, before: f64) -> Row {
+        let tolerance = self.settings.tolerance_of(&key.benchmark, &key.metric);
+        let declared = self.history.declared(key.borrowed()).into_iter();
+        let since = declared
+            .filter(|own| own.0 > baseline.place.0)
+            .map(|own| own.1);
+        let mut row = Row::new(key, None, tolerance);
+        self.settle(
+            &mut row,
+            baseline.place,
+            (before, Estimate::default()),
+            since.collect(),
+        );
         row
     }
 
@@ -218,30 +245,8 @@ impl<'a> Case<'a> {
         row.judgement = Judgement::of(estimate, row.tolerance_percent);
         row.status = match row.direction() {
             Some(direction) if declared.contains(&direction) => Status::Declared,
-            _ => row.judgement.verdict.into(),
+            _ => row.undeclared_status(),
         };
-    }
-
-    /// A benchmark that fails is not recorded, and would otherwise pass unseen.
-    fn dropped(&self, earlier: &Series, latest: &Series) -> Vec<Warning> {
-        let of_env = |env| {
-            let all = earlier.iter().filter(move |(key, _)| key.env == env);
-            let last = all
-                .clone()
-                .filter_map(|(_, points)| Some(points.last()?.at))
-                .max();
-            let gone = all.filter(|(key, points)| {
-                points.last().map(|point| point.at) == last && !latest.contains_key(key)
-            });
-            let names = Vec::from_iter(BTreeSet::from_iter(gone.map(|(key, _)| key.benchmark)));
-            let message = format!(
-                "{env} lacks metrics that its last note had, of {}",
-                names.join(", ")
-            );
-            (!names.is_empty()).then(|| Warning::new("not-measured", message))
-        };
-        let envs = BTreeSet::from_iter(latest.keys().map(|key| key.env));
-        envs.into_iter().filter_map(of_env).collect()
     }
 
     fn advice(&self) -> String {

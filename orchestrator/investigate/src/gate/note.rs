@@ -4,7 +4,7 @@
 
 use std::collections::HashMap;
 
-use etalon_model::{Digest, EngineIdentity, Event, Phase, one_line};
+use etalon_model::{Conditions, Digest, EngineIdentity, Event, Phase, one_line};
 use serde::Serialize;
 
 /// The metric that gives a benchmark's digest, for the lines that follow it.
@@ -22,19 +22,27 @@ pub struct Key<T = String> {
 }
 
 impl Key {
-    /// What would end a field or a line becomes a space.
+    /// The way is the engine's flags, and then any unusual conditions after a `/`. What would end a
+    /// field or a line becomes a space.
     pub fn new(
         env: &str,
         benchmark: &str,
         engine: &EngineIdentity,
-        metric: (Phase, &Event),
+        conditions: &Conditions,
+        phase: Phase,
+        event: &Event,
     ) -> Self {
         let field = |text: &str| one_line(text).trim().to_owned();
+        let mut way = field(engine.flags.as_deref().unwrap_or(NO_FLAGS));
+        // The size of the code is the same however it was measured.
+        if *conditions != Conditions::USUAL && *event != Event::CODE_BYTES {
+            way = format!("{way}/{conditions}");
+        }
         Self {
             env: field(env),
             benchmark: field(benchmark),
-            way: field(engine.flags.as_deref().unwrap_or(NO_FLAGS)),
-            metric: field(&format!("{}/{}", metric.0, metric.1)),
+            way,
+            metric: field(&format!("{phase}/{event}")),
         }
     }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use etalon_model::Warning;
-use etalon_stats::{Estimate, Judgement, Threshold, Verdict};
+use etalon_stats::{Estimate, Judgement, Precision, Threshold, Verdict};
 use serde::Serialize;
 
 use super::declaration::{Declaration, Direction};
@@ -14,6 +14,8 @@ use super::{Anchor, Key};
 #[serde(rename_all = "lowercase")]
 pub enum Status {
     Regressed,
+    /// There is a baseline, and the commit has no result.
+    Lost,
     /// There should be a baseline, and there is none.
     Missing,
     Improved,
@@ -21,18 +23,9 @@ pub enum Status {
     Declared,
     /// The benchmark is new, or has changed.
     New,
+    /// It moved, but by no more than the tolerance.
+    Tolerated,
     Same,
-}
-
-impl From<Verdict> for Status {
-    fn from(verdict: Verdict) -> Self {
-        match verdict {
-            Verdict::Same => Self::Same,
-            Verdict::Slower => Self::Regressed,
-            Verdict::Faster => Self::Improved,
-            Verdict::Unsure => Self::Unsure,
-        }
-    }
 }
 
 #[derive(Debug, Serialize)]
@@ -40,7 +33,8 @@ pub struct Row {
     #[serde(flatten)]
     pub key: Key,
     pub status: Status,
-    pub value: f64,
+    /// `None` for a metric that the commit lacks.
+    pub value: Option<f64>,
     pub baseline: Option<f64>,
     pub baseline_commit: Option<String>,
     pub anchor: Option<Anchor>,
@@ -51,7 +45,7 @@ pub struct Row {
 
 impl Row {
     /// With no baseline yet.
-    pub(super) fn new(key: Key, value: f64, tolerance: Threshold) -> Self {
+    pub(super) fn new(key: Key, value: Option<f64>, tolerance: Threshold) -> Self {
         Self {
             key,
             status: Status::Missing,
@@ -66,19 +60,33 @@ impl Row {
 
     /// Which way it moved, unless it is known to be the same.
     pub(super) fn direction(&self) -> Option<Direction> {
-        let baseline = self
-            .baseline
-            .filter(|_| self.judgement.verdict != Verdict::Same)?;
-        Some(
-            match self
-                .judgement
-                .ratio
-                .map_or(self.value > baseline, |ratio| ratio > 1.0)
-            {
-                true => Direction::Increase,
-                false => Direction::Decrease,
-            },
-        )
+        let baseline = self.baseline?;
+        let Some(value) = self.value else {
+            return Some(Direction::Removal);
+        };
+        let ratio = self.judgement.ratio;
+        match self.judgement.verdict {
+            Verdict::Same => None,
+            _ if ratio.map_or(value > baseline, |ratio| ratio > 1.0) => Some(Direction::Increase),
+            _ => Some(Direction::Decrease),
+        }
+    }
+
+    /// What the judgement makes of it, if nothing was declared.
+    pub(super) fn undeclared_status(&self) -> Status {
+        let slack = match self.key.event().precision() {
+            Precision::Within(fraction) => fraction,
+            Precision::Steps(_) => 0.0,
+        };
+        let has_moved = (self.judgement.ratio).is_some_and(|ratio| (ratio - 1.0).abs() > slack);
+        match self.judgement.verdict {
+            _ if self.value.is_none() => Status::Lost,
+            Verdict::Same if has_moved && self.judgement.is_tolerated() => Status::Tolerated,
+            Verdict::Same => Status::Same,
+            Verdict::Slower => Status::Regressed,
+            Verdict::Faster => Status::Improved,
+            Verdict::Unsure => Status::Unsure,
+        }
     }
 }
 

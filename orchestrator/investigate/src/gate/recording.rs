@@ -1,6 +1,6 @@
 //! From a run file to the lines of a note.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use etalon_model::{EngineIdentity, Event, Phase, Record, RunHeader, RunSettings};
@@ -50,7 +50,14 @@ impl Recording {
                     }
                 }
                 Record::Failure(failure) if failure.kind.is_final() => {
-                    gaps.push(format!("{} failed in that run", failure.benchmark));
+                    // The rounds before a failure must not let the benchmark pass the gate.
+                    if let Some(engine) = &failure.engine {
+                        medians.remove(&(engine.clone(), failure.benchmark.clone()));
+                    }
+                    gaps.push(format!("{} failed, and is not recorded", failure.place()));
+                }
+                Record::Skip(skip) => {
+                    gaps.push(skip.warning().message);
                 }
                 Record::Node { host, .. }
                     if !host.is_like(first_node.get_or_insert(host.clone())) =>
@@ -79,6 +86,7 @@ impl Recording {
         is_wanted: impl Fn(&Event) -> bool,
     ) -> (String, usize) {
         let (mut text, mut count) = (String::new(), 0);
+        let conditions = self.header.conditions();
         for engine in engines {
             for benchmark in &self.header.benchmarks {
                 let medians = self
@@ -89,11 +97,12 @@ impl Recording {
                     .flatten()
                     .filter(|((_, event), _)| is_wanted(event));
                 let values = wanted.filter_map(|((phase, event), values)| {
-                    let key = Key::new(env, &benchmark.name, engine, (*phase, event));
+                    let key = Key::new(env, &benchmark.name, engine, &conditions, *phase, event);
                     Some((key, median(values.iter().copied())?))
                 });
-                for (index, (key, value)) in values.enumerate() {
-                    if index == 0 {
+                let mut ways = BTreeSet::new();
+                for (key, value) in values {
+                    if ways.insert(key.way.clone()) {
                         text += &key.digest_line(self.header.benchmark_digest(benchmark));
                     }
                     text += &key.line(value);

@@ -18,7 +18,7 @@ pub struct Trend<'a> {
 pub struct Step<'a> {
     pub commit: &'a str,
     pub subject: &'a str,
-    /// The mean of the repeats.
+    /// The lower median of the repeats.
     pub value: f64,
     pub repeats: usize,
     pub declared: bool,

@@ -134,6 +134,7 @@ impl Observations {
         let noisy = findings
             .iter()
             .filter(|finding| finding.status == Status::Noisy);
+        self.noise.extend(noisy.clone().cloned());
         self.warnings.extend(noisy.filter_map(Finding::warning));
     }
 }

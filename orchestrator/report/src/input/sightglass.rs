@@ -146,9 +146,13 @@ impl Observations {
 
     fn add_groups(&mut self, path: &Path, arch: String, groups: Vec<Group>) {
         let events = BTreeSet::from_iter(groups.iter().map(|group| &group.key.1));
-        let usual = [Event::NANOSECONDS, Event::CYCLES]
-            .into_iter()
-            .find(|event| events.contains(event));
+        let usual = [
+            Event::NANOSECONDS,
+            Event::CYCLES,
+            Event::INSTRUCTIONS_RETIRED,
+        ]
+        .into_iter()
+        .find(|event| events.contains(event));
         let plan = RiskPlan {
             total: RUN_RISK,
             deciding: usual.unwrap_or_else(|| groups[0].key.1.clone()),
@@ -158,6 +162,12 @@ impl Observations {
             resumptions: 0,
         };
         let (mut run, mut columns) = (Run::of(arch, plan, None), HashMap::new());
+        // Only Callgrind gives virtual cycles, and it gives every event of such a file.
+        let is_callgrind = events.contains(&Event::named("virtual-cycles"));
+        let exact = events
+            .into_iter()
+            .filter(|&event| is_callgrind || *event == Event::INSTRUCTIONS_RETIRED);
+        run.exact_events = exact.cloned().collect();
         let names = Vec::from_iter(groups.iter().map(|group| group.wasm.as_str()));
         for (name, flags) in groups.iter().map(|group| &group.engine) {
             columns

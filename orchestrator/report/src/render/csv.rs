@@ -31,6 +31,7 @@ struct Row<'a> {
     observations: Option<usize>,
     more_seconds: Option<f64>,
     message: Cow<'a, str>,
+    tolerated: Option<bool>,
 }
 
 /// Keeps a spreadsheet from running a text as a formula. Flags such as `-O opt-level=0` can call
@@ -106,6 +107,7 @@ impl Report {
             baseline_mean: Some(row.baseline_mean),
             observations: Some(row.observations),
             more_seconds: row.more_seconds,
+            tolerated: Some(row.tolerated),
             message: messages(&row.warnings),
             ..Row::of(
                 "comparison",
@@ -117,6 +119,7 @@ impl Report {
         });
         let geomeans = self.geomeans.iter().map(|row| Row {
             message: left_out(&row.left_out),
+            tolerated: Some(row.tolerated),
             ..Row::of("geomean", "", (row.phase, &row.event), &row.candidate)
                 .against(&row.baseline, row.judgement)
         });

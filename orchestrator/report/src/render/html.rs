@@ -37,7 +37,7 @@ impl Report {
             profiles => Vec::from_iter(self.profiles.iter().map(|own| (own.title(), own.lines()))),
             footing => self.footing(),
             failures => Vec::from_iter(self.failure_texts()),
-            warnings => self.warnings,
+            warnings => self.folded_warnings(),
             samples,
             is_cut,
         };

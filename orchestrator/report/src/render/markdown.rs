@@ -62,8 +62,8 @@ impl Report {
             )
         });
         let warnings = self
-            .warnings
-            .iter()
+            .folded_warnings()
+            .into_iter()
             .map(|warning| format!("- **Warning:** {}\n", markdown_text(&warning.message)));
         blocks.push(failures.chain(warnings).collect());
         let engines = Vec::from_iter(self.engines.iter().map(|engine| {

@@ -7,7 +7,7 @@ use etalon_model::{Event, Phase};
 use etalon_stats::{Judgement, Verdict};
 use serde::Serialize;
 
-use crate::document::{Engine, Report};
+use crate::document::{Comparison, Engine, Report};
 use crate::units::readable;
 
 mod csv;
@@ -23,7 +23,7 @@ pub(crate) use self::csv::{inert, to_csv};
 
 const GEOMEAN: &str = "(geomean)";
 
-/// Which events get tables. JSON and CSV always have them all.
+/// Which events get tables.
 #[derive(Default)]
 pub enum Shown {
     /// The deciding event, and the others that the run was asked to measure.
@@ -48,7 +48,7 @@ pub struct View {
 #[derive(Serialize)]
 struct Comparisons {
     title: String,
-    /// Slower, faster, unsure and same, and the largest first within each; then the geomeans.
+    /// Slower, faster, unsure, tolerated and same, and the largest first within each; then the geomeans.
     lines: Vec<Line>,
     /// Such as "1 slower, 5 same".
     tally: String,
@@ -152,33 +152,31 @@ impl Report {
             &rows.first()?.baseline,
             words::shortener(&self.observations.benchmarks),
         );
-        let verdicts = [
-            Verdict::Slower,
-            Verdict::Faster,
-            Verdict::Unsure,
-            Verdict::Same,
-        ];
+        let rank = |row: &Comparison| match row.verdict() {
+            Verdict::Slower => 0,
+            Verdict::Faster => 1,
+            Verdict::Unsure => 2,
+            Verdict::Same if row.tolerated => 3,
+            Verdict::Same => 4,
+        };
         rows.sort_by_cached_key(|row| {
-            let rank = verdicts
-                .iter()
-                .position(|verdict| *verdict == row.verdict());
-            let size = row
-                .judgement
-                .ratio
-                .filter(|_| rank < Some(2))
+            let ratio = row.judgement.estimate().ratio;
+            let size = ratio
+                .filter(|_| row.verdict().is_change())
                 .map_or(0.0, |ratio| ratio.ln().abs());
-            (rank, Reverse(size.to_bits()), row.phase)
+            (rank(row), Reverse(size.to_bits()), row.phase)
         });
-        let counts = verdicts.map(|verdict| {
-            (
-                rows.iter().filter(|row| row.verdict() == verdict).count(),
-                verdict,
-            )
-        });
-        let counts = counts.iter().filter(|(count, _)| *count > 0);
-        let tally = Vec::from_iter(
-            counts.map(|(count, verdict)| format!("{count} {}", words::name(*verdict, event))),
-        );
+        let tally: Vec<_> = rows
+            .chunk_by(|a, b| rank(a) == rank(b))
+            .map(|alike| match alike[0] {
+                row if row.tolerated => format!("{} tolerated", alike.len()),
+                row => format!("{} {}", alike.len(), words::name(row.verdict(), event)),
+            })
+            .collect();
+        let verdict = |judgement: Judgement, is_tolerated| match judgement.ratio {
+            Some(ratio) if is_tolerated => format!("{} tolerated", words::percent(ratio)),
+            _ => words::verdict(judgement, event),
+        };
 
         let mut lines = Vec::from_iter(rows.iter().map(|row| Line {
             cells: [
@@ -186,7 +184,7 @@ impl Report {
                 names(&row.benchmark),
                 readable(row.baseline_median, event),
                 readable(row.candidate_median, event),
-                words::verdict(row.judgement, event) + &words::wait(row),
+                verdict(row.judgement, row.tolerated) + &words::wait(row),
                 words::interval(row.judgement),
                 row.observations.to_string(),
             ],
@@ -208,7 +206,7 @@ impl Report {
                 GEOMEAN,
                 "",
                 "",
-                &words::verdict(mean.judgement, event),
+                &verdict(mean.judgement, mean.tolerated),
                 &words::interval(mean.judgement),
                 "",
             ];
@@ -320,8 +318,13 @@ impl Report {
     /// What the verdicts mean, in a line.
     fn footing(&self) -> String {
         let confidence = (1e6 * (1.0 - self.risk)).round() / 1e4;
+        let words = if self.comparisons.iter().any(|row| row.tolerated) {
+            "`same` and `tolerated` are"
+        } else {
+            "`same` is"
+        };
         format!(
-            "Medians of N rounds. All intervals hold together at {confidence}%; `same` is within {}%.",
+            "Medians of N rounds. All intervals hold together at {confidence}%; {words} within {}%.",
             self.threshold_percent.percent()
         )
     }

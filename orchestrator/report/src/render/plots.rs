@@ -1,6 +1,7 @@
 //! The geometry of the HTML page's plots. Places are percentages of a plot's width or height.
 
 use etalon_model::Event;
+use etalon_stats::Estimate;
 use serde::Serialize;
 
 use super::Line;
@@ -49,10 +50,11 @@ impl Intervals {
         let reach = 1.3 * estimates.max(usual).max(2.0 * band).max(0.01);
         let place = |log: f64| percent(0.5 + log / reach / 2.0);
         let marks = |line: &Line| {
+            let Estimate { ratio, interval } = line.judgement.estimate();
             [
-                line.judgement.low,
-                line.judgement.ratio,
-                line.judgement.high,
+                interval.map(|own| own.low),
+                ratio,
+                interval.map(|own| own.high),
             ]
             .map(|ratio| Some(place(ratio?.ln())))
         };

@@ -88,8 +88,8 @@ impl Report {
                 .collect()
         }));
         let warnings = self
-            .warnings
-            .iter()
+            .folded_warnings()
+            .into_iter()
             .filter(|warning| !seen.contains(warning));
         blocks.push(
             warnings

@@ -1,7 +1,7 @@
 //! Verdicts and intervals in words. Each says how the candidate stands to the baseline.
 
 use etalon_model::{Event, Phase};
-use etalon_stats::{Judgement, Verdict};
+use etalon_stats::{Interval, Judgement, Verdict};
 
 use crate::document::Comparison;
 use crate::units::digits;
@@ -44,6 +44,8 @@ pub fn percent(ratio: f64) -> String {
 pub fn verdict(judgement: Judgement, event: &Event) -> String {
     let name = name(judgement.verdict, event);
     match (judgement.verdict, judgement.ratio) {
+        (Verdict::Slower | Verdict::Faster, None) => format!("{name}, from 0"),
+        (Verdict::Slower | Verdict::Faster, Some(0.0)) => format!("{name}, to 0"),
         (Verdict::Slower | Verdict::Faster, Some(ratio)) => format!("{} {name}", factor(ratio)),
         _ => name.into(),
     }
@@ -61,18 +63,21 @@ pub(super) fn wait(row: &Comparison) -> String {
 }
 
 pub fn interval(judgement: Judgement) -> String {
-    let Some((low, high)) = judgement.low.zip(judgement.high) else {
+    let Some(Interval { low, high }) = judgement.estimate().interval else {
         return "too few rounds".into();
     };
     let widest = high.max(low.recip());
     let reach = 100.0 * (widest - 1.0);
     match judgement.verdict {
         Verdict::Slower | Verdict::Faster if low == high => "exact".into(),
+        Verdict::Slower if high.is_infinite() => format!("at least {}", factor(low)),
+        Verdict::Faster if low == 0.0 => format!("at least {}", factor(high)),
         Verdict::Slower => format!("{} to {}", factor(low), factor(high)),
         Verdict::Faster => format!("{} to {}", factor(high), factor(low)),
         // Rounded up, since it is a bound.
         _ if reach < 10.0 => format!("within ±{:.1}%", (reach * 10.0).ceil() / 10.0),
         _ if reach < 100.0 => format!("within ±{:.0}%", reach.ceil()),
+        _ if low == 0.0 || high.is_infinite() => "unbounded".into(),
         _ if high / low > 1e4 => "too few rounds".into(),
         _ => format!("within {}", factor(widest)),
     }

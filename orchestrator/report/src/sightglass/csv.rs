@@ -8,6 +8,7 @@ use csv::{ByteRecord, ReaderBuilder};
 use etalon_workspace::run_file::Text;
 use etalon_workspace::{Failure, IoContext, Result};
 
+use super::numbers::{BadNumber, Numbers};
 use super::{LONGEST_ROW, Row, Visit};
 use crate::render::inert;
 
@@ -96,6 +97,7 @@ pub(super) fn read(path: &Path, mut text: Text, visit: Visit) -> Result<Option<u
         .from_reader(guard);
     let (mut record, mut header, mut titles) = (ByteRecord::new(), None::<(Places, usize)>, 0);
     let refuse = |line: u64, why: &str| Failure::input(format!("{}:{line}: {why}", path.display()));
+    let mut numbers = Numbers::between(delimiter);
     loop {
         let before = reader.position().line();
         if !reader
@@ -114,7 +116,7 @@ pub(super) fn read(path: &Path, mut text: Text, visit: Visit) -> Result<Option<u
             continue;
         }
         let is_open = is_over && !b"\r\n".contains(&last_byte);
-        let parsed = header.map(|(places, width)| row(&record, places, width));
+        let parsed = header.map(|(places, width)| row(&record, places, width, &mut numbers));
         match parsed {
             Some(Ok(mut row)) => {
                 // A cut name makes a series of its own, which is as plain to see as a cut count.
@@ -157,7 +159,12 @@ pub(super) fn read(path: &Path, mut text: Text, visit: Visit) -> Result<Option<u
     })
 }
 
-fn row(record: &ByteRecord, places: Places, width: usize) -> Result<Row<'_>, String> {
+fn row<'a>(
+    record: &'a ByteRecord,
+    places: Places,
+    width: usize,
+    numbers: &mut Numbers,
+) -> Result<Row<'a>, String> {
     // A spreadsheet may leave off empty cells at the end, or add some.
     let is_short = places[..8]
         .iter()
@@ -193,7 +200,16 @@ fn row(record: &ByteRecord, places: Places, width: usize) -> Result<Row<'_>, Str
         );
         format!("{shown:?} is no `{name}`; it must be {wanted}")
     };
-    let number = |column: usize| whole_number(&cell(column)).ok_or_else(|| bad(column));
+    let mut number = |column: usize| {
+        numbers.read(&cell(column)).map_err(|fault| match fault {
+            BadNumber::NotWhole => bad(column),
+            BadNumber::Ambiguous => format!(
+                "its `{}`, {}, may have decimals or a thousands separator; save the column with neither",
+                COLUMNS[column],
+                cell(column)
+            ),
+        })
+    };
     let name = |column: usize| {
         Some(cell(column))
             .filter(|name| !name.is_empty())
@@ -228,19 +244,4 @@ fn text(cell: &[u8]) -> Cow<'_, str> {
         .unwrap_or(text)
         .trim_start_matches('\u{feff}')
         .into()
-}
-
-/// Takes `1,234,567`, `1.234.567` and `12.0`. `1.2E+09` has lost digits.
-fn whole_number(text: &str) -> Option<u64> {
-    if let Ok(number) = text.parse() {
-        return Some(number);
-    }
-    let whole = [".0", ".00", ",0", ",00"]
-        .iter()
-        .find_map(|zeros| text.strip_suffix(zeros))
-        .unwrap_or(text);
-    let groups = Vec::from_iter(whole.split([',', '.', ' ', '\'', '’', '\u{a0}', '\u{202f}']));
-    let is_grouped = groups.len() == 1
-        || ((1..=3).contains(&groups[0].len()) && groups[1..].iter().all(|group| group.len() == 3));
-    groups.concat().parse().ok().filter(|_| is_grouped)
 }

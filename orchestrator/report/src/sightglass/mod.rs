@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 mod csv;
 mod json;
+mod numbers;
 mod raw;
 mod tables;
 

@@ -38,11 +38,6 @@ impl<'a> Workbench<'a> {
                 false => settings.waits_for(phase),
             }
         }));
-        if phases.is_empty() {
-            return Err(Failure::input(
-                "only compilation has code-bytes; give that to --phase",
-            ));
-        }
         let subjects = benchmarks
             .iter()
             .flat_map(|own| phases.iter().map(move |&phase| (own, phase)));

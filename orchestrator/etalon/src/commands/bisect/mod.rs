@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use clap::value_parser;
 use etalon_investigate::bisect::{self, GitGraph, Graph, Journal, Rules};
 use etalon_measure::Machine;
-use etalon_model::{Digest, SCHEMA, short_rev};
+use etalon_model::{Conditions, Digest, Phase, RunHeader, SCHEMA, short_rev};
 use etalon_stats::Threshold;
 use etalon_workspace::Git;
 use serde_json::json;
@@ -67,7 +67,7 @@ pub(crate) struct Args {
     no_profile: bool,
 
     /// For `git bisect run`: exit with 0 if HEAD is good, 1 if it is bad, and 125 if it cannot be told
-    #[arg(long, conflicts_with = "revert_check")]
+    #[arg(long, conflicts_with_all = ["revert_check", "no_profile", "format", "file"])]
     predicate: bool,
 
     /// Keep the log here [default: in the data folder, under a name that the same command finds again]
@@ -101,6 +101,7 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
         args.printing.destination.file.as_deref(),
         args.log.as_slice(),
     )?;
+    args.method.check_for_search()?;
     let machine = Machine::this()?;
     let asked = args
         .method
@@ -133,6 +134,7 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
         commits.needed_engine("--bad", &bad)?,
     ];
     let sitting = Sitting::open((context, &machine), (&benchmarks, &ends), asked, None)?;
+    sitting.require_deciding_event()?;
     sitting.announce(&args.host)?;
     let header = sitting.header.clone();
     drop(sitting);
@@ -144,7 +146,7 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
         rounds: args.max_rounds as usize,
         seconds: args.time_limit,
     };
-    let question = json!({
+    let mut question = json!({
         "good": good,
         "bad": bad,
         "engines": header.engines,
@@ -153,6 +155,15 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
         "event": header.settings.deciding(),
         "host": [&header.host.name, &header.host.processor],
     });
+    // Each phase is measured alone, so which is the last makes no difference.
+    let each_round = RunHeader {
+        settings: header.settings.only(Phase::Execution),
+        ..header
+    };
+    let conditions = each_round.conditions().beyond_benchmark_digest();
+    if conditions != Conditions::USUAL {
+        question["conditions"] = conditions.to_string().into();
+    }
     let log = args.log.clone().unwrap_or_else(|| {
         let name = format!("{}.jsonl", Digest::of(question.to_string()).short());
         context

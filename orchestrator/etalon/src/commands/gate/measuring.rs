@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use etalon_investigate::gate::{Case, Key, Outcome, is_usual_event};
-use etalon_measure::Machine;
-use etalon_model::{Event, Phase, RunSettings};
+use etalon_measure::{Engine, Machine};
+use etalon_model::{Event, Phase, RunSettings, Skip};
 use etalon_report::{Judging, Report};
 use etalon_stats::Threshold;
 use etalon_workspace::GateSettings;
@@ -19,12 +19,8 @@ use crate::{Context, Failure, saving};
 #[derive(clap::Args)]
 #[command(next_help_heading = "Measuring the baseline")]
 pub(super) struct Options {
-    /// Build the baseline and the commit, and measure both in the same rounds; the options below are for this
-    #[arg(long)]
-    pub(super) measure_baseline: bool,
-
     /// Benchmarks, by name, suite, glob or path [default: the default suite]
-    #[arg(value_name = "TARGET", requires = "measure_baseline")]
+    #[arg(value_name = "TARGET")]
     targets: Vec<String>,
 
     #[command(flatten)]
@@ -50,6 +46,11 @@ impl Options {
         let asked = self
             .sampling
             .settings(self.host.cpus(&machine)?, rules.tolerance)?;
+        if asked.processes == Some(1) {
+            return Err(Failure::input(
+                "--processes 1 gives no interval, so every commit would pass; take 2 rounds or more",
+            ));
+        }
         let commits = self.commits.open(context, Some(repository))?;
         let benchmarks = commits
             .benchmarks(&select(&context.workspace, &self.targets, &[])?)?
@@ -57,6 +58,7 @@ impl Options {
         let candidate = || commits.needed_engine("the commit to judge", commit);
         let engines = [candidate()?];
         let trial = Sitting::open((context, &machine), (&benchmarks, &engines), asked, None)?;
+        trial.require_deciding_event()?;
         trial.announce(&self.host)?;
         let (header, identity) = (trial.header.clone(), &engines[0].identity);
         drop(trial);
@@ -70,9 +72,18 @@ impl Options {
             is_usual_event(settings, event)
                 && (phase == Phase::Compilation || *event != Event::CODE_BYTES)
         }));
+        let conditions = header.conditions();
         let keys = Vec::from_iter(benchmarks.iter().flat_map(|benchmark| {
-            (metrics.iter())
-                .map(|&metric| Key::new(env, &benchmark.identity.name, identity, metric))
+            (metrics.iter()).map(|&(phase, event)| {
+                Key::new(
+                    env,
+                    &benchmark.identity.name,
+                    identity,
+                    &conditions,
+                    phase,
+                    event,
+                )
+            })
         }));
         let baselines = case.baselines(&keys)?;
         let (mut rows, mut warnings, mut errors) = (Vec::new(), Vec::new(), Vec::new());
@@ -95,38 +106,47 @@ impl Options {
             let sitting = Sitting::open(
                 (context, &machine),
                 (&own, &engines),
-                settings,
+                settings.clone(),
                 self.sampling.seed,
             )?;
             let report = measure(context, &sitting)?;
-            for row in &report.comparisons {
-                let key = Key::new(env, &row.benchmark, identity, (row.phase, &row.event));
-                if let Some(&index) = wanted.iter().find(|&&index| keys[index] == key) {
-                    let medians = [row.baseline_median, row.candidate_median];
-                    rows.push(case.measured(
-                        key,
-                        &baselines[index],
-                        medians,
-                        row.judgement.estimate(),
-                    ));
-                    warnings.extend(row.warnings.iter().cloned());
+            for index in wanted {
+                let key = keys[index].clone();
+                let benchmark = &benchmarks[index / metrics.len()].identity.name;
+                let (phase, event) = metrics[index % metrics.len()];
+                let compared = report.comparisons.iter().find(|row| {
+                    (&row.benchmark, row.phase, &row.event) == (benchmark, phase, event)
+                });
+                let median = |engine: &Engine| {
+                    report.median(benchmark, &engine.identity.label, phase, event)
+                };
+                match (compared, median(&engines[0]), median(&engines[1])) {
+                    (Some(row), ..) if row.observations < 2 => errors.push(format!(
+                        "{benchmark} got one round, which judges nothing; raise --time-limit"
+                    )),
+                    (Some(row), ..) => {
+                        let medians = [row.baseline_median, row.candidate_median];
+                        let estimate = row.judgement.estimate();
+                        rows.push(case.measured(key, &baselines[index], medians, estimate));
+                        warnings.extend(row.warnings.iter().cloned());
+                    }
+                    (None, Some(before), _) => {
+                        rows.push(case.unmeasured(key, &baselines[index], before))
+                    }
+                    (None, None, None)
+                        if *event == settings.deciding() && !report.has_excuse(benchmark) =>
+                    {
+                        errors.push(format!(
+                            "{benchmark} gave no count of {event} in {phase}; see `etalon doctor`"
+                        ));
+                    }
+                    (None, None, _) => {}
                 }
             }
             errors.extend(report.failures.iter().map(ToString::to_string));
-            for skip in &report.skipped {
-                // Losing a feature is a regression too.
-                let is_alone = report
-                    .skipped
-                    .iter()
-                    .filter(|other| other.benchmark == skip.benchmark)
-                    .count()
-                    == 1;
-                match is_alone && skip.engine == identity.label {
-                    true => errors.push(skip.warning().message),
-                    false => warnings.push(skip.warning()),
-                }
-            }
+            warnings.extend(report.skipped.iter().map(Skip::warning));
         }
+        errors.dedup();
         if rows.is_empty() && errors.is_empty() {
             return Err(Failure::environment(
                 "no benchmark ran on both the baseline and the commit; give others",

@@ -7,6 +7,7 @@ use etalon_stats::Threshold;
 use serde_json::json;
 
 use super::notes::NotesOptions;
+use crate::options::group_of;
 use crate::output::{Printing, extended};
 use crate::presenting::parse_threshold;
 use crate::{Context, Failure};
@@ -15,6 +16,7 @@ mod measuring;
 mod text;
 
 #[derive(clap::Args)]
+#[command(group = group_of::<measuring::Options>("measuring").requires("measure_baseline"))]
 pub(crate) struct Args {
     /// Judge all commits since this one as one change
     #[arg(long, value_name = "REV")]
@@ -47,6 +49,10 @@ pub(crate) struct Args {
     #[command(flatten)]
     notes: NotesOptions,
 
+    /// Build the baseline and the commit, and measure both in the same rounds; the options below are for this
+    #[arg(long, help_heading = "Measuring the baseline")]
+    measure_baseline: bool,
+
     #[command(flatten)]
     measuring: measuring::Options,
 
@@ -78,7 +84,7 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
     args.fetch
         .map_or(Ok(()), |remote| checkout.fetch(context, &remote))?;
     let case = Case::read(&checkout.notes, &commit, base.as_deref(), &settings)?;
-    let (outcome, mut errors) = match args.measuring.measure_baseline {
+    let (outcome, mut errors) = match args.measure_baseline {
         true => {
             let env = args.env.as_deref().unwrap_or("local");
             args.measuring
@@ -96,7 +102,7 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
         FailOn::Faster => Status::Improved,
         FailOn::Unsure => Status::Unsure,
     });
-    let failing = Vec::from_iter(asked.chain([Status::Regressed]));
+    let failing = Vec::from_iter(asked.chain([Status::Regressed, Status::Lost]));
     let is_failed =
         !errors.is_empty() || outcome.rows.iter().any(|row| failing.contains(&row.status));
     let (result, code) = match &outcome.missing {

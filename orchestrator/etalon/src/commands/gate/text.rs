@@ -55,6 +55,12 @@ pub(super) fn of(outcome: &Outcome, is_failed: bool, declarations: &str) -> Stri
     if has(Status::Unsure) {
         blocks.push("`unsure` means that the noise reaches past the tolerance. Counts from `--measure callgrind` have none,\nand --measure-baseline has less than timings from different days.\n".into());
     }
+    if has(Status::Lost) {
+        blocks.push("`lost` means that the commit has no result in that way: the benchmark failed, was skipped or was not run,\nor was measured under other conditions.\n".into());
+    }
+    if has(Status::Tolerated) {
+        blocks.push("`tolerated` is a change within the tolerance. The baseline stays, so such changes add up.\n".into());
+    }
     let commit = short_rev(&outcome.commit);
     blocks.push(match (is_failed, declarations.is_empty()) {
         (true, false) => format!("{commit} fails the gate. If the change is meant, add this to the commit's message:\n\n{declarations}"),
@@ -71,15 +77,18 @@ fn line(row: &Row) -> [String; 9] {
     let noise = judgement
         .high
         .zip(judgement.ratio)
-        .filter(|(high, ratio)| high > ratio);
+        .filter(|&(high, ratio)| high > ratio && ratio > 0.0);
     let since = row.baseline_commit.as_deref().zip(row.anchor);
     [
         Some(word(row.status)),
         Some(row.key.benchmark.clone()),
         Some(row.key.metric.clone()),
         row.baseline.map(|own| readable(own, &event)),
-        Some(readable(row.value, &event)),
-        judgement.ratio.map(words::percent),
+        row.value.map(|own| readable(own, &event)),
+        judgement
+            .ratio
+            .map(words::percent)
+            .or(judgement.low.map(|_| "from 0".into())),
         noise.map(|(high, ratio)| words::percent(high / ratio).replace('+', "±")),
         Some(format!("{}%", row.tolerance_percent.percent())),
         since.map(|(commit, anchor)| format!("{} ({})", &commit[..8], word(anchor))),

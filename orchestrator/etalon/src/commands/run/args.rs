@@ -31,7 +31,7 @@ pub(crate) struct Args {
     #[arg(long)]
     pub(super) resume: bool,
 
-    /// The working directory of modules that are given by path [default: each one's folder]
+    /// The folder that modules given by path run in a copy of [default: each one's folder]
     #[arg(long, value_name = "DIR")]
     pub(crate) working_dir: Option<PathBuf>,
 
@@ -118,6 +118,11 @@ impl Args {
                     .reading(folder)
             })
             .transpose()?;
+        if folder.is_some() && benchmarks.iter().all(|own| !own.identity.files.is_empty()) {
+            return Err(Failure::input(
+                "--working-dir is for modules that are given by path, and a built benchmark has its own files; drop it",
+            ));
+        }
         let here = std::env::current_dir().unwrap_or_default();
         for benchmark in benchmarks
             .iter_mut()

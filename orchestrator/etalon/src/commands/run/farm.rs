@@ -6,9 +6,9 @@ use std::process::ExitCode;
 
 use etalon_farm::{Batch, Lost};
 use etalon_model::{BenchmarkFailure, FailureKind, Fault, Host, Record, RunHeader, RunSettings};
-use etalon_workspace::IoContext;
 use etalon_workspace::run_file::{Reader, Writer};
-use serde_json::json;
+use etalon_workspace::{IoContext, describe_changes};
+use serde_json::{Value, json};
 
 use super::Args;
 use crate::parcel::{Parcel, Part};
@@ -51,12 +51,19 @@ pub(super) fn run(
     let batch = match args.resume {
         true => {
             let (saved, _) = Reader::open(&path)?;
-            let Some(batch) = farming::resumable(context, &folder, &question)? else {
-                if (&saved.engines, &saved.benchmarks, &saved.host.name)
-                    != (&header.engines, &header.benchmarks, &header.host.name)
-                {
+            let name_parts = |own: &Value| json!({"engines": own[0], "benchmarks": own[1], "settings": own[2], "profile": own[3], "host": own[4]});
+            if let Some(seed) = args.sampling.seed.filter(|&seed| seed != saved.seed) {
+                return Err(Failure::input(format!(
+                    "cannot resume {}: seed was {}, and is now {seed}; leave out --seed",
+                    path.display(),
+                    saved.seed
+                )));
+            }
+            let Some(batch) = farming::resumable(context, &folder, &question, name_parts)? else {
+                let identity = |own: &RunHeader| json!({"engines": own.engines, "benchmarks": own.benchmarks, "host": own.host.name});
+                if let Some(changes) = describe_changes(&identity(&saved), &identity(&header)) {
                     return Err(Failure::input(format!(
-                        "cannot resume {}: it is not a cluster's run of these engines and benchmarks; leave out --resume",
+                        "cannot resume {}: {changes}; leave out --resume",
                         path.display()
                     )));
                 }

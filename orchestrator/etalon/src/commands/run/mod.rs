@@ -33,6 +33,11 @@ pub(crate) fn run(context: &Context, mut args: Args) -> Result<ExitCode, Failure
             "--raw and --keep-logs are for this machine; drop them, or --executor slurm",
         ));
     }
+    if args.farm.detach && args.report.has_checks() {
+        return Err(Failure::input(
+            "--fail-on has nothing to judge with --detach; give it with --resume, which collects the results",
+        ));
+    }
     let path = saving::locate(context, "runs", args.save.as_deref(), args.resume)?;
     args.report.check(std::slice::from_ref(&path))?;
     let asked = args.settings(if is_farmed {
@@ -63,9 +68,12 @@ pub(crate) fn run(context: &Context, mut args: Args) -> Result<ExitCode, Failure
     let mut sitting = Sitting::open((context, &machine), cases, asked, args.sampling.seed)?;
     sitting.logs = args.keep_logs.then_some(Path::new("."));
     check_events(&args.report.events, &sitting.header.events)?;
+    if args.report.has_checks() {
+        sitting.require_deciding_event()?;
+    }
     let said = sitting.announce(&args.host)?;
     let writer = match args.resume {
-        true => resume(&mut sitting, &path)?,
+        true => resume(&mut sitting, &path, args.sampling.seed)?,
         false => sitting.begin(&path, prepared.unbuilt())?,
     };
     measure(context, &args, (sitting, cases), writer, &path)?;
@@ -93,6 +101,9 @@ fn shard(
     )?;
     sitting.header.part_of = Some(part.of);
     sitting.header.host.name = farming::node().or(sitting.header.host.name);
+    if args.report.has_checks() {
+        sitting.require_deciding_event()?;
+    }
     sitting.announce(&args.host)?;
     let writer = sitting.begin(&path, [])?;
     measure(context, args, (sitting, cases), writer, &path)?;
@@ -144,8 +155,8 @@ fn measure(
     sitting::close(writer, measured, &next).and(raw.map_or(Ok(()), RawStream::finish))
 }
 
-fn resume(sitting: &mut Sitting, path: &Path) -> Result<Writer, Failure> {
-    let mut saved = saving::resumable(path, &sitting.header)?;
+fn resume(sitting: &mut Sitting, path: &Path, seed: Option<u64>) -> Result<Writer, Failure> {
+    let mut saved = saving::resumable(path, &sitting.header, seed)?;
     let mut writer = Writer::resume(path, &saved)?;
     writer.append(&Record::Resume {
         started_unix_ms: sitting.header.started_unix_ms,

@@ -45,7 +45,13 @@ pub(super) fn verify(
         Ok((0..scope.len()).map(script).collect())
     };
     let batch = match args.resume {
-        true => farming::resumable(context, &folder, &question)?.ok_or_else(|| {
+        true => farming::resumable(
+            context,
+            &folder,
+            &question,
+            |inputs| json!({"inputs": inputs}),
+        )?
+        .ok_or_else(|| {
             Failure::input("--resume: no unfinished jobs are for these targets; leave it out")
         })?,
         false => Batch::create(

@@ -99,3 +99,15 @@ fn a_working_tree_cannot_be_pushed_or_verified_and_its_errors_are_shown() {
         .says("full log: ");
     assert_eq!(sandbox.shell("cat kept.so"), "kept");
 }
+
+#[test]
+fn a_working_tree_does_not_take_the_name_of_an_engine_that_it_is_not() {
+    let sandbox = Sandbox::new();
+    sandbox.rust_repository();
+    sandbox.shell("mv repo wasmtime");
+    sandbox.set_repository("wasmi", "wasmtime");
+    assert_eq!(
+        sandbox.measure("-e ./wasmtime")["engines"][0]["name"],
+        "wasmtime-tree"
+    );
+}

@@ -210,12 +210,11 @@ fn a_missing_baseline_is_never_a_pass_but_a_new_benchmark_is_only_listed() {
     repository.gate("").exits(3).never_says("passes");
     repository.commit("No note", "");
     repository.gate("").exits(3).says("has no metrics");
-    repository.commit("Other", format!("ci\txz\tdefault\t{METRIC}\t5\n"));
-    repository
-        .gate("")
-        .exits(0)
-        .says("1 new")
-        .says("lacks metrics that its last note had, of lua");
+    repository.commit(
+        "Metric Removal: lua",
+        format!("ci\txz\tdefault\t{METRIC}\t5\n"),
+    );
+    repository.gate("").exits(0).says("1 new");
     repository.commit("Elsewhere", format!("arm\tlua\tdefault\t{METRIC}\t100\n"));
     repository.gate("").exits(3).says("etalon notes fetch");
     repository.gate("--base nowhere").exits(2);
@@ -257,6 +256,111 @@ fn noise_that_is_wider_than_the_tolerance_is_unsure_and_fails_only_on_request() 
             .says("--measure-baseline");
         repository.step("Far beyond the noise", 200.0);
         repository.gate("").exits(1);
+    }
+}
+
+#[test]
+fn a_baseline_with_no_result_fails_until_its_removal_is_declared() {
+    let lua = format!("ci\tlua\tdefault\t{METRIC}\t100\n");
+    let both = format!("{lua}ci\txz\tdefault\t{METRIC}\t5\n");
+    let repository = Repository::with(&[]);
+    repository.commit("First", &both);
+    for message in ["Trap in xz", "Metric Decrease: xz"] {
+        repository.commit(message, &lua);
+        let outcome = repository.gate("--format json").exits(1).json();
+        let lost = rows(&outcome["rows"], &[("status", "lost")]);
+        assert_eq!(
+            (&lost[0]["benchmark"], &lost[0]["value"]),
+            (&"xz".into(), &Value::Null)
+        );
+    }
+    let failed = repository.gate("").exits(1);
+    let pasted = failed.stdout.split_once("message:\n\n").unwrap().1;
+    assert_eq!(pasted, format!("Metric Removal '{METRIC}':\n    xz\n"));
+    repository.commit(pasted, &lua);
+    repository.gate("").exits(0).says("1 declared");
+    repository.commit("Later", &lua);
+    repository.gate("").exits(0).never_says("xz");
+    repository.commit("It is back", &both);
+    repository.commit("And lost again", &lua);
+    repository.gate("").exits(1).says("1 lost");
+}
+
+#[test]
+fn no_commits_repeats_can_widen_the_noise_enough_to_hide_a_doubling() {
+    let histories: [&[&[u32]]; 4] = [
+        &[&[100], &[100, 190], &[101], &[200]],
+        &[&[100, 400], &[200]],
+        &[&[100], &[101], &[99], &[100], &[200, 900]],
+        &[
+            &[100, 101],
+            &[100, 1000],
+            &[99, 100],
+            &[100],
+            &[101],
+            &[200],
+        ],
+    ];
+    for history in histories {
+        let repository = Repository::with(&[]);
+        for repeats in history {
+            let line = |value| format!("ci\tlua\tdefault\texecution/nanoseconds\t{value}000\n");
+            repository.commit("Change", repeats.iter().map(line).collect::<String>());
+        }
+        assert_eq!(repository.row("", 1)["status"], "regressed", "{history:?}");
+    }
+}
+
+#[test]
+fn a_rise_from_zero_fails_and_a_fall_to_zero_is_an_improvement() {
+    Repository::with(&[0.0, 0.0])
+        .gate("")
+        .exits(0)
+        .says("1 same");
+    Repository::with(&[0.0, 0.0, 5000.0])
+        .gate("")
+        .exits(1)
+        .says("from 0");
+    assert_eq!(
+        Repository::with(&[5000.0, 0.0]).row("", 0)["status"],
+        "improved"
+    );
+}
+
+#[test]
+fn a_change_within_the_tolerance_is_not_called_the_same() {
+    let repository = Repository::with(&[]);
+    for (size, status) in [(1000, "missing"), (1000, "same"), (1045, "tolerated")] {
+        repository.commit(
+            "Change",
+            format!("ci\tlua\tdefault\tcompilation/code-bytes\t{size}\n"),
+        );
+        assert_eq!(
+            repository.gate("--format json").json()["rows"][0]["status"],
+            status
+        );
+    }
+    repository.gate("").exits(0).says("+4.5%");
+}
+
+#[test]
+fn an_option_for_measuring_is_refused_unless_the_gate_measures() {
+    let repository = Repository::with(&[100.0, 100.0]);
+    for option in [
+        "lua",
+        "-e other",
+        "--engine-flags winch",
+        "--measure callgrind",
+        "--processes 9",
+        "--no-pin",
+        "--small-workload",
+        "--phase compilation",
+        "--strict",
+        "--jobs 1",
+        "--offline",
+        "--features a",
+    ] {
+        repository.gate(option).exits(2).says("--measure-baseline");
     }
 }
 

@@ -29,7 +29,12 @@ fn a_run_is_appended_as_lines_of_five_fields_and_a_changed_benchmark_restarts_it
     );
     assert_eq!(
         lines[4][..4],
-        ["ci", "ok", "execute-us=2 x", "execution/nanoseconds"]
+        [
+            "ci",
+            "ok",
+            "execute-us=2 x/iterations-1",
+            "execution/nanoseconds"
+        ]
     );
     let summary = crate::support::rows(&report["summaries"], &[("event", "nanoseconds")])[1];
     assert_eq!(lines[4][4].parse::<f64>().unwrap(), summary["median"]);
@@ -39,13 +44,38 @@ fn a_run_is_appended_as_lines_of_five_fields_and_a_changed_benchmark_restarts_it
     sandbox.run("record run --repo a --env ci").exits(0);
     sandbox.write("ok.wasm", b"\0asm\x01\0\0\0\0\x01\0");
     sandbox.run(&slow).exits(0);
-    sandbox.shell("git -C a commit -q --allow-empty -m Second");
+    sandbox.shell("git -C a commit -q --allow-empty -m 'Metric Removal: ok'");
     sandbox.run("record run --repo a --env ci").exits(0);
     sandbox.run("gate --repo a").exits(0).says("1 new");
     sandbox
         .run("notes show --repo a --way 'execute-us=1 *'")
         .exits(0)
         .says("new benchmark");
+}
+
+#[test]
+fn a_benchmark_that_failed_and_a_run_under_other_conditions_do_not_pass_for_the_baselines() {
+    let sandbox = measured();
+    sandbox.shell("cp ok.wasm other.wasm; cp ok.stdout.expected other.stdout.expected");
+    let gate_after = |more: &str| {
+        sandbox.run(&format!("{RUN} other.wasm -e fake.so {more}"));
+        sandbox.shell("git -C a commit -q --allow-empty -m \"Change $$\"");
+        sandbox.run("record run --repo a").exits(0);
+        sandbox.run("gate --repo a --tolerance 1000000")
+    };
+    gate_after("").exits(3);
+    gate_after("").exits(0);
+    gate_after("--no-pin")
+        .exits(1)
+        .says("2 lost")
+        .says("default/unpinned,iterations-1: 2 new");
+    sandbox.shell("git -C a reset -q --hard HEAD~");
+    gate_after("--schedule sequential")
+        .exits(1)
+        .says("default/sequential,iterations-1: 2 new");
+    sandbox.shell("git -C a reset -q --hard HEAD~");
+    sandbox.write("other.stdout.expected", "something else\n");
+    gate_after("").exits(1).says("1 lost");
 }
 
 fn all_succeed(children: Vec<Child>) {

@@ -5,8 +5,8 @@ use std::io::{BufRead, BufReader};
 use serde_json::Value;
 
 use crate::support::measuring::distinct;
-use crate::support::measuring::{executions, logged, records, scripted};
-use crate::support::{Ran, rows, signal};
+use crate::support::measuring::{executions, logged, plant, records, scripted};
+use crate::support::{Ran, signal};
 
 #[test]
 fn one_phase_alone_is_measured_on_the_pinned_core() {
@@ -28,8 +28,11 @@ fn one_phase_alone_is_measured_on_the_pinned_core() {
 #[test]
 fn a_duet_runs_its_workers_at_once_and_reports_no_wall_time() {
     let sandbox = scripted();
-    // The scripted engine spins until a wall time, so two at once each get about half the core.
-    let words = "run ok.wasm -e fake.so -e fake.so --engine-flags execute-us=300000 --engine-flags execute-us=300000 --processes 1 --schedule duet";
+    // Each engine's execution ends only once the other's has begun.
+    let flags = "--engine-flags 'log=log meet=2'";
+    let words = format!(
+        "run ok.wasm -e fake.so {flags} {flags} --processes 1 --iterations-per-process 1 --schedule duet"
+    );
     let report = sandbox
         .run(&format!("{words} --format json"))
         .exits(0)
@@ -38,14 +41,9 @@ fn a_duet_runs_its_workers_at_once_and_reports_no_wall_time() {
         executions(&report["summaries"], "nanoseconds").is_empty()
             && report["deciding_event"] == "cpu-nanoseconds"
     );
-    let shares = executions(&report["summaries"], "cpu-nanoseconds");
-    assert!(
-        shares.len() == 2
-            && shares
-                .iter()
-                .all(|row| row["median"].as_f64() < Some(2.4e8)),
-        "{shares:?}"
-    );
+    assert_eq!(executions(&report["summaries"], "cpu-nanoseconds").len(), 2);
+    let cores: Vec<_> = logged(&sandbox).iter().map(|line| line[2]).collect();
+    assert_eq!(cores, [cores[0]; 2]);
     sandbox
         .run(&format!("{words} --no-pin"))
         .exits(2)
@@ -66,16 +64,24 @@ fn the_sequential_schedule_finishes_one_process_before_the_next() {
 #[test]
 fn unsure_says_how_much_longer_a_decision_would_take() {
     let sandbox = scripted();
-    let ran = sandbox
-        .run("run ok.wasm -e fake.so --engine-flags threads=1 --engine-flags threads=1 --processes 2 --save run")
+    sandbox
+        .run(
+            "run ok.wasm -e fake.so -e fake.so --processes 6 --iterations-per-process 1 --save run",
+        )
         .exits(0);
-    ran.says("unsure").says("--resume");
+    // The candidate is 4% above and below the baseline in turn.
+    plant(&sandbox.path("run"), "nanoseconds", |round, engine| {
+        1_000_000 + engine * (round % 2) * 80_000 - engine * 40_000
+    });
+    sandbox
+        .run("report run")
+        .exits(0)
+        .says("3 unsure")
+        .says("--resume");
     let report = sandbox.run("report run --format json").json();
-    assert!(
-        rows(&report["comparisons"], &[("verdict", "unsure")])
-            .iter()
-            .any(|row| row["more_seconds"].as_f64() > Some(0.0))
-    );
+    let row = executions(&report["comparisons"], "nanoseconds")[0];
+    assert!(row["more_rounds"].as_u64() > Some(6), "{row}");
+    assert!(row["more_seconds"].as_f64() > Some(0.0), "{row}");
 }
 
 #[test]

@@ -119,3 +119,12 @@ fn a_library_or_module_replaced_during_a_run_is_not_measured() {
         Ran::wait(run).exits(1).says(&format!("{file} changed"));
     }
 }
+
+#[test]
+fn a_failure_names_its_round_and_iteration() {
+    let words = "run ok.wasm -e fake.so --engine-flags 'log=log crash-at=5' --processes 3 --iterations-per-process 3";
+    scripted()
+        .run(words)
+        .exits(1)
+        .says("SIGABRT (round 2, iteration 2)");
+}

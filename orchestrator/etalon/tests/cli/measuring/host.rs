@@ -2,7 +2,9 @@
 
 use std::process::Command;
 
-use crate::support::measuring::{logged, records, scripted};
+use serde_json::json;
+
+use crate::support::measuring::{edit_records, logged, records, scripted};
 use crate::support::rows;
 
 #[test]
@@ -32,10 +34,7 @@ fn doctor_and_run_make_the_same_checks_and_each_warning_has_a_fix() {
         .run("run ok.wasm -e fake.so --processes 1 --save run")
         .exits(0);
     let header = &records(&sandbox.path("run"), "header")[0];
-    for (findings, docker) in [
-        (&doctor["findings"], "limited"),
-        (&header["findings"], "ok"),
-    ] {
+    for findings in [&doctor["findings"], &header["findings"]] {
         let checks = Vec::from_iter(rows(findings, &[]).iter().map(|finding| &finding["check"]));
         assert_eq!(
             checks,
@@ -49,7 +48,7 @@ fn doctor_and_run_make_the_same_checks_and_each_warning_has_a_fix() {
                 "docker"
             ]
         );
-        assert_eq!(findings[6]["status"], docker);
+        assert_eq!(findings[6]["status"], "limited");
         let warnings = ["noisy", "limited"]
             .map(|status| rows(findings, &[("status", status)]))
             .concat();
@@ -66,6 +65,33 @@ fn strict_refuses_a_busy_host() {
         .unwrap();
     let ran = sandbox.run("run ok.wasm -e fake.so --strict --save run");
     busy.kill().and_then(|()| busy.wait()).unwrap();
-    ran.exits(3).says("CPUs busy").says("--strict refuses");
+    ran.exits(3).says("load").says("--strict refuses");
     assert!(!sandbox.path("run").exists());
+}
+
+#[test]
+fn each_warning_is_printed_once_and_the_hosts_findings_take_one_line() {
+    let sandbox = scripted();
+    sandbox.write("unchecked.wasm", b"\0asm\x01\0\0\0");
+    let ran = sandbox
+        .run("run unchecked.wasm -e fake.so --processes 2 --save run")
+        .exits(0);
+    let printed = format!("{}{}", ran.stdout, ran.stderr);
+    for once in ["has no expected output", "execution takes"] {
+        assert_eq!(printed.matches(once).count(), 1, "{printed}");
+    }
+    assert!(!printed.contains("left out"), "{printed}");
+
+    edit_records(&sandbox.path("run"), |record| {
+        if record["type"] == "header" {
+            let noisy =
+                |check| json!({"check": check, "status": "noisy", "message": check, "fix": "true"});
+            record["findings"] = json!([noisy("governor"), noisy("boost")]);
+        }
+    });
+    let ran = sandbox.run("report run").exits(0).never_says("try `true`");
+    let line = "the host is noisy (boost, governor); `etalon doctor`";
+    assert_eq!((ran.stdout.matches(line).count(), &*ran.stderr), (1, ""));
+    let report = sandbox.run("report run --format json").json();
+    assert_eq!(rows(&report["warnings"], &[("kind", "boost")]).len(), 1);
 }

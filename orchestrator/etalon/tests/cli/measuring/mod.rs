@@ -3,6 +3,7 @@
 mod control;
 mod denoise;
 mod faults;
+mod folders;
 mod host;
 mod reading;
 mod runs;

@@ -58,9 +58,9 @@ fn engines_take_single_iterations_in_turn_in_fresh_processes() {
 
 #[test]
 fn every_meter_reads_in_one_pass_and_what_is_missing_is_left_out() {
-    let ran = scripted()
-        .run("run ok.wasm -e fake.so --engine-flags execute-us=2000 --processes 1 --format json")
-        .exits(0);
+    let sandbox = scripted();
+    let words = "run ok.wasm -e fake.so --engine-flags execute-us=2000 --processes 1 --format json";
+    let ran = sandbox.run(words).exits(0).never_says("left out");
     let summaries = &ran.json()["summaries"];
     for event in ["nanoseconds", "cpu-nanoseconds", "peak-memory-bytes"] {
         assert!(
@@ -69,7 +69,8 @@ fn every_meter_reads_in_one_pass_and_what_is_missing_is_left_out() {
         );
     }
     for event in ["instructions-retired", "cpu-cycles", "page-faults"] {
-        let is_excused = ran
+        let asked = sandbox.run(&format!("{words} --measure {event}")).exits(0);
+        let is_excused = asked
             .stderr
             .lines()
             .any(|line| line.contains("left out") && line.contains(event));
@@ -174,7 +175,7 @@ fn resuming_adds_rounds_to_the_same_run_and_to_no_other() {
     sandbox
         .run(&format!("{words} --resume --engine-flags x"))
         .exits(2)
-        .says("different engines");
+        .says("engines.fake.flags");
     sandbox.run(words).exits(0).says("run.1");
     assert_eq!(records(&sandbox.path("run.1"), "round").len(), 2);
 }

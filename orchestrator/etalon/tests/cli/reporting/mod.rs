@@ -1,5 +1,6 @@
 //! `report`, on results in Sightglass's formats, whose numbers a test can choose.
 
+mod checks;
 mod formats;
 mod inputs;
 mod verdicts;

@@ -17,7 +17,18 @@ fn wasmtime_takes_its_own_flags_and_a_bad_one_is_an_error_before_measuring() {
         .exits(2)
         .says("cannot start")
         .says("opt-level=7");
+    for flag in [
+        "-O pooling-total-memories=5",
+        "-W max-memory-size=65536",
+        "-W timeout=1s",
+        "-S cli=y",
+    ] {
+        run(&format!("--engine-flags '{flag}'"))
+            .exits(2)
+            .says("has no effect");
+    }
     assert!(!sandbox.data().join("runs").exists());
+    run("--engine-flags '-O pooling-allocator=y,pooling-total-memories=5'").exits(0);
     let report =
         run("--engine-flags '' --engine-flags '-W fuel=100000' --engine-flags '-C compiler=winch'")
             .exits(0)

@@ -1,10 +1,30 @@
 //! The cache of artifacts, and `checksums/`.
 
 use std::fs;
+use std::io::{BufRead, BufReader};
+use std::process::Child;
 
 use crate::support::{Ran, Sandbox, flip_a_byte, wait_until};
 
 const SUMS: &str = "checksums/*/benchmarks/hello.sha256";
+
+/// A build line that goes on only after `release`.
+const HOLD: &str = "echo holding; until [ -e /tmp/released ]; do sleep 0.1; done";
+
+fn release(sandbox: &Sandbox) {
+    let [container] = sandbox.containers().try_into().unwrap();
+    sandbox.shell(&format!(
+        "docker exec {container} sh -c ': >/tmp/released' || true"
+    ));
+}
+
+/// Starts a build, and waits until it holds.
+fn begin_holding(sandbox: &Sandbox) -> Child {
+    sandbox.shell("rm -f ../cache/v1/logs/*");
+    let build = sandbox.spawn("build --format json");
+    wait_until("the build holds", || sandbox.has_logged("holding\n"));
+    build
+}
 
 fn was_cached(ran: &Ran) -> bool {
     ran.json()["targets"][0]["cached"].as_bool().unwrap()
@@ -76,16 +96,14 @@ fn a_flipped_byte_in_a_cached_artifact_is_never_used() {
 #[test]
 fn a_source_edited_during_the_build_is_cached_under_the_bytes_that_were_built() {
     let sandbox = Sandbox::with_image();
-    sandbox.recipe("slow", &["sleep 2", "cp text $OUT"], "");
+    sandbox.recipe("slow", &[HOLD, "cp text $OUT"], "");
     sandbox.write("benchmarks/slow/text", "before");
-    let build = sandbox.spawn("build --format json");
-    wait_until("the build has begun", || sandbox.has_logged("sleep"));
-    sandbox.write("benchmarks/slow/text", "after");
-    assert_eq!(Ran::wait(build).exits(0).output_text("text"), "before");
-    assert_eq!(
-        sandbox.run("build --format json").output_text("text"),
-        "after"
-    );
+    for built in ["before", "after"] {
+        let build = begin_holding(&sandbox);
+        sandbox.write("benchmarks/slow/text", "after");
+        release(&sandbox);
+        assert_eq!(Ran::wait(build).exits(0).output_text("text"), built);
+    }
     sandbox.write("benchmarks/slow/text", "before");
     assert_eq!(
         sandbox
@@ -100,17 +118,20 @@ fn two_builds_of_one_target_at_once_share_one_artifact() {
     let sandbox = Sandbox::with_image();
     sandbox.recipe(
         "random",
-        &["sleep 2", "head -c 64 /dev/urandom >$OUT/benchmark.wasm"],
+        &[HOLD, "head -c 64 /dev/urandom >$OUT/benchmark.wasm"],
         "",
     );
-    let [a, b] = [(); 2]
-        .map(|()| sandbox.spawn("build --format json"))
-        .map(|build| Ran::wait(build).exits(0));
+    let first = begin_holding(&sandbox);
+    let mut second = sandbox.spawn("build --format json");
+    let mut said = BufReader::new(second.stderr.as_mut().unwrap()).lines();
+    assert!(said.any(|line| line.unwrap().contains("waiting for another build")));
+    release(&sandbox);
+    let [a, b] = [first, second].map(|build| Ran::wait(build).exits(0));
     assert_eq!(
         a.json()["targets"][0]["files"],
         b.json()["targets"][0]["files"]
     );
-    assert_ne!(was_cached(&a), was_cached(&b));
+    assert_eq!((was_cached(&a), was_cached(&b)), (false, true));
     assert_eq!(sandbox.artifacts().len(), 1);
 }
 

@@ -17,8 +17,15 @@ fn program(sandbox: &Sandbox, name: &str, body: &str) {
 #[test]
 fn each_execution_starts_afresh_and_only_the_marked_region_has_figures() {
     let sandbox = Sandbox::with_image();
-    let body = r#"static volatile int runs; usleep(400000); bench_start(); usleep(2000); runs++; bench_end();
-                  printf("run %d\n", runs); exit(0);"#;
+    // It touches 4,000 pages before the marked region, and 100 in it.
+    let body = r#"static volatile int runs; static volatile char pages[4100][4096];
+                  #ifdef __linux__
+                  int prctl(int, ...); prctl(41 /* PR_SET_THP_DISABLE */, 1L, 0L, 0L, 0L);
+                  #endif
+                  for (int page = 0; page < 4000; page++) pages[page][0] = 1;
+                  bench_start(); usleep(2000); runs++;
+                  for (int page = 4000; page < 4100; page++) pages[page][0] = 1;
+                  bench_end(); printf("run %d\n", runs); exit(0);"#;
     program(&sandbox, "counter", body);
     sandbox.write("benchmarks/counter/default.stdout.expected", "run 1\n");
     let words = format!(
@@ -31,14 +38,13 @@ fn each_execution_starts_afresh_and_only_the_marked_region_has_figures() {
         .json();
     let own = rows(&report["summaries"], &[("engine", "native")]);
     assert!(own.iter().all(|row| row["phase"] == "execution"));
-    let time = |event| {
+    let least = |event| {
         own.iter().find(|row| row["event"] == event).unwrap()["min"]
             .as_f64()
             .unwrap()
     };
-    assert!(
-        (2e6..4e8).contains(&time("nanoseconds")) && time("cpu-nanoseconds") < time("nanoseconds")
-    );
+    assert!(least("nanoseconds") >= 2e6);
+    assert!((100.0..1000.0).contains(&least("page-faults")), "{own:?}");
     let phases = column(&report["comparisons"], "phase");
     assert!(!phases.is_empty() && phases.iter().all(|phase| *phase == "execution"));
     for format in ["text", "markdown", "html", "csv"] {

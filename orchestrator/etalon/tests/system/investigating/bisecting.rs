@@ -45,7 +45,7 @@ fn a_planted_slowdown_is_traced_to_its_commit_and_its_function_across_an_interru
     let before = state();
 
     let words = format!(
-        "{BISECT} --good {} --bad main --measure cpu-time --phase execution --iterations-per-process 3 \
+        "{BISECT} --good {} --bad main --measure callgrind --phase execution \
          --threshold 20 --revert-check --log log --format json",
         all[0]
     );
@@ -65,7 +65,10 @@ fn a_planted_slowdown_is_traced_to_its_commit_and_its_function_across_an_interru
     assert_eq!(log().matches("\"type\":\"round\"").count(), found["rounds"]);
     assert_eq!(commits(&found["culprits"]), [&all[5]]);
     let culprit = &found["culprits"][0];
-    assert!(culprit["ratio"].as_f64().unwrap() > 1.5, "{found}");
+    assert!(
+        (culprit["ratio"].as_f64().unwrap() - 18.0 / 8.0).abs() < 0.01,
+        "{found}"
+    );
     assert_eq!(culprit["revert_check"]["verdict"], "faster");
     assert_eq!(found["difference"]["functions"][0]["name"], "tuned");
     assert!(commits(&found["tested"]).contains(&&*all[4]));

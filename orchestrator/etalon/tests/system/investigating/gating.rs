@@ -37,3 +37,38 @@ fn the_baseline_is_built_at_its_anchor_and_measured_beside_the_commit() {
         ""
     );
 }
+
+#[test]
+fn another_runtimes_repository_is_never_built_as_wasmtime() {
+    let sandbox = Sandbox::with_image();
+    sandbox.rust_repository();
+    sandbox.commit("repo");
+    for words in [
+        "gate --repo repo --measure-baseline ok.wasm",
+        "bisect --repo repo --good main~ --bad main ok.wasm",
+        "engine build wasmtime@main --repo repo",
+    ] {
+        sandbox.run(words).exits(2).says("would not be wasmtime");
+    }
+    assert!(sandbox.artifacts().is_empty());
+}
+
+#[test]
+fn a_metric_that_the_baseline_gives_and_the_commit_does_not_is_lost() {
+    let sandbox = Sandbox::with_c_engine();
+    let gate = "gate --repo repo --measure-baseline -e plain ok.wasm --phase compilation --processes 2 --tolerance 100000";
+    sandbox.change("", "First");
+    sandbox.shell("rm repo/size.c");
+    sandbox.change("", "Tell no size");
+    sandbox
+        .run(gate)
+        .exits(1)
+        .says("1 lost")
+        .says("Metric Removal");
+    sandbox
+        .run(&format!("{gate} --measure code-bytes"))
+        .exits(3)
+        .says("cannot count code-bytes");
+    sandbox.shell("git -C repo commit -q --amend -m 'Metric Removal: ok'");
+    sandbox.run(gate).exits(0).says("1 declared");
+}

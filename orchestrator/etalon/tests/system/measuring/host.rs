@@ -23,3 +23,13 @@ fn builds_and_other_runs_wait_while_a_run_measures() {
         Ran::wait(second).exits(0);
     }
 }
+
+#[test]
+fn doctor_finds_a_docker_that_answers() {
+    let doctor = crate::support::Sandbox::new()
+        .run("doctor --format json")
+        .exits(0)
+        .json();
+    let docker = crate::support::rows(&doctor["findings"], &[("check", "docker")]);
+    assert_eq!(docker[0]["status"], "ok");
+}

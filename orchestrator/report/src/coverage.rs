@@ -1,0 +1,97 @@
+//! What a report lacks, so that no check passes on what it did not see.
+
+use etalon_model::{NATIVE, Phase};
+
+use crate::analysis::pair;
+use crate::document::Report;
+use crate::observations::Observations;
+
+impl Report {
+    /// Whether a failure or a skip says why this benchmark lacks a result.
+    pub fn has_excuse(&self, benchmark: &str) -> bool {
+        self.failures.iter().any(|own| own.benchmark == benchmark)
+            || self.skipped.iter().any(|own| own.benchmark == benchmark)
+    }
+
+    /// Leaves out the failures, which fail any check by themselves.
+    pub(crate) fn find_unjudged(&self, all: &Observations, baseline: usize) -> Vec<String> {
+        let unfinished = self.warnings.iter().filter(|own| own.kind == "unfinished");
+        let mut gaps: Vec<_> = unfinished.map(|own| own.message.clone()).collect();
+        let mut pairings: Vec<_> = (0..all.engines.len())
+            .map(|candidate| [all.baseline_for(candidate, baseline), candidate])
+            .collect();
+        // A run on another machine may have a baseline of its own, which is then no candidate.
+        let baselines: Vec<_> = pairings.iter().map(|columns| columns[0]).collect();
+        pairings.retain(|[_, candidate]| *candidate != baseline && !baselines.contains(candidate));
+        for (row, benchmark) in all.benchmarks.iter().enumerate() {
+            let has_result = all.cells.range((row, 0)..(row + 1, 0)).next().is_some();
+            if !has_result && !self.has_excuse(benchmark) {
+                gaps.push(format!(
+                    "{benchmark} has no result; finish the run with --resume"
+                ));
+            }
+            gaps.extend(
+                pairings
+                    .iter()
+                    .filter_map(|&columns| self.gap(all, row, columns)),
+            );
+        }
+        let lone = self
+            .comparisons
+            .iter()
+            .filter(|row| row.is_deciding && row.observations < 2);
+        gaps.extend(lone.map(|row| {
+            format!(
+                "{} on {} has one round, which judges nothing; raise --processes or --time-limit",
+                row.benchmark, row.candidate
+            )
+        }));
+        gaps.dedup();
+        gaps
+    }
+
+    /// Why the baseline's result on this benchmark is not compared with the candidate's, if it is not.
+    fn gap(&self, all: &Observations, row: usize, columns: [usize; 2]) -> Option<String> {
+        let benchmark = &all.benchmarks[row];
+        let [baseline, candidate] = columns.map(|column| &all.engines[column]);
+        let before = all.cells.get(&(row, columns[0]))?;
+        let has_failed = self.failures.iter().any(|failure| {
+            failure.benchmark == *benchmark && failure.engine.as_ref() == Some(&candidate.label)
+        });
+        // Losing a feature is a regression too.
+        let skip = self
+            .skipped
+            .iter()
+            .find(|skip| skip.benchmark == *benchmark && skip.engine == candidate.label);
+        let after = match (pair(all, row, columns), skip) {
+            (Ok([_, after]), _) => after,
+            _ if has_failed => return None,
+            (Err(_), Some(skip)) => return Some(skip.warning().message),
+            (Err(why), None) => {
+                return Some(format!(
+                    "{benchmark} on {} cannot be judged: {why}",
+                    candidate.label
+                ));
+            }
+        };
+        let deciding = &all.runs[before.run].plan.deciding;
+        let mut wanted = before
+            .series
+            .keys()
+            .filter(|(_, event)| event == deciding)
+            .peekable();
+        if wanted.peek().is_none() {
+            return Some(format!(
+                "{benchmark} on {} has no count of {deciding}; measure it where that can be counted",
+                baseline.label
+            ));
+        }
+        let (phase, _) = wanted
+            .filter(|(phase, _)| candidate.name != NATIVE || *phase == Phase::Execution)
+            .find(|key| !after.series.contains_key(key))?;
+        Some(format!(
+            "{benchmark} on {} has no count of {deciding} in {phase}; measure it as the baseline was",
+            candidate.label
+        ))
+    }
+}
