@@ -30,7 +30,7 @@ pub(crate) struct FarmOptions {
     executor: Executor,
 
     /// Submit the jobs and leave; the same command with --resume collects them
-    #[arg(long, conflicts_with_all = ["format", "file"])]
+    #[arg(long)]
     pub(crate) detach: bool,
 }
 

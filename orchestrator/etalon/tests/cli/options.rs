@@ -90,8 +90,6 @@ fn an_option_for_measuring_or_reporting_that_could_have_no_effect_is_refused() {
             "run --executor slurm --detach --fail-on slower",
             "nothing to judge",
         ),
-        ("run --executor slurm --detach -o out", clash),
-        ("verify --executor slurm --detach --format json", clash),
         ("profile --from run --processes 2", clash),
         ("profile --from run --no-pin", clash),
         ("profile --from run --offline", clash),
