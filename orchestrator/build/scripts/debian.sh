@@ -1,5 +1,6 @@
 #!/bin/sh
 # Downloads each "SHA256 DATE PATH" of the request, and stops at the first that is nowhere.
+need sha256sum coreutils
 mirrors=$(debian_mirrors)
 [ -n "$SNAPSHOT" ] || eval "$(apt-config shell SNAPSHOT Acquire::Snapshots::URI::Origin::Debian)"
 case $SNAPSHOT in
