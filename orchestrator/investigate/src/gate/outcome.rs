@@ -9,6 +9,9 @@ use serde::Serialize;
 use super::declaration::{Declaration, Direction};
 use super::{Anchor, Key};
 
+/// A smaller change would be printed as +0.0%, and no timing could show it.
+const LEAST_CHANGE: f64 = 0.001;
+
 /// The gravest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -76,7 +79,7 @@ impl Row {
     pub(super) fn undeclared_status(&self) -> Status {
         let slack = match self.key.event().precision() {
             Precision::Within(fraction) => fraction,
-            Precision::Steps(_) => 0.0,
+            Precision::Steps(_) => LEAST_CHANGE,
         };
         let has_moved = (self.judgement.ratio).is_some_and(|ratio| (ratio - 1.0).abs() > slack);
         match self.judgement.verdict {
