@@ -181,7 +181,8 @@ pub struct BenchmarkIdentity {
 }
 
 impl RunHeader {
-    /// Of all that decides what a benchmark's numbers mean, but for the engine and the host.
+    /// Of a benchmark's files, the workload, the method and whether it ran in a duet. Notes and the
+    /// history hold it, so its text must stay as it is.
     pub fn benchmark_digest(&self, benchmark: &BenchmarkIdentity) -> Digest {
         let mut text = format!(
             "method {} small {} duet {}\n{}\n",

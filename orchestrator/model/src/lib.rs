@@ -1,5 +1,6 @@
 //! Types that are stored or cross a process boundary.
 
+mod conditions;
 mod digest;
 mod event;
 mod fault;
@@ -14,6 +15,7 @@ mod profile;
 pub mod protocol;
 mod record;
 
+pub use conditions::Conditions;
 pub use digest::{Digest, HashingWriter, InvalidDigest};
 pub use event::Event;
 pub use fault::Fault;
