@@ -1,7 +1,10 @@
-//! What `hyperfine --export-json` writes. Each command is a benchmark.
+//! What `hyperfine --export-json` writes. Each of its results is a benchmark.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use etalon_model::{Event, Phase};
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::{Measurement, Read, Run};
 
@@ -9,6 +12,8 @@ use super::{Measurement, Read, Run};
 #[derive(Deserialize)]
 pub(super) struct Outcome {
     command: String,
+    #[serde(default)]
+    parameters: Option<BTreeMap<String, Value>>,
     mean: f64,
     times: Option<Vec<f64>>,
     user: Option<f64>,
@@ -18,11 +23,72 @@ pub(super) struct Outcome {
     exit_codes: Vec<Option<i64>>,
 }
 
+impl Outcome {
+    fn parameters(&self) -> impl Iterator<Item = (&str, String)> {
+        self.parameters.iter().flatten().map(|(name, value)| {
+            let text = value
+                .as_str()
+                .map_or_else(|| value.to_string(), String::from);
+            (name.as_str(), text)
+        })
+    }
+}
+
+/// Whether the value stands in the command, other than as a part of a longer word or number.
+fn shows(command: &str, value: &str) -> bool {
+    let joins = |left: &str, right: &str| {
+        let pair = left.chars().next_back().zip(right.chars().next());
+        pair.is_some_and(|(a, b)| {
+            (a.is_alphabetic() && b.is_alphabetic()) || (a.is_numeric() && b.is_numeric())
+        })
+    };
+    !value.is_empty()
+        && command.match_indices(value).any(|(at, _)| {
+            !joins(&command[..at], value) && !joins(value, &command[at + value.len()..])
+        })
+}
+
+/// A distinct name for each result: its command, with the parameters that the command does not
+/// tell, as in `make (mode = debug)`. Results that are still alike, as when only `--prepare`
+/// differs, are numbered from the second on.
+fn names(results: &[Outcome]) -> Vec<String> {
+    let mut values = HashMap::<(&str, &str), HashSet<String>>::new();
+    for own in results {
+        for (name, value) in own.parameters() {
+            values
+                .entry((&own.command, name))
+                .or_default()
+                .insert(value);
+        }
+    }
+    let mut counts = HashMap::<String, usize>::new();
+    let mut names = Vec::new();
+    for own in results {
+        let command = own.command.as_str();
+        let untold: Vec<String> = own
+            .parameters()
+            .filter(|(name, value)| !shows(command, value) || values[&(command, *name)].len() > 1)
+            .map(|(name, value)| format!("{name} = {value}"))
+            .collect();
+        let mut name = command.to_owned();
+        if !untold.is_empty() {
+            name = format!("{name} ({})", untold.join(", "));
+        }
+        while let Some(count) = counts.get_mut(&name) {
+            *count += 1;
+            name = format!("{name} #{count}");
+        }
+        counts.insert(name.clone(), 1);
+        names.push(name);
+    }
+    names
+}
+
 pub(super) fn read(name: &str, results: Vec<Outcome>) -> Read {
     let (mut measurements, mut warnings) = (Vec::new(), Vec::new());
-    for own in results {
+    for (benchmark, own) in names(&results).into_iter().zip(results) {
         if own.exit_codes.iter().any(|code| *code != Some(0)) {
-            warnings.push(format!("{name}: {:?} failed, and is left out", own.command));
+            warnings.push(format!("{name}: {benchmark:?} failed, and is left out"));
             continue;
         }
         let cpu = own.user.zip(own.system).map(|(user, system)| user + system);
@@ -32,7 +98,7 @@ pub(super) fn read(name: &str, results: Vec<Outcome>) -> Read {
         ] {
             let values = seconds.iter().map(|seconds| seconds * 1e9).collect();
             measurements.push(Measurement::new(
-                &own.command,
+                &benchmark,
                 (Phase::Execution, event),
                 values,
             ));

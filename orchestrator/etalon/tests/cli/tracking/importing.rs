@@ -229,3 +229,49 @@ fn a_benchmark_may_be_named_as_another_formats_key_and_a_status_may_be_a_word() 
         .says("1 of its tests failed")
         .says("Imported 3 points");
 }
+
+#[test]
+fn each_of_hyperfines_results_is_a_benchmark_of_its_own_in_one_file_or_in_several() {
+    let sandbox = Sandbox::new();
+    let result = |command: &str, parameters: Value, mean: u32| json!({"command": command, "parameters": parameters, "mean": mean});
+    let files = [
+        vec![
+            result("make", json!({"mode": "debug"}), 1),
+            result("cc -O2 a.c", json!({"level": "2"}), 2),
+            result("python3 a.py", json!({"jobs": "2"}), 3),
+            result("python3 a.py", json!({"jobs": "3"}), 4),
+            json!({"command": "grep a", "mean": 5, "exit_codes": [1]}),
+            json!({"command": "grep a", "mean": 6}),
+            json!({"command": "grep a", "mean": 7}),
+        ],
+        vec![
+            result("make", json!({"mode": "release"}), 8),
+            result("head -n 10", json!({"jobs": 1, "lines": "10"}), 9),
+        ],
+    ];
+    for results in files {
+        sandbox.write("file", json!({"results": results}).to_string());
+        sandbox.run("import file --revision 1").exits(0);
+    }
+    let server = sandbox.serve();
+    let seconds: Vec<String> = (1..=server.get("/api/v1/series")["total"].as_u64().unwrap())
+        .map(|id| {
+            let series = server.get(&format!("/api/v1/series/{id}"));
+            let value = series["points"][0]["value"].as_f64().unwrap() / 1e9;
+            format!("{}: {value}", series["benchmark"].as_str().unwrap())
+        })
+        .collect();
+    assert_eq!(
+        seconds,
+        [
+            "make (mode = debug): 1",
+            "cc -O2 a.c: 2",
+            "python3 a.py (jobs = 2): 3",
+            "python3 a.py (jobs = 3): 4",
+            "grep a #2: 6",
+            "grep a #3: 7",
+            "make (mode = release): 8",
+            "head -n 10 (jobs = 1): 9"
+        ]
+    );
+}
