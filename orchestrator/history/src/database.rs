@@ -9,12 +9,13 @@ use std::time::Duration;
 use etalon_workspace::{Failure, IoContext};
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 
-use crate::{Error, Result, Sql};
+use crate::{Error, Result, Sql, order};
 
 /// A database's version is how many of these it has had. One that was released never changes.
-const MIGRATIONS: [&str; 2] = [
+const MIGRATIONS: [&str; 3] = [
     include_str!("../migrations/1-history.sql"),
     include_str!("../migrations/2-server.sql"),
+    include_str!("../migrations/3-conditions.sql"),
 ];
 const APPLICATION: i64 = u32::from_be_bytes(*b"ETAL") as i64;
 /// Writers take turns, and a large import has a long one.
@@ -80,6 +81,8 @@ impl Database {
             for migration in &MIGRATIONS[from..] {
                 db.execute_batch(migration)?;
             }
+            // The earlier release may have read the names of revisions differently.
+            order::renumber_all(db)?;
             db.pragma_update(None, "application_id", APPLICATION)?;
             Ok(db.pragma_update(None, "user_version", MIGRATIONS.len())?)
         })

@@ -60,10 +60,11 @@ impl Member {
         (self.before, self.after)
     }
 
-    /// Another digest or builder has taken its series' place, so it can never recover.
+    /// Another digest or builder has taken its series' place, so it can never recover. A series
+    /// under other conditions runs beside it, and replaces nothing.
     fn is_superseded(&self, db: &Connection) -> Result<bool> {
         let latest: Option<i64> = db.value(
-            "SELECT o.id FROM series s JOIN series o USING (benchmark, phase, event, engine, flags, machine, is_small)
+            "SELECT o.id FROM series s JOIN series o USING (benchmark, phase, event, engine, flags, machine, conditions, is_small)
              JOIN points p ON p.series = o.id JOIN runs ON runs.id = p.run JOIN revisions v ON v.id = runs.revision
              WHERE s.id = ? ORDER BY position DESC, o.id = s.id DESC LIMIT 1",
             [self.series],

@@ -22,8 +22,8 @@ pub struct Imported {
     pub warnings: Vec<String>,
 }
 
-/// What is common to a run's series: its machine, engine, builder and flags.
-type Setup = (i64, String, String, String);
+/// What is common to a run's series: its machine, engine, builder, flags and conditions.
+type Setup = (i64, String, String, String, String);
 /// And the rest.
 type Subject = (String, String, Phase, Event);
 
@@ -102,6 +102,24 @@ fn remove(db: &Connection, run: i64) -> Result<()> {
     db.run("DELETE FROM runs WHERE id = ?", [run]).map(drop)
 }
 
+/// A file that was stored before conditions were kept lies in the series of the usual ones.
+/// Importing it again moves it to its own.
+fn remove_former(db: &Connection, upload: &Upload) -> Result<()> {
+    let Some(identity) = upload.former_identity.map(|own| own.to_string()) else {
+        return Ok(());
+    };
+    let runs: Vec<i64> = db.column(
+        "SELECT runs.id FROM runs JOIN uploads ON uploads.id = upload
+         WHERE identity = ? AND trials <= ? AND conditions IS NULL",
+        params![identity, upload.trials()],
+    )?;
+    if !runs.is_empty() {
+        runs.into_iter().try_for_each(|run| remove(db, run))?;
+        db.run("DELETE FROM uploads WHERE identity = ?", [identity])?;
+    }
+    Ok(())
+}
+
 impl Importer<'_> {
     fn add(&mut self, upload: Upload) -> Result<Imported> {
         let (db, identity, trials) = (self.db, upload.identity.to_string(), upload.trials());
@@ -112,6 +130,7 @@ impl Importer<'_> {
                 [&identity],
             )
         };
+        remove_former(db, &upload)?;
         // A run that was resumed takes the place of its shorter self.
         let id: Option<i64> = db.value(
             "INSERT INTO uploads (identity, trials, name, format, imported, actor) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
@@ -161,14 +180,24 @@ impl Importer<'_> {
             params![run.engine, run.revision, run.date, run.commit, run.is_dirty],
         )?;
         let id = db.number(
-            "INSERT INTO runs (upload, machine, revision, flags, started, points) VALUES (?, ?, ?, ?, ?, ?) RETURNING id",
-            params![upload, machine, revision, run.flags, run.started, run.measurements.len()],
+            "INSERT INTO runs (upload, machine, revision, flags, conditions, started, points)
+             VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id",
+            params![
+                upload,
+                machine,
+                revision,
+                run.flags,
+                run.conditions,
+                run.started,
+                run.measurements.len()
+            ],
         )?;
         let setup = (
             machine,
             run.engine.clone(),
             run.builder.clone(),
             run.flags.clone(),
+            run.conditions.clone(),
         );
         let (known, mut samples) = (self.series.entry(setup).or_default(), Vec::new());
         let mut insert = db.prepare_cached("INSERT INTO points VALUES (?, ?, ?)")?;
@@ -214,9 +243,9 @@ impl Importer<'_> {
 /// A new one takes the direction that the engine's others have for this event.
 fn place_series(db: &Connection, machine: i64, run: &Run, own: &Measurement) -> Result<i64> {
     db.number(
-        "INSERT INTO series (machine, engine, builder, flags, benchmark, digest, phase, event, is_small, higher_is_better)
+        "INSERT INTO series (machine, engine, builder, flags, benchmark, digest, phase, event, is_small, higher_is_better, conditions)
          VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9,
-                 coalesce((SELECT higher_is_better FROM series WHERE engine = ?2 AND event = ?8), ?10))
+                 coalesce((SELECT higher_is_better FROM series WHERE engine = ?2 AND event = ?8), ?10), ?11)
          ON CONFLICT DO UPDATE SET is_stale = 1
          RETURNING id",
         params![
@@ -229,7 +258,8 @@ fn place_series(db: &Connection, machine: i64, run: &Run, own: &Measurement) -> 
             own.phase.name(),
             own.event.name(),
             run.is_small,
-            own.higher_is_better
+            own.higher_is_better,
+            run.conditions
         ],
     )
 }

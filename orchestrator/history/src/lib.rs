@@ -13,6 +13,7 @@ mod import;
 mod moment;
 mod order;
 mod repository;
+mod revision;
 mod sql;
 mod triage;
 mod upload;

@@ -1,10 +1,10 @@
 //! The order of an engine's revisions. It never depends on when their results arrived.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
 use rusqlite::{Connection, params};
 
-use crate::repository::is_hexadecimal;
+use crate::revision::{Name, Version, is_surely_id};
 use crate::{Moment, Result, Sql, record};
 
 /// The position of a revision that has not been given one yet.
@@ -24,51 +24,74 @@ record! {
     }
 }
 
-/// The parts of `154331`, `r99` or `v1.2.0-rc.1`. A release follows its previews.
-type Number = (Vec<u64>, bool, Vec<(String, u64)>);
-
-pub(crate) fn number(name: &str) -> Option<Number> {
-    let name = name.strip_prefix(['v', 'r']).unwrap_or(name);
-    let (release, preview) = name.split_once('-').unwrap_or((name, ""));
-    let parts: Vec<u64> =
-        (release.split('.').map(|part| part.parse().ok())).collect::<Option<_>>()?;
-    let tags = preview.split('.').map(|tag| {
-        let word = tag.trim_end_matches(|c: char| c.is_ascii_digit());
-        (word.to_owned(), tag[word.len()..].parse().unwrap_or(0))
-    });
-    // A date has a dash too, but no dot before it.
-    (preview.is_empty() || parts.len() > 1).then(|| (parts, preview.is_empty(), tags.collect()))
+/// Revisions that can be ordered among themselves.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Line<'a> {
+    Repository,
+    /// Numbers and versions with this prefix, and the commits that are described from them.
+    Versions(&'a str),
+    /// A tag that is no version, and the commits that are described from it.
+    Tag(&'a str),
+    Dates,
 }
 
-/// Those with a place in the repository, those with a number and the rest are each in an order of
-/// their own. Dates weave the three together.
-fn sorted(all: &[Revision]) -> Vec<&Revision> {
-    let [mut placed, mut numbered, mut dated] = [const { Vec::new() }; 3];
-    // One short commit id in 27 has only digits.
-    let hashes = all.iter().map(|own| &own.name);
-    let hashes =
-        hashes.filter(|name| name.len() >= 7 && is_hexadecimal(name) && number(name).is_none());
-    let lengths = HashSet::<usize>::from_iter(hashes.map(String::len));
-    for own in all.iter().filter(|own| !own.is_aside) {
-        let is_hash = lengths.contains(&own.name.len()) && is_hexadecimal(&own.name);
-        match (own.place, number(&own.name).filter(|_| !is_hash), own.date) {
-            (Some(_), ..) => placed.push(own),
-            (_, Some(_), _) => numbered.push(own),
-            (.., Some(_)) => dated.push(own),
-            _ => {}
+/// The tags from which commits are described. One with two commits at one distance has moved, as
+/// `nightly` does, and is left out.
+fn fixed_tags<'a>(names: &[Name<'a>]) -> HashSet<&'a str> {
+    let mut commits = HashMap::new();
+    let mut moved = HashSet::new();
+    for name in names {
+        if let Some((distance, commit)) = name.distance.zip(name.commit) {
+            let first = *commits.entry((name.tag, distance)).or_insert(commit);
+            if !first.starts_with(commit) && !commit.starts_with(first) {
+                moved.insert(name.tag);
+            }
         }
     }
-    placed.sort_by_cached_key(|own| {
-        (
+    let tags = commits.into_keys().map(|(tag, _)| tag);
+    tags.filter(|tag| !moved.contains(tag)).collect()
+}
+
+/// Each line is in an order of its own, and dates weave the lines together.
+fn sorted(all: &[Revision]) -> Vec<&Revision> {
+    let names: Vec<Name> = all.iter().map(|own| Name::parse(&own.name)).collect();
+    let fixed_tags = fixed_tags(&names);
+    // One short commit id in 27 has only digits, and is known by the length of its fellows.
+    let words = names.iter().flat_map(|name| name.tag.split(['-', '.']));
+    let lengths: HashSet<usize> = words
+        .filter(|word| is_surely_id(word))
+        .map(str::len)
+        .collect();
+    let is_id = |word: &str| {
+        is_surely_id(word)
+            || (lengths.contains(&word.len()) && word.bytes().all(|byte| byte.is_ascii_digit()))
+    };
+    let mut lines = BTreeMap::<Line, Vec<_>>::new();
+    for (own, name) in all.iter().zip(&names).filter(|(own, _)| !own.is_aside) {
+        let version = Version::parse(name.tag, is_id);
+        let line = match &version {
+            _ if own.place.is_some() => Line::Repository,
+            Some(version) => Line::Versions(version.prefix),
+            None if fixed_tags.contains(name.tag) => Line::Tag(name.tag),
+            None if own.date.is_some() => Line::Dates,
+            None => continue,
+        };
+        let by_name =
+            (line != Line::Dates).then(|| (version, name.distance.unwrap_or(0), name.is_dirty));
+        let key = (
             own.place,
             own.commit_id.is_none(),
-            number(&own.name),
+            by_name,
+            own.date,
             &own.name,
-        )
-    });
-    numbered.sort_by_cached_key(|own| (number(&own.name), &own.name));
-    dated.sort_by_key(|own| (own.date, &own.name));
-    let mut queues = [placed, numbered, dated].map(VecDeque::from);
+        );
+        lines.entry(line).or_default().push((key, own));
+    }
+    let mut queues: Vec<VecDeque<&Revision>> = Vec::new();
+    for mut line in lines.into_values() {
+        line.sort_by(|a, b| a.0.cmp(&b.0));
+        queues.push(line.into_iter().map(|(_, own)| own).collect());
+    }
     let next = || {
         let waiting = queues.iter_mut().filter(|queue| !queue.is_empty());
         waiting.min_by_key(|queue| queue[0].date)?.pop_front()
@@ -78,15 +101,19 @@ fn sorted(all: &[Revision]) -> Vec<&Revision> {
 
 /// If revisions that were ordered before have moved, all of the engine's series become stale.
 pub(crate) fn renumber(db: &Connection, engine: &str) -> Result<()> {
-    let all: Vec<Revision> = db.rows(
+    let mut all: Vec<Revision> = db.rows(
         "SELECT r.id, name, coalesce(c.date, r.date) AS date, r.place, is_aside, position,
                 iif(c.id = commit_id, c.id, NULL) AS commit_id
          FROM revisions r LEFT JOIN commits c ON (c.engine, c.place) = (r.engine, r.place) WHERE r.engine = ?",
         [engine],
     )?;
+    // A tree with changes stands after its commit, and is never pooled with it.
+    for own in all.iter_mut().filter(|own| Name::parse(&own.name).is_dirty) {
+        own.commit_id = None;
+    }
     let sorted = sorted(&all);
     let commits = sorted.chunk_by(|a, b| a.commit_id.is_some() && a.commit_id == b.commit_id);
-    let mut positions = std::collections::HashMap::new();
+    let mut positions = HashMap::new();
     for (position, names) in (0_i64..).zip(commits) {
         positions.extend(names.iter().map(|own| (own.id, position)));
     }
@@ -110,6 +137,11 @@ pub(crate) fn renumber(db: &Connection, engine: &str) -> Result<()> {
         db.run("UPDATE series SET is_stale = 1 WHERE engine = ?", [engine])?;
     }
     Ok(())
+}
+
+pub(crate) fn renumber_all(db: &Connection) -> Result<()> {
+    let engines: Vec<String> = db.column("SELECT DISTINCT engine FROM revisions", [])?;
+    engines.iter().try_for_each(|engine| renumber(db, engine))
 }
 
 #[cfg(test)]
@@ -137,6 +169,52 @@ mod tests {
             order(&[("2026-02-01", None, 2), ("2026-10-01", None, 1)]),
             "2026-10-01 2026-02-01"
         );
+    }
+
+    /// The names are in their true order, and their dates run the other way.
+    #[track_caller]
+    fn assert_ordered_by_name(names: &str) {
+        let all: Vec<_> = (names.rsplit(' ').zip(0..))
+            .map(|(name, date)| (name, None, date))
+            .collect();
+        assert_eq!(order(&all), names);
+    }
+
+    #[track_caller]
+    fn assert_ordered_by_date(names: &str) {
+        let mut all: Vec<_> = (names.split(' ').zip(0..))
+            .map(|(name, date)| (name, None, date))
+            .collect();
+        all.reverse();
+        assert_eq!(order(&all), names);
+    }
+
+    #[test]
+    fn descriptions_follow_their_tag_by_their_distance() {
+        for names in [
+            "v1.2.0 v1.2.0-2-gf00dfed v1.2.0-9-g1234567 v1.2.0-10-gabc1234 v1.10.0-0-g0a0a",
+            "v2.0.0-Beta.2-3-gabc1234 v2.0.0-rc.2 v2.0.0-rc.2-11-gabc1235 v2.0.0-rc.10-1-gabc1236 v2.0.0",
+            "v1.0 v1.0-dirty v1.0-9-gabc1234 v1.0-9-gabc1234-dirty v1.0-10-gabc1235-dirty v1.1",
+            "v9-9-gabc1234 v9-10-gabc1235 v10",
+            "jq-1.9 jq-1.9-9-gabc1234 jq-1.9-10-gabc1235 jq-1.10-1-gabc1236",
+            "llvmorg-18-init llvmorg-18-init-9-gabc1234 llvmorg-18-init-10-gabc1235",
+        ] {
+            assert_ordered_by_name(names);
+        }
+    }
+
+    #[test]
+    fn dates_decide_where_names_cannot() {
+        for names in [
+            "1.2.0-dev-fff1234 1.2.0-dev-9000000 1.2.0-dev-aaa1234",
+            "1.2.0-gfff1234 1.2.0+bbb1234 1.2.0-gaaa1234",
+            "fff1234-dirty 9000000-dirty 1000000 aaa1234",
+            "zulu-9-gabc1234 zulu-10-gabc1235 alpha-1-gabc1236",
+            "old-9.0 new-1.0",
+            "nightly-1-gaaa1234 nightly-2-gbbb1234 nightly-1-gccc1234",
+        ] {
+            assert_ordered_by_date(names);
+        }
     }
 
     #[test]

@@ -6,6 +6,7 @@ use etalon_model::is_commit;
 use etalon_workspace::Git;
 use rusqlite::{Connection, params};
 
+use crate::revision::Name;
 use crate::{Database, Moment, Result, Sql, order, record};
 
 /// The line of history that series follow.
@@ -82,14 +83,15 @@ impl Branch<'_> {
     /// The commit of each, if the repository has it.
     fn resolve(&self, revisions: &[Unplaced]) -> Result<Vec<Option<String>>> {
         let queries = revisions.iter().flat_map(|own| {
-            let name = own.commit_id.as_ref().unwrap_or(&own.name);
-            // A branch moves, and a short number is no abbreviated commit.
-            let id = (name.len() >= 7 && is_hexadecimal(name)).then(|| name.clone());
+            let name = Name::parse(&own.name);
+            let id = own.commit_id.as_deref().filter(|id| is_commit(id));
+            let id = id.or(name.commit).map(String::from);
+            // Only tags are looked for, since a branch moves.
             let is_plain = !own
                 .name
                 .contains(|c: char| c.is_whitespace() || "~^:@{".contains(c));
             let tags =
-                ["", "v"].map(|start| is_plain.then(|| format!("refs/tags/{start}{}", own.name)));
+                ["", "v"].map(|start| is_plain.then(|| format!("refs/tags/{start}{}", name.clean)));
             [id].into_iter().chain(tags)
         });
         let queries = String::from_iter(
@@ -105,10 +107,6 @@ impl Branch<'_> {
         };
         Ok(answers.chunks(3).map(found).collect())
     }
-}
-
-pub(crate) fn is_hexadecimal(text: &str) -> bool {
-    text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 impl Database {
@@ -135,15 +133,16 @@ impl Database {
             for (own, commit) in unplaced.iter().zip(branch.resolve(&unplaced)?) {
                 let Some(commit) = commit else { continue };
                 let mut place = place_of(db, engine, &commit)?;
+                let is_release = !Name::parse(&own.name).is_commit();
                 // A release lies on a branch of its own, and stands where that began.
                 if place.is_none()
-                    && !is_hexadecimal(&own.name)
+                    && is_release
                     && let Some(fork) = branch.git.merge_base([&commit, &tip])?
                 {
                     place = place_of(db, engine, &fork)?;
                 }
                 let sql = "SELECT is_side FROM commits WHERE engine = ? AND id = ?";
-                let is_side = is_hexadecimal(&own.name) && db.value(sql, [engine, &commit])? == Some(true);
+                let is_side = !is_release && db.value(sql, [engine, &commit])? == Some(true);
                 db.run(
                     "UPDATE revisions SET commit_id = ?, place = ?, is_aside = ? WHERE id = ?",
                     params![commit, place, place.is_none() || is_side, own.id],

@@ -10,7 +10,7 @@ use crate::{Context, Failure, tracking};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Only series whose benchmark, phase, event, engine, flags or machine hold all of these
+    /// Only series whose benchmark, phase, event, engine, flags, conditions or machine hold all of these
     #[arg(value_name = "WORD")]
     words: Vec<String>,
 
@@ -57,6 +57,11 @@ pub(super) fn range(good: &str, bad: &str) -> String {
     format!("{}..{}", short_rev(good), short_rev(bad))
 }
 
+/// The machine, and any unusual conditions of measuring.
+pub(super) fn setting(machine: &str, conditions: Option<&str>) -> String {
+    conditions.map_or_else(|| machine.to_owned(), |own| format!("{machine} ({own})"))
+}
+
 pub(super) fn listing(changes: &[Change]) -> String {
     let lines = changes.iter().map(|own| {
         let news = match own.regression.zip(own.state) {
@@ -80,7 +85,7 @@ pub(super) fn listing(changes: &[Change]) -> String {
                 "{}{} on {}",
                 own.engine,
                 flags.unwrap_or_default(),
-                own.machine
+                setting(&own.machine, own.conditions.as_deref())
             ),
         ]
     });

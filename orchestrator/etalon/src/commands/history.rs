@@ -5,6 +5,7 @@ use etalon_history::view;
 use etalon_model::{SCHEMA, short_rev};
 use serde_json::json;
 
+use super::changes::setting;
 use crate::output::{Printing, table};
 use crate::{Context, Failure, tracking};
 
@@ -20,7 +21,7 @@ enum Command {
     Backup { file: PathBuf },
     /// List the runs, the latest to arrive first
     Runs {
-        /// Only runs whose machine, engine, flags, revision or subject hold all of these
+        /// Only runs whose machine, engine, flags, conditions, revision or subject hold all of these
         #[arg(value_name = "WORD")]
         words: Vec<String>,
 
@@ -75,7 +76,7 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
                 [
                     own.id.to_string(),
                     engine,
-                    own.machine.clone(),
+                    setting(&own.machine, own.conditions.as_deref()),
                     own.points.to_string(),
                     own.file.clone(),
                 ]

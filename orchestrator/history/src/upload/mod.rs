@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::io::BufRead;
 use std::path::Path;
 
-use etalon_model::{Digest, Event, Phase, Profile};
+use etalon_model::{Digest, Event, HashingWriter, Phase, Profile};
 use etalon_workspace::run_file::{Text, has_key, json_cause, open_text};
 use etalon_workspace::{Failure, IoContext, Result};
 use serde::{Deserialize, Serialize};
@@ -49,6 +49,8 @@ pub struct Upload {
     pub(crate) format: &'static str,
     /// The same for the same results under the same labels, however they were saved.
     pub(crate) identity: Digest,
+    /// Of a file with unusual conditions: its identity in a database that did not keep them.
+    pub(crate) former_identity: Option<Digest>,
     pub(crate) runs: Vec<Run>,
     /// The events of which the user says whether more is better.
     pub(crate) directions: Vec<(String, bool)>,
@@ -64,6 +66,10 @@ pub(crate) struct Run {
     pub(crate) engine: String,
     pub(crate) builder: String,
     pub(crate) flags: String,
+    /// The unusual ones, of those that a benchmark's digest does not cover. A file's identity is a
+    /// digest of its runs, and stays as it was stored if they have none.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub(crate) conditions: String,
     pub(crate) revision: String,
     /// Of a revision that is a release.
     pub(crate) commit: Option<String>,
@@ -145,9 +151,13 @@ impl Upload {
             &labels.revision,
             labels.date,
         );
-        let identity = match &read.origin {
-            Some(origin) => serde_json::to_vec(&(origin, given)),
-            None => serde_json::to_vec(&(&read.runs, given)),
+        let plain = match &read.origin {
+            Some(origin) => digest(&(origin, given))?,
+            None => digest(&(&read.runs, given))?,
+        };
+        let (identity, former_identity) = match read.runs.first().map(|run| &run.conditions) {
+            Some(unusual) if !unusual.is_empty() => (digest(&(plain, unusual))?, Some(plain)),
+            _ => (plain, None),
         };
         let distinct = |part: fn(&Run) -> &String| {
             BTreeSet::from_iter(read.runs.iter().map(part).filter(|own| !own.is_empty())).len()
@@ -189,7 +199,8 @@ impl Upload {
             name: name.to_owned(),
             directions,
             format: read.format,
-            identity: Digest::of(identity.map_err(Failure::input)?),
+            identity,
+            former_identity,
             runs: read.runs,
             warnings: read.warnings,
         })
@@ -202,6 +213,12 @@ impl Upload {
         };
         self.runs.iter().map(size).sum()
     }
+}
+
+fn digest(value: &impl Serialize) -> Result<Digest> {
+    let mut writer = HashingWriter::new(std::io::sink());
+    serde_json::to_writer(&mut writer, value).map_err(Failure::input)?;
+    Ok(writer.finish().0)
 }
 
 fn document(name: &str, text: Text) -> Result<Read> {

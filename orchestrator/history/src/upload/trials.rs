@@ -81,6 +81,9 @@ fn run(measured: &Measured) -> Run {
         engine: measured.name.clone(),
         builder: lineage.map(builder).unwrap_or_default(),
         flags: measured.flags.clone().unwrap_or_default(),
+        conditions: header
+            .map(|own| own.conditions().beyond_benchmark_digest().to_string())
+            .unwrap_or_default(),
         revision: (measured.rev.as_ref()).map_or(String::new(), |rev| format!("{rev}{mark}")),
         commit: lineage.and_then(|own| own.commit.clone()),
         is_dirty,

@@ -15,6 +15,8 @@ record! {
         pub event: String,
         pub engine: String,
         pub engine_flags: Option<String>,
+        /// Those of measuring that are not the usual ones, as in `sequential,unpinned`.
+        pub conditions: Option<String>,
         /// The two neighbours between which it most likely lies.
         pub previous_revision: String,
         pub revision: String,
@@ -37,6 +39,7 @@ record! {
 
 const SELECT: &str = "
     SELECT c.id, series, m.name AS machine, benchmark, phase, event, s.engine, nullif(flags, '') AS engine_flags,
+           nullif(conditions, '') AS conditions,
            p.name AS previous_revision, r.name AS revision, g.name AS good, b.name AS bad, before, after,
            iif(before > 0 AND after >= 0, after / before, NULL) AS ratio, is_worse AS worse,
            is_recovered AS recovered, is_withdrawn AS withdrawn, regression, state, is_small
@@ -47,8 +50,8 @@ const SELECT: &str = "
 
 /// In the order of history.
 pub fn changes(db: &Connection, query: &Query) -> Result<Listing<Change>> {
-    let text = "concat_ws(' ', benchmark, phase, event, s.engine, flags, m.name)";
-    let order = "s.engine, r.position, benchmark, phase, event, flags, m.name";
+    let text = "concat_ws(' ', benchmark, phase, event, s.engine, flags, conditions, m.name)";
+    let order = "s.engine, r.position, benchmark, phase, event, flags, conditions, m.name";
     query.list(
         db,
         [&format!("{SELECT} WHERE NOT is_withdrawn"), text, order],

@@ -55,6 +55,20 @@ fn side(db: &Connection, run: i64) -> Result<Side> {
 
 pub fn compare(db: &Connection, runs: [i64; 2]) -> Result<Comparison> {
     let (baseline, candidate) = (run(db, runs[0])?, run(db, runs[1])?);
+    if baseline.conditions != candidate.conditions {
+        let [ours, theirs] = [&baseline, &candidate]
+            .map(|own| own.conditions.as_deref().unwrap_or("the usual ones"));
+        let warning = format!(
+            "These runs are not compared, since they were measured under different conditions ({ours} against {theirs}). Choose two that are alike."
+        );
+        return Ok(Comparison {
+            baseline,
+            candidate,
+            comparisons: Vec::new(),
+            profiles: Vec::new(),
+            warnings: vec![warning],
+        });
+    }
     let (before, after) = (side(db, runs[0])?, side(db, runs[1])?);
     let is_paired = baseline.upload == candidate.upload && baseline.format == "etalon";
     let is_foreign = baseline.machine_id != candidate.machine_id;

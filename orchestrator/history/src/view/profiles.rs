@@ -96,13 +96,15 @@ pub(super) fn between(db: &Connection, runs: [i64; 2], first: &[&str]) -> Result
     contrasts.filter_map(Result::transpose).collect()
 }
 
-/// Of the profiles that are nearest to the change on either side, from its own machine and flags.
+/// Of the profiles that are nearest to the change on either side, from its own machine, flags
+/// and conditions.
 pub(super) fn across(db: &Connection, change: &super::Change) -> Result<Option<Contrast>> {
     let nearest = |test: &str, order: &str| {
         db.value(
             &format!(
                 "SELECT run FROM changes c JOIN series s ON s.id = series JOIN profiles USING (benchmark, digest, phase)
                  JOIN runs ON runs.id = run AND (runs.machine, runs.flags) = (s.machine, s.flags)
+                          AND coalesce(runs.conditions, '') = s.conditions
                  JOIN revisions r ON r.id = runs.revision AND r.engine = s.engine
                  JOIN revisions first ON first.id = c.revision
                  WHERE c.id = ? AND r.position {test} first.position ORDER BY r.position {order}, run DESC LIMIT 1"

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::profiles::{self, Contrast};
 use super::{Change, Listing, Query, changes};
+use crate::revision::Name;
 use crate::{Error, Moment, Result, Sql, State, record};
 
 const MOST_SUSPECTS: usize = 100;
@@ -169,6 +170,7 @@ fn bisect_command(change: &Change) -> Option<String> {
     {
         return None;
     }
+    let [good, bad] = [good, bad].map(|own| Name::parse(own).clean);
     let mut words = vec![
         "etalon", "bisect", "-e", engine, "--good", good, "--bad", bad, "--phase", phase,
     ];
@@ -182,7 +184,20 @@ fn bisect_command(change: &Change) -> Option<String> {
         words.extend(["--measure", event]);
     }
     words.extend(change.is_small.then_some("--small-workload"));
+    let conditions = change.conditions.iter().flat_map(|own| own.split(','));
+    words.extend(conditions.flat_map(options_for));
     words.extend(benchmark.starts_with('-').then_some("--"));
     words.push(benchmark);
     shlex::try_join(words).ok()
+}
+
+/// The options that measure under this condition. Which CPUs to pin to is the user's choice.
+fn options_for(condition: &str) -> Vec<&str> {
+    match (condition, condition.strip_prefix("iterations-")) {
+        ("sequential", _) => vec!["--schedule", "sequential"],
+        ("unpinned", _) => vec!["--no-pin"],
+        ("recompile", _) => vec!["--recompile"],
+        (_, Some(count)) => vec!["--iterations-per-process", count],
+        _ => Vec::new(),
+    }
 }

@@ -11,6 +11,8 @@ record! {
         pub machine: String,
         pub engine: String,
         pub engine_flags: Option<String>,
+        /// Those of measuring that are not the usual ones, as in `sequential,unpinned`.
+        pub conditions: Option<String>,
         pub revision: String,
         /// Its revision has no place in the history, so it is in no series.
         pub aside: bool,
@@ -31,7 +33,7 @@ record! {
 const SELECT: &str = "
     SELECT runs.id, m.name AS machine, r.engine, nullif(flags, '') AS engine_flags, r.name AS revision,
            position IS NULL AS aside, subject, started, points, u.name AS file, format, imported, actor,
-           m.id AS machine_id, upload
+           nullif(conditions, '') AS conditions, m.id AS machine_id, upload
     FROM runs JOIN machines m ON m.id = runs.machine JOIN revisions r ON r.id = runs.revision
     JOIN uploads u ON u.id = upload LEFT JOIN commits c ON (c.engine, c.id) = (r.engine, commit_id)";
 
@@ -59,7 +61,7 @@ struct Value {
 pub struct Contents {
     #[serde(flatten)]
     run: Run,
-    /// The run of the same machine, engine and flags that comes before it in history.
+    /// The run of the same machine, engine, flags and conditions that comes before it in history.
     previous: Option<i64>,
     values: Vec<Value>,
     profiles: Vec<etalon_report::Hottest>,
@@ -67,7 +69,7 @@ pub struct Contents {
 
 /// The latest to arrive first.
 pub fn runs(db: &Connection, query: &Query) -> Result<Listing<Run>> {
-    let text = "concat_ws(' ', m.name, r.engine, flags, r.name, subject)";
+    let text = "concat_ws(' ', m.name, r.engine, flags, conditions, r.name, subject)";
     query.list(db, [&format!("{SELECT} WHERE true"), text, "runs.id DESC"])
 }
 
@@ -93,6 +95,7 @@ pub fn contents(db: &Connection, id: i64) -> Result<Contents> {
         "SELECT b.id FROM runs a JOIN revisions p ON p.id = a.revision
          JOIN runs b USING (machine, flags) JOIN revisions q ON q.id = b.revision AND q.engine = p.engine
          WHERE a.id = ? AND q.position < coalesce(p.position, q.position + 1) AND b.points > 0
+           AND coalesce(a.conditions, '') = coalesce(b.conditions, '')
          ORDER BY q.position DESC, b.id DESC LIMIT 1",
         [id],
     )?;

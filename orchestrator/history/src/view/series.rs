@@ -16,6 +16,7 @@ record! {
         engine: String,
         builder: Option<String>,
         engine_flags: Option<String>,
+        conditions: Option<String>,
         pub(super) benchmark: String,
         pub(super) digest: Option<String>,
         workload: String,
@@ -28,7 +29,7 @@ record! {
 const SELECT: &str = "
     SELECT s.id, m.name AS machine, nullif(processor, '') AS processor, engine, nullif(builder, '') AS builder,
            nullif(flags, '') AS engine_flags, benchmark, nullif(digest, '') AS digest, phase, event,
-           iif(is_small, 'small', 'default') AS workload, higher_is_better
+           iif(is_small, 'small', 'default') AS workload, nullif(conditions, '') AS conditions, higher_is_better
     FROM series s JOIN machines m ON m.id = machine";
 
 record! {
@@ -63,7 +64,7 @@ pub struct Graph {
 
 pub fn series(db: &Connection, query: &Query) -> Result<Listing<Series>> {
     let select = format!("{SELECT} WHERE EXISTS (SELECT 1 FROM points WHERE series = s.id)");
-    let text = "concat_ws(' ', benchmark, phase, event, engine, flags, m.name)";
+    let text = "concat_ws(' ', benchmark, phase, event, engine, flags, conditions, m.name)";
     query.list(
         db,
         [

@@ -78,6 +78,7 @@ pub(super) fn write(
             format!("{}/{}", own.phase, own.event),
             own.machine.clone(),
             flags,
+            own.conditions.clone().unwrap_or_default(),
         ]
     });
     let suspects = (case.suspects.iter()).map(|own| {

@@ -5,11 +5,12 @@ use std::fs;
 use rusqlite::Connection;
 
 use crate::support::server::send;
-use crate::support::{Ran, Sandbox, wait_until};
+use crate::support::{RUN_V1, Ran, Sandbox, rows, wait_until};
 
-const FIXTURES: [&str; 2] = [
+const FIXTURES: [&str; 3] = [
     include_str!("../../fixtures/v1/history.sql"),
     include_str!("../../fixtures/v2/history.sql"),
+    include_str!("../../fixtures/v3/history.sql"),
 ];
 
 fn connect(sandbox: &Sandbox) -> Connection {
@@ -60,6 +61,60 @@ fn a_database_of_each_version_opens_whole() {
             number(&fresh, "SELECT count(*) FROM sqlite_schema")
         );
     }
+}
+
+#[test]
+fn revisions_that_were_stored_in_the_wrong_order_are_put_right_when_it_is_migrated() {
+    let sandbox = Sandbox::new();
+    let stored = connect(&sandbox);
+    stored.execute_batch(FIXTURES[1]).unwrap();
+    stored
+        .execute_batch(
+            "UPDATE revisions SET name = 'v1.0-' || (id + 5) || '-gabc123' || id, position = (id + 3) % 8;
+             DELETE FROM links; DELETE FROM log; UPDATE changes SET regression = NULL; DELETE FROM regressions;
+             UPDATE changes SET previous = 8, good = 8, revision = 1, bad = 1, before = 1200, after = 1000, is_worse = 0;",
+        )
+        .unwrap();
+    assert_eq!(
+        sandbox.changes(),
+        ["a v1.0-9-gabc1234..v1.0-10-gabc1235 #2"]
+    );
+}
+
+#[test]
+fn a_file_that_was_stored_keeps_its_identity_and_its_series_goes_on() {
+    let sandbox = Sandbox::new();
+    connect(&sandbox)
+        .execute_batch(include_str!("../../fixtures/v2/history-of-files.sql"))
+        .unwrap();
+    let series = number(&sandbox, "SELECT count(*) FROM series");
+    sandbox.write("pinned", RUN_V1);
+    sandbox.write("lnt", include_str!("../../fixtures/lnt.json"));
+    sandbox
+        .run("import pinned lnt")
+        .exits(0)
+        .says("from 0 of 2 files");
+    sandbox
+        .run("import pinned lnt --date 2027-01-01")
+        .exits(0)
+        .says("from 2 of 2 files");
+    assert_eq!(number(&sandbox, "SELECT count(*) FROM series"), series);
+
+    // This one was stored as if it had been pinned.
+    let points = number(&sandbox, "SELECT count(*) FROM points");
+    sandbox.write(
+        "unpinned",
+        RUN_V1
+            .replace("\"cpus\":[1]", "\"cpus\":null")
+            .replace("\"seed\":2", "\"seed\":1"),
+    );
+    sandbox
+        .run("import unpinned")
+        .exits(0)
+        .says("from 1 of 1 files");
+    assert_eq!(number(&sandbox, "SELECT count(*) FROM points"), points);
+    let runs = sandbox.json("history runs unpinned")["runs"].clone();
+    assert_eq!(rows(&runs, &[("conditions", "unpinned")]).len(), 2);
 }
 
 #[test]

@@ -204,3 +204,28 @@ fn a_repository_by_url_is_mirrored_and_one_that_is_gone_loses_no_result() {
     sandbox.shell("mv repo moved");
     assert!(sandbox.changes()[0].starts_with(&format!("a {}..{} #", ids[9], ids[10])));
 }
+
+#[test]
+fn descriptions_are_in_order_by_themselves_and_the_repository_gives_their_suspects() {
+    let sandbox = Sandbox::new();
+    let ids = sandbox.tracked_repository(24, "");
+    let names = sandbox.shell(&format!(
+        "cd repo; git tag -am tag v1.0.0-rc.1 {}; git tag -am tag v1.0.0 {}; git describe {}",
+        ids[0],
+        ids[3],
+        ids.join(" ")
+    ));
+    let mut names: Vec<String> = names.lines().map(String::from).collect();
+    names[12] += "-dirty";
+    let files = sandbox.reports("m", 0..24, &[("a", 13..FOR_EVER)], &names);
+    sandbox.shell("mv etalon.yaml later.yaml");
+    sandbox.run(&format!("import {files}")).exits(0);
+    let step = [format!("a {}..{} #1", names[12], names[13])];
+    assert_eq!(sandbox.changes(), step);
+    sandbox.shell("mv later.yaml etalon.yaml");
+    assert_eq!(sandbox.changes(), step);
+    let case = sandbox.json("triage 1");
+    assert_eq!(case["suspect_count"], 1);
+    assert_eq!(case["suspects"][0]["id"], ids[13]);
+    assert!(!case["bisect"].as_str().unwrap().contains("dirty"));
+}

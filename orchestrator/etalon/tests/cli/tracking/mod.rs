@@ -1,6 +1,7 @@
 //! The history, its triage and its server.
 
 mod api;
+mod conditions;
 mod database;
 mod detecting;
 mod importing;
