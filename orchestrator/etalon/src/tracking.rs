@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use etalon_build::{Reach, Source, Sourcing};
-use etalon_history::{Branch, Database, Sql};
+use etalon_history::{Branch, Connection, Database, Sql, followed, unplaced_engines};
 use etalon_model::Fault;
 use etalon_workspace::Git;
 
@@ -17,8 +17,10 @@ pub(crate) fn open(context: &Context) -> Result<Database, Failure> {
 /// With what the repositories and detection have to say of the latest results.
 pub(crate) fn up_to_date(context: &Context, is_full: bool) -> Result<Database, Failure> {
     let mut database = open(context)?;
-    learn_known(context, &mut database)?;
-    database.detect(context.workspace.settings.history.threshold, is_full)?;
+    let least = context.workspace.settings.history.threshold;
+    database.detect(least, is_full, |database| {
+        Ok(learn_known(context, database)?)
+    })?;
     Ok(database)
 }
 
@@ -45,31 +47,80 @@ fn mark(engine: &str) -> String {
     format!("repository {engine}")
 }
 
-/// From those of `etalon.yaml`, or else of an earlier `--repo`. One that fails is only warned of.
-pub(crate) fn learn_known(context: &Context, database: &mut Database) -> Result<(), Failure> {
-    let settings = &context.workspace.settings;
-    for engine in database.unplaced_engines()? {
-        let written = settings.repositories.get(&engine).cloned();
-        let Some(address) = written.or(database.read(|db| db.mark(&mark(&engine)))?) else {
-            continue;
-        };
-        let learnt = Repository::open(context, &engine, &address, &settings.folder);
-        match learnt.and_then(|own| own.teach(context, database, &engine)) {
-            Err(failure) if failure.fault != Fault::Interrupted => {
-                context.warn(format_args!(
-                    "new commits of {engine} are ordered by date for now: {failure}"
-                ));
-            }
-            outcome => outcome?,
+/// The engine's repository in `etalon.yaml`, or else that of an earlier `--repo`.
+fn known_address(
+    context: &Context,
+    db: &Connection,
+    engine: &str,
+) -> etalon_history::Result<Option<String>> {
+    let written = context.workspace.settings.repositories.get(engine);
+    Ok(written.cloned().or(db.mark(&mark(engine))?))
+}
+
+/// A known repository that fails is only warned of, so that it costs no results.
+fn learn_from(
+    context: &Context,
+    engine: &str,
+    address: Option<String>,
+    teach: impl FnOnce(&Repository) -> Result<(), Failure>,
+) -> Result<(), Failure> {
+    let Some(address) = address else {
+        return Ok(());
+    };
+    let opened = Repository::open(
+        context,
+        engine,
+        &address,
+        &context.workspace.settings.folder,
+    );
+    match opened.and_then(|own| teach(&own)) {
+        Err(failure) if failure.fault != Fault::Interrupted => {
+            context.warn(format_args!(
+                "new commits of {engine} are ordered by date for now: {failure}"
+            ));
+            Ok(())
         }
+        outcome => outcome,
+    }
+}
+
+/// Orders every engine's new revisions by its known repository.
+pub(crate) fn learn_known(context: &Context, database: &mut Database) -> Result<(), Failure> {
+    for engine in database.read(unplaced_engines)? {
+        let address = database.read(|db| known_address(context, db, &engine))?;
+        learn_from(context, &engine, address, |repository| {
+            Ok(database.write(|db| Ok(repository.teach(context, db, &engine)?))?)
+        })?;
     }
     Ok(())
 }
 
+/// The same for one engine, within the caller's transaction.
+pub(crate) fn learn_engine(
+    context: &Context,
+    db: &Connection,
+    engine: &str,
+) -> Result<(), Failure> {
+    if !unplaced_engines(db)?.iter().any(|own| own == engine) {
+        return Ok(());
+    }
+    let address = known_address(context, db, engine)?;
+    learn_from(context, engine, address, |repository| {
+        repository.teach(context, db, engine)
+    })
+}
+
 pub(crate) struct Repository {
     folder: PathBuf,
-    /// Of a remote one, whose folder is our mirror.
-    tip: Option<String>,
+    /// With this, the folder is our mirror.
+    remote: Option<Remote>,
+}
+
+struct Remote {
+    address: String,
+    /// The branch that was fetched, if not the default one, and its commit.
+    branch: Option<String>,
+    tip: String,
 }
 
 impl Repository {
@@ -82,12 +133,19 @@ impl Repository {
     ) -> Result<Self, Failure> {
         if let Ok(folder) = base.join(address).canonicalize() {
             return match Git::new(&context.workspace, &folder).commit("HEAD")? {
-                Some(_) => Ok(Self { folder, tip: None }),
+                Some(_) => Ok(Self {
+                    folder,
+                    remote: None,
+                }),
                 None => Err(Failure::input(format!(
                     "{address} is no git repository with a commit; give the engine's"
                 ))),
             };
         }
+        Self::fetch(context, engine, address)
+    }
+
+    fn fetch(context: &Context, engine: &str, address: &str) -> Result<Self, Failure> {
         let sourcing = Sourcing {
             repository: Some(address.to_owned()),
             ..Sourcing::default()
@@ -98,7 +156,11 @@ impl Repository {
             let tip = source.commit(session, branch.map_or("HEAD", |own| own))?;
             Ok(Self {
                 folder: source.mirror(session, &[&tip])?,
-                tip: Some(tip),
+                remote: Some(Remote {
+                    address: address.to_owned(),
+                    branch: branch.cloned(),
+                    tip,
+                }),
             })
         })
     }
@@ -109,6 +171,9 @@ impl Repository {
 
     /// The default branch, and not whichever happens to be checked out.
     fn tip(&self, context: &Context, named: Option<&String>) -> Result<String, Failure> {
+        if let Some(remote) = &self.remote {
+            return Ok(remote.tip.clone());
+        }
         let git = self.git(context);
         let names = match named {
             Some(name) => vec![format!("origin/{name}"), name.clone()],
@@ -122,8 +187,8 @@ impl Repository {
             .map(String::from)
             .to_vec(),
         };
-        let mut tip = self.tip.clone();
-        for name in names.iter().filter(|_| self.tip.is_none()) {
+        let mut tip: Option<String> = None;
+        for name in &names {
             if let Some(commit) = git.commit(name)?
                 && tip
                     .as_ref()
@@ -148,9 +213,16 @@ impl Repository {
     pub(crate) fn teach(
         &self,
         context: &Context,
-        database: &mut Database,
+        db: &Connection,
         engine: &str,
     ) -> Result<(), Failure> {
+        let written = context.workspace.settings.history.branches.get(engine);
+        // `import` fetches before the files have told it their engine, and so its branch.
+        if let Some(remote) = &self.remote
+            && remote.branch.as_ref() != written
+        {
+            return Self::fetch(context, engine, &remote.address)?.teach(context, db, engine);
+        }
         let git = self.git(context);
         if git.checked_text(&["rev-parse", "--is-shallow-repository"])? == "true" {
             return Err(Failure::input(format!(
@@ -158,18 +230,15 @@ impl Repository {
                 self.folder.display()
             )));
         }
-        let remembered = database.followed(engine)?.filter(|_| self.tip.is_none());
-        let written = context.workspace.settings.history.branches.get(engine);
+        let remembered = followed(db, engine)?.filter(|_| self.remote.is_none());
         let name = written.cloned().or(remembered);
         let tip = self.tip(context, name.as_ref())?;
-        Ok(database.learn(engine, &Branch { git, name, tip })?)
+        Ok(Branch { git, name, tip }.learn(db, engine)?)
     }
 
     /// A remote address may hold a password, and so is not kept.
-    pub(crate) fn remember(&self, database: &mut Database, engine: &str) -> Result<(), Failure> {
-        let folder = self.folder.to_str().filter(|_| self.tip.is_none());
-        Ok(folder.map_or(Ok(()), |folder| {
-            database.write(|db| db.set_mark(&mark(engine), folder))
-        })?)
+    pub(crate) fn remember(&self, db: &Connection, engine: &str) -> Result<(), Failure> {
+        let folder = self.folder.to_str().filter(|_| self.remote.is_none());
+        Ok(folder.map_or(Ok(()), |folder| db.set_mark(&mark(engine), folder))?)
     }
 }

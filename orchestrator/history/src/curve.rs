@@ -30,6 +30,12 @@ impl Timeline {
         Ok(Self(runs.collect::<rusqlite::Result<_>>()?))
     }
 
+    /// Without the runs that arrived after this one.
+    pub(crate) fn up_to(mut self, run: i64) -> Self {
+        self.0.retain(|own| own[0] <= run);
+        self
+    }
+
     pub(crate) fn curve(&self, db: &Connection, series: i64) -> Result<Vec<Point>> {
         let mut statement =
             db.prepare_cached("SELECT run, value FROM points WHERE series = ? ORDER BY run")?;

@@ -42,9 +42,24 @@ record! {
 }
 
 impl Database {
+    /// The id of the latest run to arrive, or 0.
+    pub fn latest_run(&mut self) -> Result<i64> {
+        self.read(|db| db.number("SELECT coalesce(max(id), 0) FROM runs", []))
+    }
+
     /// Gives how many series it looked at. `least` is the smallest change to report; it is remembered,
     /// so that a command run far from `etalon.yaml` does not undo the server's findings.
-    pub fn detect(&mut self, least: Option<Threshold>, is_full: bool) -> Result<usize> {
+    ///
+    /// `learn` first asks the repositories where the revisions stand. A run that arrives meanwhile
+    /// stands by its date, which could show a change where there is none, so it waits for the next call.
+    pub fn detect(
+        &mut self,
+        least: Option<Threshold>,
+        is_full: bool,
+        learn: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<usize> {
+        let ordered = self.latest_run()?;
+        learn(self)?;
         let last = self.read(|db| db.mark("detection"))?;
         let last = last.and_then(|own| own.rsplit(' ').next()?.parse().ok());
         let least = least.unwrap_or_else(|| last.unwrap_or(LEAST).try_into().unwrap_or_default());
@@ -62,8 +77,8 @@ impl Database {
                 [is_outdated(db)?],
             )?;
             for all in stale.chunk_by(|a, b| a.engine == b.engine) {
-                let (timeline, mut touched) =
-                    (Timeline::load(db, &all[0].engine)?, BTreeSet::new());
+                let timeline = Timeline::load(db, &all[0].engine)?.up_to(ordered);
+                let mut touched = BTreeSet::new();
                 for series in all
                     .iter()
                     .filter(|own| !UNWATCHED.contains(&Event::named(&own.event)))
@@ -72,7 +87,11 @@ impl Database {
                 }
                 group::regroup(db, &all[0].engine, touched)?;
             }
-            db.run("UPDATE series SET is_stale = 0 WHERE is_stale", [])?;
+            db.run(
+                "UPDATE series SET is_stale = 0
+                 WHERE is_stale AND NOT EXISTS (SELECT 1 FROM points WHERE series = series.id AND run > ?)",
+                [ordered],
+            )?;
             db.set_mark("detection", &method)?;
             Ok(stale.len())
         })

@@ -42,6 +42,17 @@ impl Database {
         actor: &str,
         uploads: impl IntoIterator<Item = Result<Upload, Failure>>,
     ) -> Result<Vec<Imported>> {
+        self.import_and_order(actor, uploads, |_, _| Ok(()))
+    }
+
+    /// `order` runs in the same transaction, so that nobody sees the results before they stand in
+    /// their places.
+    pub fn import_and_order(
+        &mut self,
+        actor: &str,
+        uploads: impl IntoIterator<Item = Result<Upload, Failure>>,
+        order: impl FnOnce(&Connection, &[Imported]) -> Result<()>,
+    ) -> Result<Vec<Imported>> {
         let mut uploads = uploads.into_iter().peekable();
         // Reading the first may wait for a pipe, and other writers need not.
         uploads.peek();
@@ -53,8 +64,9 @@ impl Database {
                 engines: BTreeSet::new(),
             };
             let imported = uploads.map(|upload| importer.add(upload?));
-            let imported = imported.collect::<Result<_>>()?;
+            let imported: Vec<Imported> = imported.collect::<Result<_>>()?;
             (importer.engines.iter()).try_for_each(|engine| order::renumber(db, engine))?;
+            order(db, &imported)?;
             Ok(imported)
         })
     }

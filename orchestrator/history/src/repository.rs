@@ -7,7 +7,7 @@ use etalon_workspace::Git;
 use rusqlite::{Connection, params};
 
 use crate::revision::Name;
-use crate::{Database, Moment, Result, Sql, order, record};
+use crate::{Error, Moment, Result, Sql, order, record};
 
 /// The line of history that series follow.
 pub struct Branch<'a> {
@@ -27,6 +27,65 @@ record! {
 }
 
 impl Branch<'_> {
+    /// Orders the engine's revisions by this branch. If git fails, the order stays as it was, and
+    /// the caller's transaction can go on.
+    pub fn learn(&self, db: &Connection, engine: &str) -> Result<()> {
+        db.execute_batch("SAVEPOINT learning")?;
+        let placed = self.place(db, engine);
+        if let Err(Error::Other(_)) = placed {
+            db.execute_batch("ROLLBACK TO learning")?;
+        }
+        placed?;
+        Ok(db.execute_batch("RELEASE learning")?)
+    }
+
+    fn place(&self, db: &Connection, engine: &str) -> Result<()> {
+        let mark = tip_mark(engine);
+        let mut tip = self.tip.clone();
+        let is_same_branch = self.name == followed(db, engine)?;
+        match db.mark(&mark)?.filter(|_| is_same_branch) {
+            // This clone has nothing new, or is behind.
+            Some(old) if place_of(db, engine, &tip)?.is_some() => tip = old,
+            Some(old) if self.extends(&old)? => self.store(db, engine, &format!("{old}..{tip}"))?,
+            _ => {
+                db.run("DELETE FROM commits WHERE engine = ?", [engine])?;
+                db.run(
+                    "UPDATE revisions SET place = NULL WHERE engine = ?",
+                    [engine],
+                )?;
+                self.store(db, engine, &tip)?;
+            }
+        }
+        db.set_mark(&mark, &tip)?;
+        db.set_mark(
+            &format!("branch {engine}"),
+            self.name.as_deref().unwrap_or_default(),
+        )?;
+        let unplaced: Vec<Unplaced> = db.rows(
+                "SELECT * FROM revisions WHERE engine = ? AND place IS NULL AND name NOT LIKE '%+dirty'",
+                [engine],
+            )?;
+        for (own, commit) in unplaced.iter().zip(self.resolve(&unplaced)?) {
+            let Some(commit) = commit else { continue };
+            let mut place = place_of(db, engine, &commit)?;
+            let is_release = !Name::parse(&own.name).is_commit();
+            // A release lies on a branch of its own, and stands where that began.
+            if place.is_none()
+                && is_release
+                && let Some(fork) = self.git.merge_base([&commit, &tip])?
+            {
+                place = place_of(db, engine, &fork)?;
+            }
+            let sql = "SELECT is_side FROM commits WHERE engine = ? AND id = ?";
+            let is_side = !is_release && db.value(sql, [engine, &commit])? == Some(true);
+            db.run(
+                "UPDATE revisions SET commit_id = ?, place = ?, is_aside = ? WHERE id = ?",
+                params![commit, place, place.is_none() || is_side, own.id],
+            )?;
+        }
+        order::renumber(db, engine)
+    }
+
     /// A merged branch's commits stand together, just before the merge.
     fn store(&self, db: &Connection, engine: &str, range: &str) -> Result<()> {
         let format = "--format=%H%n%ct%n%aN%n%aE%n%s";
@@ -109,66 +168,28 @@ impl Branch<'_> {
     }
 }
 
-impl Database {
-    pub fn learn(&mut self, engine: &str, branch: &Branch) -> Result<()> {
-        self.write(|db| {
-            let (mark, mut tip) = (format!("tip {engine}"), branch.tip.clone());
-            let is_same_branch = branch.name == followed(db, engine)?;
-            match db.mark(&mark)?.filter(|_| is_same_branch) {
-                // This clone has nothing new, or is behind.
-                Some(old) if place_of(db, engine, &tip)?.is_some() => tip = old,
-                Some(old) if branch.extends(&old)? => branch.store(db, engine, &format!("{old}..{tip}"))?,
-                _ => {
-                    db.run("DELETE FROM commits WHERE engine = ?", [engine])?;
-                    db.run("UPDATE revisions SET place = NULL WHERE engine = ?", [engine])?;
-                    branch.store(db, engine, &tip)?;
-                }
-            }
-            db.set_mark(&mark, &tip)?;
-            db.set_mark(&format!("branch {engine}"), branch.name.as_deref().unwrap_or_default())?;
-            let unplaced: Vec<Unplaced> = db.rows(
-                "SELECT * FROM revisions WHERE engine = ? AND place IS NULL AND name NOT LIKE '%+dirty'",
-                [engine],
-            )?;
-            for (own, commit) in unplaced.iter().zip(branch.resolve(&unplaced)?) {
-                let Some(commit) = commit else { continue };
-                let mut place = place_of(db, engine, &commit)?;
-                let is_release = !Name::parse(&own.name).is_commit();
-                // A release lies on a branch of its own, and stands where that began.
-                if place.is_none()
-                    && is_release
-                    && let Some(fork) = branch.git.merge_base([&commit, &tip])?
-                {
-                    place = place_of(db, engine, &fork)?;
-                }
-                let sql = "SELECT is_side FROM commits WHERE engine = ? AND id = ?";
-                let is_side = !is_release && db.value(sql, [engine, &commit])? == Some(true);
-                db.run(
-                    "UPDATE revisions SET commit_id = ?, place = ?, is_aside = ? WHERE id = ?",
-                    params![commit, place, place.is_none() || is_side, own.id],
-                )?;
-            }
-            order::renumber(db, engine)
-        })
-    }
-
-    /// The branch that was last named for this engine.
-    pub fn followed(&mut self, engine: &str) -> Result<Option<String>> {
-        self.read(|db| followed(db, engine))
-    }
-
-    /// The engines that have revisions for which their repository could say more.
-    pub fn unplaced_engines(&mut self) -> Result<Vec<String>> {
-        let sql =
-            "SELECT DISTINCT engine FROM revisions WHERE place IS NULL AND name NOT LIKE '%+dirty'";
-        self.read(|db| db.column(sql, []))
-    }
+/// The engines that have revisions for which their repository could say more.
+pub fn unplaced_engines(db: &Connection) -> Result<Vec<String>> {
+    db.column(
+        "SELECT DISTINCT engine FROM revisions WHERE place IS NULL AND name NOT LIKE '%+dirty'",
+        [],
+    )
 }
 
-fn followed(db: &Connection, engine: &str) -> Result<Option<String>> {
+/// The branch that was last named for this engine.
+pub fn followed(db: &Connection, engine: &str) -> Result<Option<String>> {
     Ok(db
         .mark(&format!("branch {engine}"))?
         .filter(|name| !name.is_empty()))
+}
+
+/// Whether a repository has ever ordered this engine's revisions.
+pub(crate) fn has_learnt(db: &Connection, engine: &str) -> Result<bool> {
+    Ok(db.mark(&tip_mark(engine))?.is_some())
+}
+
+fn tip_mark(engine: &str) -> String {
+    format!("tip {engine}")
 }
 
 fn place_of(db: &Connection, engine: &str, commit: &str) -> Result<Option<i64>> {

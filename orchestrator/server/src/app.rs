@@ -1,5 +1,6 @@
 //! What all requests share.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -25,6 +26,8 @@ pub(crate) type App = Arc<Shared>;
 pub(crate) struct Shared {
     pub(crate) database: PathBuf,
     pub(crate) settings: ServerSettings,
+    /// The engines whose repositories the settings name.
+    pub(crate) tracked: BTreeSet<String>,
     pub(crate) secrets: Secrets,
     /// Where people reach it.
     pub(crate) url: Url,
@@ -52,6 +55,7 @@ impl Shared {
         Ok(Arc::new(Self {
             database: all.database(),
             settings,
+            tracked: all.repositories.keys().cloned().collect(),
             secrets,
             url,
             templates: crate::pages::templates()?,

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use etalon_history::{Database, Result, Sql};
+use etalon_history::{Database, Result};
 use etalon_stats::Threshold;
 use etalon_workspace::Interrupt;
 
@@ -13,8 +13,6 @@ const PAUSE: Duration = Duration::from_millis(100);
 const PAUSE_AFTER_FAILING: Duration = Duration::from_secs(5);
 /// How often repositories are asked again about commits that they lacked.
 const RELEARN: Duration = Duration::from_secs(600);
-/// So that a steady stream of runs is still looked at.
-const MOST_POSTPONED: u32 = 5;
 
 /// How long to wait after this many failures in a row: from a second, doubling, to an hour.
 pub(crate) fn backoff(failures: u32) -> Duration {
@@ -60,7 +58,6 @@ impl Background<'_> {
 pub(crate) struct Detector {
     /// When the repositories were last asked, and the latest run by then.
     asked: Option<(Instant, i64)>,
-    postponed: u32,
 }
 
 impl Detector {
@@ -70,23 +67,18 @@ impl Detector {
         host: &dyn Host,
         least: Option<Threshold>,
     ) -> Result<()> {
-        let latest = |database: &mut Database| {
-            database.read(|db| db.number("SELECT coalesce(max(id), 0) FROM runs", []))
-        };
-        let run = latest(database)?;
-        if self
-            .asked
-            .is_none_or(|(time, seen)| seen != run || time.elapsed() > RELEARN)
-        {
-            self.asked = Some((Instant::now(), run));
-            host.learn(database)?;
-            // A run that came meanwhile stands by its date, which could show a change where there is none.
-            if latest(database)? != run && self.postponed < MOST_POSTPONED {
-                self.postponed += 1;
-                return Ok(());
+        let learn = |database: &mut Database| {
+            let run = database.latest_run()?;
+            if self
+                .asked
+                .is_none_or(|(time, seen)| seen != run || time.elapsed() > RELEARN)
+            {
+                let began = Instant::now();
+                host.learn(database)?;
+                self.asked = Some((began, run));
             }
-        }
-        self.postponed = 0;
-        database.detect(least, false).map(drop)
+            Ok(())
+        };
+        database.detect(least, false, learn).map(drop)
     }
 }

@@ -3,7 +3,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use etalon_history::{Database, Imported, Labels, Moment, Upload, view};
+use etalon_history::{Connection, Imported, Labels, Moment, Upload, view};
 use etalon_model::{SCHEMA, is_commit, one_line, short_rev};
 use etalon_server::Remote;
 use etalon_workspace::IoContext;
@@ -47,7 +47,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "EVENT")]
     lower_is_better: Vec<String>,
 
-    /// The engine's git repository, whose history orders the commits; a path is remembered [default: etalon.yaml's]
+    /// The engine's git repository, whose history orders the commits; a path is remembered. With --server it only resolves --revision [default: etalon.yaml's]
     #[arg(long, value_name = "URL_OR_PATH")]
     repo: Option<String>,
 
@@ -68,27 +68,27 @@ pub(crate) fn run(context: &Context, mut args: Args) -> Result<ExitCode, Failure
             .map_err(|failure| failure.about("--repo"))
     };
     let repository = args.repo.as_ref().map(open).transpose()?;
+    let mut is_resolved = false;
     // `HEAD` and branches move, so their commit is what is kept.
     if let (Some(repository), Some(revision)) = (&repository, &mut args.revision)
-        && !revision
-            .trim_start_matches(['v', 'r'])
-            .starts_with(|c: char| c.is_ascii_digit())
         && let Some(commit) = repository.git(context).commit(revision)?
     {
-        *revision = commit;
+        let is_version = revision
+            .trim_start_matches(['v', 'r'])
+            .starts_with(|c: char| c.is_ascii_digit());
+        is_resolved = !is_version || commit.starts_with(revision.as_str());
+        if is_resolved {
+            *revision = commit;
+        }
     }
     let imported = match &args.server {
-        Some(address) => send(&args, address)?,
-        None => {
-            let mut database = tracking::open(context)?;
-            let uploads = args
-                .files
-                .iter()
-                .map(|file| Upload::read(file, &args.labels(file)));
-            let imported = database.import(&tracking::actor(), uploads)?;
-            order(context, &mut database, &imported, repository.as_ref())?;
-            imported
+        Some(_) if repository.is_some() && !is_resolved => {
+            return Err(Failure::input(
+                "with --server, --repo only finds the commit of a --revision such as HEAD; leave it out, and name the repository under `repositories` in the server's etalon.yaml",
+            ));
         }
+        Some(address) => send(&args, address)?,
+        None => store(context, &args, repository.as_ref())?,
     };
     for warning in imported.iter().flat_map(|own| &own.warnings) {
         context.warn(warning);
@@ -140,55 +140,79 @@ fn send(args: &Args, address: &str) -> Result<Vec<Imported>, Failure> {
     args.files.iter().enumerate().map(one).collect()
 }
 
-/// The results are safe by now, so a repository that fails is only warned of.
-fn order(
+fn store(
     context: &Context,
-    database: &mut Database,
-    imported: &[Imported],
+    args: &Args,
     given: Option<&Repository>,
-) -> Result<(), Failure> {
-    let ids = Vec::from_iter(imported.iter().flat_map(|own| own.runs.iter().copied()));
-    let runs = |database: &mut Database| {
-        // A file may have been replaced by a later one of the same command.
-        database.read(|db| {
-            Ok(Vec::from_iter(
-                ids.iter().filter_map(|id| view::run(db, *id).ok()),
-            ))
-        })
-    };
-    if let Some(repository) = given {
-        let runs = runs(database)?;
-        let engines = BTreeSet::from_iter(runs.iter().map(|run| &run.engine));
-        for &engine in &engines {
-            let commit = runs
-                .iter()
-                .find(|run| run.engine == *engine && is_commit(&run.revision));
-            let is_here = commit
-                .map(|run| repository.git(context).commit(&run.revision))
-                .transpose()?
-                .flatten()
-                .is_some();
-            if engines.len() == 1 || is_here {
-                match repository.teach(context, database, engine) {
-                    Ok(()) => repository.remember(database, engine)?,
-                    Err(failure) => context.warn(format_args!("--repo orders nothing: {failure}")),
-                }
-            }
-        }
-    } else {
-        tracking::learn_known(context, database)?;
-    }
-    let aside = runs(database)?.into_iter().filter(|run| run.aside);
-    for (engine, revision) in BTreeSet::from_iter(aside.map(|run| (run.engine, run.revision)))
+) -> Result<Vec<Imported>, Failure> {
+    let mut database = tracking::open(context)?;
+    let uploads = args
+        .files
         .iter()
-        .take(MOST_LISTED)
-    {
+        .map(|file| Upload::read(file, &args.labels(file)));
+    let imported = database.import_and_order(&tracking::actor(), uploads, |db, imported| {
+        Ok(order(context, db, &runs(db, imported), given)?)
+    })?;
+    let runs = database.read(|db| Ok(runs(db, &imported)))?;
+    let aside: BTreeSet<_> = (runs.iter().filter(|run| run.aside))
+        .map(|run| (&run.engine, &run.revision))
+        .collect();
+    for (engine, revision) in aside.into_iter().take(MOST_LISTED) {
         context.warn(format_args!(
             "{engine}@{} is kept, but is in no series, since it is not a commit of the branch that is followed; see `history.branches`",
             short_rev(revision)
         ));
     }
+    Ok(imported)
+}
+
+/// A file may have been replaced by a later one of the same command, and then has no runs.
+fn runs(db: &Connection, imported: &[Imported]) -> Vec<view::Run> {
+    let ids = imported.iter().flat_map(|own| &own.runs);
+    ids.filter_map(|id| view::run(db, *id).ok()).collect()
+}
+
+/// Each engine goes by the `given` repository if that is its own, and else by its known one.
+fn order(
+    context: &Context,
+    db: &Connection,
+    runs: &[view::Run],
+    given: Option<&Repository>,
+) -> Result<(), Failure> {
+    let engines: BTreeSet<&String> = runs.iter().map(|run| &run.engine).collect();
+    let mut is_used = false;
+    for engine in &engines {
+        match given {
+            Some(repository) if engines.len() == 1 || holds(context, repository, engine, runs)? => {
+                let taught = repository.teach(context, db, engine);
+                taught.map_err(|failure| failure.about("--repo"))?;
+                repository.remember(db, engine)?;
+                is_used = true;
+            }
+            _ => tracking::learn_engine(context, db, engine)?,
+        }
+    }
+    if given.is_some() && !engines.is_empty() && !is_used {
+        return Err(Failure::input(format!(
+            "--repo: it has no commit of any of the {} engines; leave it out, and name each one's under `repositories` in etalon.yaml",
+            engines.len()
+        )));
+    }
     Ok(())
+}
+
+/// Whether the repository has a commit of this engine's runs.
+fn holds(
+    context: &Context,
+    repository: &Repository,
+    engine: &str,
+    runs: &[view::Run],
+) -> Result<bool, Failure> {
+    let mut own = runs.iter().filter(|run| run.engine == engine);
+    match own.find(|run| is_commit(&run.revision)) {
+        Some(run) => Ok(repository.git(context).commit(&run.revision)?.is_some()),
+        None => Ok(false),
+    }
 }
 
 fn text(imported: &[Imported]) -> String {

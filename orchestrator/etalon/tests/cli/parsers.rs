@@ -96,7 +96,7 @@ fn results_in_every_format_go_into_the_history_and_come_out_again_or_are_refused
     }
     database
         .borrow_mut()
-        .detect(Default::default(), true)
+        .detect(Default::default(), true, |_| Ok(()))
         .unwrap();
 }
 

@@ -38,6 +38,18 @@ pub(crate) fn times<'a>(commit: usize, benchmarks: &[Slow<'a>]) -> Vec<(&'a str,
     benchmarks.iter().enumerate().map(time).collect()
 }
 
+/// Reports of these commits, measured newest first, in which `a` gets faster halfway. By their
+/// dates it gets slower. Gives the files' names, as words.
+pub(crate) fn backfill(sandbox: &Sandbox, ids: &[String]) -> String {
+    let file = |(commit, id): (usize, &String)| {
+        let text = report("m", id, &times(commit, &[("a", 0..ids.len() / 2)]));
+        let minute = format!("T00:{:02}", 59 - commit);
+        sandbox.write(id, text.replace("T00:00", &minute));
+        format!("{id} ")
+    };
+    ids.iter().enumerate().map(file).collect()
+}
+
 impl Sandbox {
     /// Gives the files' names, as words. A commit is its own revision, unless it is an index of `ids`.
     pub(crate) fn reports(

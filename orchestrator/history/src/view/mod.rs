@@ -14,7 +14,9 @@ mod series;
 
 pub use changes::{Change, changes};
 pub use comparison::compare;
-pub use regressions::{Case, Entry, Regression, activity, case, counts, regression, regressions};
+pub use regressions::{
+    Case, Entry, Regression, activity, case, counts, is_provisional, regression, regressions,
+};
 pub use runs::{Run, contents, machines, run, runs};
 pub use series::{graph, series};
 

@@ -1,14 +1,19 @@
+use std::time::Duration;
+
 use etalon_model::Event;
 use rusqlite::Connection;
 use serde::Serialize;
 
 use super::profiles::{self, Contrast};
 use super::{Change, Listing, Query, changes};
-use crate::revision::Name;
+use crate::repository::has_learnt;
+use crate::revision::{Name, is_surely_id};
 use crate::{Error, Moment, Result, Sql, State, record};
 
 const MOST_SUSPECTS: usize = 100;
 const MOST_PROFILES: usize = 3;
+/// How long a repository that is behind or out of reach is given to place a commit.
+const TIME_TO_PLACE: Duration = Duration::from_secs(3600);
 
 record! {
     #[derive(Serialize)]
@@ -110,6 +115,33 @@ pub fn regression(db: &Connection, id: i64) -> Result<Regression> {
             "there is no regression {id}; see the list of regressions"
         ))
     })
+}
+
+/// Whether a regression may be no more than the effect of an order that is about to change: its
+/// series wait for detection, or its range has a commit that the repository has yet to place.
+pub fn is_provisional(
+    db: &Connection,
+    id: i64,
+    has_repository: impl Fn(&str) -> bool,
+) -> Result<bool> {
+    let own = regression(db, id)?;
+    let stale = "SELECT count(*) FROM changes JOIN series s ON s.id = series WHERE regression = ? AND is_stale";
+    if db.number(stale, [id])? > 0 {
+        return Ok(true);
+    }
+    let is_tracked = has_repository(&own.engine) || has_learnt(db, &own.engine)?;
+    if !is_tracked || own.created + TIME_TO_PLACE < Moment::now() {
+        return Ok(false);
+    }
+    let unplaced: Vec<String> = db.column(
+        "SELECT v.name FROM regressions r JOIN revisions g ON g.id = good JOIN revisions b ON b.id = bad
+         JOIN revisions v ON v.engine = r.engine AND v.position BETWEEN g.position AND b.position
+         WHERE r.id = ? AND v.place IS NULL",
+        [id],
+    )?;
+    Ok(unplaced
+        .iter()
+        .any(|name| is_surely_id(Name::parse(name).clean)))
 }
 
 pub fn counts(db: &Connection) -> Result<Vec<(State, i64)>> {

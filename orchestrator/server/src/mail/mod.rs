@@ -51,6 +51,8 @@ record! {
         recipient: String,
         message: Vec<u8>,
         attempts: u32,
+        /// Detection has ceased to find its regression while the mail waited.
+        is_withdrawn: bool,
     }
 }
 
@@ -115,26 +117,51 @@ impl<'a> Mailer<'a> {
                 params![db.mark(MARK)?, db.mark(START)?, FRESH.as_millis() as i64, Moment::now()],
             )
         };
-        let outlines = database.read(outlines)?;
-        for own in outlines.iter().filter(|own| !self.considered.contains(own)) {
-            database.write(|db| {
-                self.announce(db, own.id)?;
-                let sql = "UPDATE marks SET value = max(CAST(value AS INTEGER), ?) WHERE name = ?";
-                db.run(sql, params![own.id, MARK])
-            })?;
+        let outlines: Vec<Outline> = database.read(outlines)?;
+        let current: HashSet<&Outline> = outlines.iter().collect();
+        self.considered.retain(|own| current.contains(own));
+        for own in outlines {
+            // Most often a provisional one is still so, which is seen without keeping writers waiting.
+            if self.considered.contains(&own)
+                || database.read(|db| self.is_provisional(db, own.id))?
+            {
+                continue;
+            }
+            if database.write(|db| self.consider(db, own.id))? {
+                self.considered.insert(own);
+            }
         }
-        self.considered = HashSet::from_iter(outlines);
         let due = |db: &Connection| {
-            db.rows(
-                "SELECT * FROM outbox WHERE due <= ? ORDER BY id LIMIT 20",
+            db.rows::<Waiting>(
+                "SELECT o.*, condition = 'withdrawn' AS is_withdrawn
+                 FROM outbox o JOIN regressions r ON r.id = regression WHERE due <= ? ORDER BY o.id LIMIT 20",
                 [Moment::now()],
             )
         };
         for waiting in database.read(due)? {
             interrupt.check()?;
-            self.send(database, &waiting)?;
+            if waiting.is_withdrawn {
+                database.write(|db| db.run("DELETE FROM outbox WHERE id = ?", [waiting.id]))?;
+            } else {
+                self.send(database, &waiting)?;
+            }
         }
         Ok(())
+    }
+
+    fn is_provisional(&self, db: &Connection, id: i64) -> Result<bool> {
+        view::is_provisional(db, id, |engine| self.app.tracked.contains(engine))
+    }
+
+    /// Gives false for a regression that must be considered again later.
+    fn consider(&self, db: &Connection, id: i64) -> Result<bool> {
+        if self.is_provisional(db, id)? {
+            return Ok(false);
+        }
+        self.announce(db, id)?;
+        let sql = "UPDATE marks SET value = max(CAST(value AS INTEGER), ?) WHERE name = ?";
+        db.run(sql, params![id, MARK])?;
+        Ok(true)
     }
 
     fn announce(&self, db: &Connection, id: i64) -> Result<()> {

@@ -6,4 +6,5 @@ mod database;
 mod detecting;
 mod importing;
 mod logins;
+mod ordering;
 mod triaging;

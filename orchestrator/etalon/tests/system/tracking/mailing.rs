@@ -2,6 +2,7 @@ use std::fs;
 use std::process::Command;
 
 use crate::support::server::{Daemon, free_port};
+use crate::support::tracking::backfill;
 use crate::support::{Sandbox, wait_until};
 
 fn settings(port: u16) -> String {
@@ -125,4 +126,48 @@ fn turning_mail_on_announces_only_what_is_found_from_then_on() {
         .run("serve --port 0")
         .exits(2)
         .says("server.mail.owners: \"db\" is no mail address");
+}
+
+#[test]
+fn a_backfill_that_its_repository_has_yet_to_order_is_not_mailed() {
+    let (sandbox, port) = (Sandbox::new(), free_port());
+    let ids = sandbox.tracked_repository(30, &settings(port).replace("'sq*'", "a"));
+    sandbox.shell("mv repo away");
+    let _smtp = smtp(&sandbox, port);
+    let server = sandbox.serve();
+    sandbox
+        .run(&format!("import {}", backfill(&sandbox, &ids)))
+        .exits(0);
+    server.wait_for_no("stale_series");
+    assert_eq!(server.get("/api/v1/regressions/1")["state"], "detected");
+    // Regressions are considered in order, so this one's mail shows that the first was passed over.
+    let files = sandbox.reports("m", 0..30, &[("lua", 15..99)], &[]);
+    sandbox
+        .run(&format!("import {files} --engine other"))
+        .exits(0);
+    wait_until("a mail has come", || !inbox(&sandbox).is_empty());
+    sandbox.shell("mv away repo");
+    assert_eq!(sandbox.json("triage 1")["condition"], "withdrawn");
+    server.wait_for_no("unsent_mail");
+    assert!(matches!(&inbox(&sandbox)[..], [(to, _)] if to == "lua@example.org"));
+}
+
+#[test]
+fn mail_that_waits_is_dropped_if_its_regression_is_withdrawn() {
+    let (sandbox, port) = (Sandbox::new(), free_port());
+    sandbox.write("etalon.yaml", settings(port));
+    let server = sandbox.serve();
+    sandbox.import("m", 0..20, &[("lua", 10..99)]);
+    wait_until("it has failed", || {
+        server.said().contains("it will be tried again")
+    });
+    sandbox
+        .run("history forget 11 12 13 14 15 16 17 18 19 20")
+        .exits(0);
+    server.wait_for_no("unsent_mail");
+    sandbox
+        .run("triage 1")
+        .exits(0)
+        .says("no longer finds it")
+        .never_says("mail");
 }
