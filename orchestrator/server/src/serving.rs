@@ -18,8 +18,8 @@ use crate::{Secrets, api, guard, pages};
 
 /// Of a form, or of JSON that is no upload.
 const BODY_LIMIT: usize = 256 << 10;
-/// For requests under way, once it is told to stop.
-const GRACE: Duration = Duration::from_secs(5);
+/// For requests and mail under way, once it is told to stop.
+pub(crate) const GRACE: Duration = Duration::from_secs(5);
 
 /// What the server needs done outside the database.
 pub trait Host: Sync {

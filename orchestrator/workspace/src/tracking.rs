@@ -67,7 +67,10 @@ pub struct Owner {
 pub struct PullRequestSettings {
     /// The name or number of the user that runs jobs, and nothing else.
     pub user: String,
-    /// Who may ask for a job in a comment.
+    /// Who may ask for a job in a comment. A login can pass to another person, and an id cannot.
+    #[serde(default)]
+    pub github_user_ids: Vec<u64>,
+    /// Logins, which settings may still hold. The server refuses them, and other commands read on.
     #[serde(default)]
     pub github_users: Vec<String>,
     /// Whose tokens may ask for one.

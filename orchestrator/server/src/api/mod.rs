@@ -174,7 +174,7 @@ async fn queue(
     Json(request): Json<jobs::Request>,
 ) -> Result<(StatusCode, Answer<jobs::Job>), Problem> {
     let settings = jobs::settings(&app)?;
-    let request = request.admit(settings, (&account, &settings.accounts, "accounts"))?;
+    let request = request.admit(settings, &account)?;
     let job = app
         .write(move |db| jobs::job(db, jobs::enqueue(db, &request, &account, None)?))
         .await?;

@@ -46,6 +46,7 @@ type Attempt<T> = Result<T, Setback>;
 
 #[derive(Deserialize)]
 struct User {
+    id: Option<u64>,
     login: String,
 }
 
@@ -61,6 +62,10 @@ pub(super) struct Comment {
 impl Comment {
     pub(super) fn author(&self) -> &str {
         self.user.as_ref().map_or("", |user| &user.login)
+    }
+
+    pub(super) fn author_id(&self) -> Option<u64> {
+        self.user.as_ref()?.id
     }
 }
 
@@ -91,6 +96,11 @@ impl GitHub {
         let Some(settings) = &app.settings.pull_requests else {
             return Ok(None);
         };
+        if let Some(login) = settings.github_users.first() {
+            return Err(Failure::input(format!(
+                "server.pull_requests.github_users: a login that is given up can be claimed by anyone; list ids under `github_user_ids` in its place, as `gh api users/{login} --jq .id` prints them"
+            )));
+        }
         let is_part = |own: &str| {
             !own.is_empty()
                 && own

@@ -1,5 +1,7 @@
 //! Comparisons of pull requests: who may ask for one, and the queue.
 
+use std::fmt::Display;
+
 use etalon_history::view::{Listing, Query};
 use etalon_history::{Error, Moment, Result, Sql, record};
 use etalon_model::is_commit;
@@ -65,27 +67,21 @@ pub(crate) fn settings(app: &App) -> Result<&PullRequestSettings, Problem> {
     })
 }
 
+fn unlisted(what: impl Display, key: &str) -> Problem {
+    Problem::forbidden(format!(
+        "{what} is not listed; add it to `server.pull_requests.{key}`"
+    ))
+}
+
 impl Request {
-    /// `asker` has a name, the names that may ask, and their key in the settings.
-    fn permit(
-        mut self,
-        settings: &PullRequestSettings,
-        (name, allowed, key): (&str, &[String], &str),
-    ) -> Result<Self, Problem> {
-        let unlisted = |what: &str, key| {
-            Problem::forbidden(format!(
-                "{what:.100?} is not listed; add it to `server.pull_requests.{key}`"
-            ))
-        };
-        if !allowed.iter().any(|own| own.eq_ignore_ascii_case(name)) {
-            return Err(unlisted(name, key));
-        }
+    /// Refuses a repository that is not listed, and spells one that is as the settings do.
+    fn permit(mut self, settings: &PullRequestSettings) -> Result<Self, Problem> {
         let listed = settings
             .repositories
             .keys()
             .find(|own| own.eq_ignore_ascii_case(&self.repository));
         self.repository = listed
-            .ok_or_else(|| unlisted(&self.repository, "repositories"))?
+            .ok_or_else(|| unlisted(format_args!("{:.100?}", self.repository), "repositories"))?
             .clone();
         Ok(self)
     }
@@ -108,12 +104,20 @@ impl Request {
         }
     }
 
+    /// For a request through the API, with a token of this account.
     pub(crate) fn admit(
         self,
         settings: &PullRequestSettings,
-        asker: (&str, &[String], &str),
+        account: &str,
     ) -> Result<Self, Problem> {
-        let request = self.permit(settings, asker)?;
+        if !settings
+            .accounts
+            .iter()
+            .any(|own| own.eq_ignore_ascii_case(account))
+        {
+            return Err(unlisted(format_args!("{account:?}"), "accounts"));
+        }
+        let request = self.permit(settings)?;
         request.check()?;
         Ok(request)
     }

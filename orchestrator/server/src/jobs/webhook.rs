@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use super::{Request, enqueue};
+use super::{Request, enqueue, unlisted};
 use crate::api::{Answer, answer};
 use crate::app::App;
 use crate::guard::text;
@@ -90,7 +90,16 @@ pub(crate) async fn webhook(
         targets: words.map(String::from).collect(),
     };
     let (id, asker) = (comment.id, comment.author().to_owned());
-    let request = request.permit(settings, (&asker, &settings.github_users, "github_users"))?;
+    let user = comment.author_id().ok_or_else(|| {
+        Problem::forbidden("the comment's author has no id, and so cannot ask for a job")
+    })?;
+    if !settings.github_user_ids.contains(&user) {
+        return Err(unlisted(
+            format_args!("the id of {asker:.100?}, {user},"),
+            "github_user_ids",
+        ));
+    }
+    let request = request.permit(settings)?;
     let fault = request
         .check()
         .err()

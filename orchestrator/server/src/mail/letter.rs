@@ -10,7 +10,7 @@ use etalon_report::{columns, words};
 use etalon_workspace::{Failure, MailSettings, Result};
 use lettre::Message;
 use lettre::message::Mailbox;
-use lettre::message::header::{ContentType, HeaderName, HeaderValue};
+use lettre::message::header::{ContentType, HeaderName, HeaderValue, MIME_VERSION_1_0};
 
 use crate::app::App;
 
@@ -136,6 +136,7 @@ pub(super) fn write(
         )))
         .message_id(None)
         .raw_header(automatic)
+        .header(MIME_VERSION_1_0)
         .header(ContentType::TEXT_PLAIN)
         .body(Vec::from_iter(blocks.into_iter().flatten()).join("\n"));
     Ok(message.map_err(Failure::input)?.formatted())

@@ -7,14 +7,15 @@ use etalon_history::{Database, Moment, Result, Sql, State, note, record, view};
 use etalon_workspace::{Failure, Interrupt, MailSettings};
 use lettre::address::Envelope;
 use lettre::message::Mailbox;
-use lettre::transport::smtp::authentication::Credentials;
-use lettre::{SmtpTransport, Transport};
 use rusqlite::{Connection, params};
 
 use crate::app::App;
 use crate::background::backoff;
 
 mod letter;
+mod relay;
+
+use relay::Relay;
 
 /// The last regression that was considered. It is absent while mail is off.
 const MARK: &str = "mailed";
@@ -29,7 +30,7 @@ pub(crate) struct Mailer<'a> {
     app: &'a App,
     settings: &'a MailSettings,
     from: Mailbox,
-    transport: SmtpTransport,
+    relay: Relay,
     considered: HashSet<Outline>,
 }
 
@@ -87,22 +88,11 @@ impl<'a> Mailer<'a> {
         for address in settings.owners.iter().flat_map(|owner| &owner.to) {
             mailbox("owners", address)?;
         }
-        etalon_store::choose_tls_provider();
-        let mut builder = SmtpTransport::from_url(&settings.smtp).map_err(|_| {
-            Failure::input("server.mail.smtp is no mail server's address; write smtps://HOST, or smtp://HOST:PORT?tls=required")
-        })?;
-        if let Some(user) = settings.user.clone() {
-            let password = app.secrets.smtp_password.clone();
-            let password = password.ok_or_else(|| {
-                Failure::input("server.mail.user needs a password; set ETALON_SMTP_PASSWORD")
-            })?;
-            builder = builder.credentials(Credentials::new(user, password));
-        }
         Ok(Self {
             app,
             settings,
             from: mailbox("from", &settings.from)?,
-            transport: builder.timeout(Some(Duration::from_secs(30))).build(),
+            relay: Relay::new(settings, app.secrets.smtp_password.as_deref())?,
             considered: HashSet::new(),
         })
     }
@@ -143,7 +133,7 @@ impl<'a> Mailer<'a> {
             if waiting.is_withdrawn {
                 database.write(|db| db.run("DELETE FROM outbox WHERE id = ?", [waiting.id]))?;
             } else {
-                self.send(database, &waiting)?;
+                self.send(database, &waiting, interrupt)?;
             }
         }
         Ok(())
@@ -185,11 +175,19 @@ impl<'a> Mailer<'a> {
     }
 
     /// A kill between sending and noting it sends the mail again, with the same `Message-ID`.
-    fn send(&self, database: &mut Database, waiting: &Waiting) -> Result<()> {
+    fn send(
+        &self,
+        database: &mut Database,
+        waiting: &Waiting,
+        interrupt: &Interrupt,
+    ) -> Result<()> {
         let to = mailbox("owners", &waiting.recipient)?;
         let envelope =
             Envelope::new(Some(self.from.email.clone()), vec![to.email]).map_err(Failure::input)?;
-        let error = self.transport.send_raw(&envelope, &waiting.message).err();
+        let error = self
+            .relay
+            .send(envelope, waiting.message.clone(), interrupt)?
+            .err();
         let attempts = waiting.attempts + 1;
         // 530 to 539 are about our login, which the server's keeper can mend.
         let is_refused = |own: &lettre::transport::smtp::Error| {

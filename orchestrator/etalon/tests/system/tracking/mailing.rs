@@ -3,7 +3,7 @@ use std::process::Command;
 
 use crate::support::server::{Daemon, free_port};
 use crate::support::tracking::backfill;
-use crate::support::{Sandbox, wait_until};
+use crate::support::{Sandbox, signal, wait_until};
 
 fn settings(port: u16) -> String {
     format!(
@@ -13,14 +13,13 @@ fn settings(port: u16) -> String {
 }
 
 fn smtp(sandbox: &Sandbox, port: u16) -> Daemon {
+    smtp_with(sandbox, port, "aiosmtpd.handlers.Mailbox")
+}
+
+fn smtp_with(sandbox: &Sandbox, port: u16, handler: &str) -> Daemon {
     let mut command = Command::new("aiosmtpd");
-    command.args([
-        "-n",
-        "-l",
-        &format!("127.0.0.1:{port}"),
-        "-c",
-        "aiosmtpd.handlers.Mailbox",
-    ]);
+    command.env("PYTHONPATH", sandbox.path(""));
+    command.args(["-n", "-l", &format!("127.0.0.1:{port}"), "-c", handler]);
     Daemon(command.arg(sandbox.path("mail")).spawn().unwrap())
 }
 
@@ -90,6 +89,7 @@ fn authors_and_owners_are_mailed_once_even_if_the_mail_server_was_down_and_ours_
         "Change <b>19</b>",
         "etalon bisect",
         "text/plain",
+        "MIME-Version: 1.0",
     ] {
         assert!(mails[1].1.contains(part), "{part}: {}", mails[1].1);
     }
@@ -170,4 +170,36 @@ fn mail_that_waits_is_dropped_if_its_regression_is_withdrawn() {
         .exits(0)
         .says("no longer finds it")
         .never_says("mail");
+}
+
+/// It takes each mail at once, and says so only after 35 seconds.
+const SLOW_RELAY: &str = "
+import asyncio
+from aiosmtpd.handlers import Mailbox
+
+class Slow(Mailbox):
+    async def handle_DATA(self, *arguments):
+        reply = await super().handle_DATA(*arguments)
+        await asyncio.sleep(35)
+        return reply
+";
+
+#[test]
+fn a_slow_relay_gets_a_mail_once_and_does_not_keep_the_server_from_stopping() {
+    let (sandbox, port) = (Sandbox::new(), free_port());
+    sandbox.write("etalon.yaml", settings(port));
+    sandbox.write("relay.py", SLOW_RELAY);
+    let _smtp = smtp_with(&sandbox, port, "relay.Slow");
+    let mut server = sandbox.serve();
+    let benchmarks = [("lua", 10..99), ("sqlite", 30..99)];
+    sandbox.import("m", 0..20, &benchmarks);
+    wait_until("a mail has come", || !inbox(&sandbox).is_empty());
+    server.wait_for_no("unsent_mail");
+    assert_eq!(inbox(&sandbox).len(), 1);
+
+    sandbox.import("m", 20..40, &benchmarks);
+    wait_until("the next has come", || inbox(&sandbox).len() == 2);
+    signal(&server.daemon.0, "TERM");
+    assert!(server.daemon.0.wait().unwrap().success());
+    sandbox.run("triage 2").exits(0).never_says("mailed");
 }

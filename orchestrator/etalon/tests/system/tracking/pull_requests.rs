@@ -9,6 +9,9 @@ use crate::support::server::{Server, send};
 use crate::support::{Ran, Sandbox, wait_until};
 
 const SECRET: &str = "webhook-secret";
+/// The ids of a listed person, and of one who has claimed the same login.
+const REVIEWER: u64 = 5_000_000_001;
+const NAMESAKE: u64 = 5_000_000_002;
 
 pub(crate) struct Project {
     pub(crate) sandbox: Sandbox,
@@ -69,7 +72,7 @@ impl Project {
             build,
         } = self;
         let settings = format!(
-            "server:\n  pull_requests:\n    user: '{uid}'\n    github_users: [Reviewer]\n    accounts: [ci]\n    api: {}\n    \
+            "server:\n  pull_requests:\n    user: '{uid}'\n    github_user_ids: [{REVIEWER}]\n    accounts: [ci]\n    api: {}\n    \
              folder: jobs\n    environment: {{ GIVEN: 'yes', {environment} }}\n    repositories:\n      \
              o/r: {{ url: '{}', targets: [quick], arguments: [--processes=3, -mtime, -mcode-bytes], build: {build} }}\n    {more}",
             github.url,
@@ -117,12 +120,12 @@ pub(crate) fn ask(server: &Server, commit: &str) -> (u16, Value) {
 
 fn deliver(
     server: &Server,
-    (id, login, text): (u32, &str, &str),
+    (id, user, text): (u32, u64, &str),
     repository: &str,
     secret: &str,
 ) -> (u16, Value) {
     let body = json!({"action": "created", "issue": {"number": 7, "pull_request": {}}, "repository": {"full_name": repository},
-                      "comment": {"id": id, "body": text, "user": {"login": login}}})
+                      "comment": {"id": id, "body": text, "user": {"id": user, "login": "reviewer"}}})
     .to_string();
     let signature = ring::hmac::sign(
         &ring::hmac::Key::new(ring::hmac::HMAC_SHA256, secret.as_bytes()),
@@ -163,29 +166,20 @@ fn a_listed_persons_signed_comment_is_answered_in_one_comment_through_pages_and_
         format!("/etalon {head} quick\r\nThanks."),
     );
     assert_eq!(
-        deliver(&server, (1, "reviewer", &text), "o/r", "guess").0,
+        deliver(&server, (1, REVIEWER, &text), "o/r", "guess").0,
         401
     );
+    assert_eq!(deliver(&server, (1, NAMESAKE, &text), "o/r", SECRET).0, 403);
     assert_eq!(
-        deliver(&server, (1, "stranger", &text), "o/r", SECRET).0,
+        deliver(&server, (1, REVIEWER, &text), "o/other", SECRET).0,
         403
     );
     assert_eq!(
-        deliver(&server, (1, "reviewer", &text), "o/other", SECRET).0,
-        403
-    );
-    assert_eq!(
-        deliver(
-            &server,
-            (1, "reviewer", &format!("> {text}")),
-            "o/r",
-            SECRET
-        )
-        .1["job"],
+        deliver(&server, (1, REVIEWER, &format!("> {text}")), "o/r", SECRET).1["job"],
         Value::Null
     );
     assert_eq!(
-        deliver(&server, (1, "reviewer", &text), "o/r", SECRET).1["job"],
+        deliver(&server, (1, REVIEWER, &text), "o/r", SECRET).1["job"],
         1
     );
     let comment = project.comment(&server);
@@ -195,7 +189,7 @@ fn a_listed_persons_signed_comment_is_answered_in_one_comment_through_pages_and_
         "{comment}"
     );
     assert_eq!(
-        deliver(&server, (1, "reviewer", &text), "o/r", SECRET).1["job"],
+        deliver(&server, (1, REVIEWER, &text), "o/r", SECRET).1["job"],
         Value::Null
     );
     assert!(
@@ -207,7 +201,7 @@ fn a_listed_persons_signed_comment_is_answered_in_one_comment_through_pages_and_
 
     deliver(
         &server,
-        (2, "reviewer", &format!("/etalon {}", &head[..12])),
+        (2, REVIEWER, &format!("/etalon {}", &head[..12])),
         "o/r",
         SECRET,
     );
@@ -270,6 +264,9 @@ fn a_job_is_another_user_with_nothing_of_the_servers_and_leaves_nothing_behind()
     Ran::of(&mut project.command(""))
         .exits(2)
         .says("61202 can write to");
+    Ran::of(&mut project.command("github_users: [reviewer]"))
+        .exits(2)
+        .says("list ids under `github_user_ids`");
     let project = Project { uid: 0, ..project };
     Ran::of(&mut project.command(""))
         .exits(2)
