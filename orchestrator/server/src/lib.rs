@@ -15,9 +15,11 @@ mod mail;
 mod pages;
 mod problem;
 mod serving;
+mod task;
 mod throttle;
 
 pub use app::Secrets;
 pub use client::Remote;
 pub use jobs::Order;
 pub use serving::{Host, serve};
+pub use task::perform_task;

@@ -31,8 +31,8 @@ pub trait Host: Sync {
     /// Brings the order of commits up to date from the engines' repositories.
     fn learn(&self, database: &mut Database) -> Result<()>;
 
-    /// Measures a pull request against its base, and gives the report in Markdown.
-    fn compare(&self, order: &Order) -> Result<String>;
+    /// Measures a pull request against its base, and gives the path of the run file.
+    fn compare(&self, order: &Order) -> Result<PathBuf>;
 }
 
 pub(crate) fn uploads(database: &Path) -> PathBuf {

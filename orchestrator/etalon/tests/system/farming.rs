@@ -312,4 +312,10 @@ fn a_pull_requests_job_runs_on_a_node_as_its_own_user() {
         comment.contains("61205 on n") && comment.contains(", 0 secrets"),
         "{comment}"
     );
+    ask(
+        &server,
+        &project.push("yes a loop | head -c 60000000; sleep 1000"),
+    );
+    let comment = project.comment(&server);
+    assert!(comment.contains("printed over 48 MiB"), "{comment}");
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use axum::body::Body;
 use axum::extract::{Query, State};
 use axum::http::StatusCode;
-use etalon_history::{Imported, Labels, Upload, check_text};
+use etalon_history::{Imported, Labels, check_text};
 use etalon_workspace::{Failure, IoContext};
 use futures_util::StreamExt;
 use tempfile::NamedTempFile;
@@ -14,6 +14,7 @@ use tempfile::NamedTempFile;
 use super::{Answer, Bearer, answer};
 use crate::app::App;
 use crate::problem::Problem;
+use crate::task;
 
 const STALL: Duration = Duration::from_secs(60);
 /// So much more is read and dropped, since a client that is cut off mid-send never sees why.
@@ -35,14 +36,11 @@ pub(super) async fn import(
         1000,
     )?;
     let turn = app.importing.clone().lock_owned().await;
-    let imported = app.with(move |database| {
+    let imported = tokio::task::spawn_blocking(move || {
         let _turn = turn;
-        database.import(&account, [Upload::read(file.path(), &labels)])
+        task::import(&app, file.path(), account, labels)
     });
-    let imported = imported
-        .await?
-        .pop()
-        .ok_or_else(|| Failure::environment("nothing was imported"))?;
+    let imported = imported.await.map_err(Failure::environment)??;
     Ok((
         if imported.new {
             StatusCode::CREATED

@@ -6,8 +6,9 @@ use etalon_workspace::{Failure, JobRepository};
 
 use super::github::Setback;
 use super::{GitHub, Job, SELECT, finish};
-use crate::Host;
 use crate::app::App;
+use crate::problem::Problem;
+use crate::{Host, task};
 
 /// A job that brings the machine down must not do so for ever.
 const MOST_ATTEMPTS: u32 = 3;
@@ -60,7 +61,8 @@ impl Runner<'_> {
                     Err(failure) if failure.fault == Fault::Interrupted => {
                         return mark(database, "queued", job.attempts).map(drop);
                     }
-                    outcome => outcome.map_err(|failure| failure.message),
+                    Err(failure) => Err(failure.message),
+                    Ok(run) => task::report(self.app, &run).map_err(|Problem(_, why)| why),
                 }
             }
         };

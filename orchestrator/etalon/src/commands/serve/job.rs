@@ -1,17 +1,18 @@
 //! One job. The server builds the benchmarks and writes the report, and the jail does the rest.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::process::{Child, ExitStatus};
 use std::time::{Duration, Instant};
 
 use etalon_build::{Checksums, Reach, Sourcing};
-use etalon_report::{Judging, Report, View};
 use etalon_server::Order;
 use etalon_workspace::process::log_tail;
 use etalon_workspace::{Interrupt, IoContext, SlurmSettings};
 
 use super::Jail;
+use super::capture::Capture;
 use crate::farming::Executor;
 use crate::options::BuildOptions;
 use crate::parcel::Parcel;
@@ -19,19 +20,20 @@ use crate::prepare::{prepare, select};
 use crate::{Context, Failure};
 
 const USUAL_SECONDS: u32 = 2 * 3600;
+const LOG_LIMIT_MIB: u32 = 16;
 
 /// Fails if somebody else has made the folder.
 const ENTER: &str = r#"mkdir -m 700 "$HOME" && exec "$@""#;
 
-pub(super) fn compare(context: &Context, jail: &Jail, order: &Order) -> Result<String, Failure> {
+pub(super) fn compare(context: &Context, jail: &Jail, order: &Order) -> Result<PathBuf, Failure> {
     jail.prepare()?;
     let handed = jail.home.with_added_extension("in");
     let _ = fs::remove_dir_all(&handed);
     fs::create_dir(&handed).writing(&handed)?;
-    let report =
+    let run =
         hand_over(context, order, &handed).and_then(|()| measure(context, jail, order, &handed));
     let _ = fs::remove_dir_all(&handed);
-    report
+    run
 }
 
 /// Copies, for reading only.
@@ -60,9 +62,11 @@ fn measure(
     jail: &Jail,
     order: &Order,
     handed: &Path,
-) -> Result<String, Failure> {
+) -> Result<PathBuf, Failure> {
     let data = &context.workspace.settings.data_dir;
-    let (run, log) = (data.join("job.jsonl"), data.join("job.log"));
+    let run_limit_mib = context.workspace.settings.server.upload_limit_mib;
+    let (mut run, stdout) = Capture::start(&data.join("job.jsonl"), run_limit_mib)?;
+    let (mut log, stderr) = Capture::start(&data.join("job.log"), LOG_LIMIT_MIB)?;
     let mut command = jail.script(ENTER, [""; 0]);
     if jail.executor == Executor::Slurm {
         // The address of a store may hold a password.
@@ -74,7 +78,12 @@ fn measure(
         (command
             .arg(handed.join("etalon"))
             .args(["submit", &serde_json::json!(settings).to_string()]))
-        .args([jail.home.join("batch"), "--".into()]);
+        .arg(jail.home.join("batch"))
+        .arg(format!(
+            "--output-limit-mib={}",
+            LOG_LIMIT_MIB.saturating_add(run_limit_mib)
+        ))
+        .arg("--");
     }
     command.arg("/bin/sh");
     (command.args(["job.sh", "etalon", "parcel.json"].map(|name| handed.join(name))))
@@ -85,8 +94,8 @@ fn measure(
             &order.repository.build.join("\n"),
         ])
         .args(&order.repository.arguments)
-        .stdout(File::create(&run).writing(&run)?)
-        .stderr(File::create(&log).writing(&log)?);
+        .stdout(stdout)
+        .stderr(stderr);
     let seconds = jail
         .settings
         .time_limit_seconds
@@ -95,32 +104,49 @@ fn measure(
         .then(|| context.alone())
         .transpose()?;
     let deadline = Instant::now() + Duration::from_secs(seconds.into());
-    let lost = |error| Failure::environment(format!("cannot run the job: {error}"));
     let mut child = command.spawn().map_err(lost)?;
-    let mut status = Ok(None);
-    while matches!(status, Ok(None))
-        && Instant::now() < deadline
-        && context.interrupt.check().is_ok()
-    {
-        std::thread::sleep(Interrupt::POLL);
-        status = child.try_wait();
-    }
+    // It holds the pipes open.
+    drop(command);
+    let status = wait(&mut child, || {
+        context.interrupt.check()?;
+        Ok(Instant::now() >= deadline || log.is_over()? || run.is_over()?)
+    });
     let cleared = jail.clear();
     let _ = child.kill().and_then(|()| child.wait());
     context.interrupt.check().and(cleared)?;
-    let limit = u64::from(context.workspace.settings.server.upload_limit_mib) << 20;
-    let fault = match status.map_err(lost)? {
+    let is_log_over = log.finish()?;
+    let is_run_over = run.finish()?;
+    let fault = match status? {
+        _ if is_log_over => {
+            format!("it printed over {LOG_LIMIT_MIB} MiB, the limit for a job's log")
+        }
+        _ if is_run_over => {
+            format!("its results are over {run_limit_mib} MiB, the limit for an upload")
+        }
         None => format!("it took over {seconds} s, the limit for a job"),
         Some(status) if !status.success() => "it could not be built or measured".into(),
-        Some(_) if run.metadata().reading(&run)?.len() > limit => {
-            "its results are over the limit for an upload".into()
-        }
-        Some(_) => {
-            return Ok(Report::of_files(&[run], &Judging::default())?.markdown(&View::default()));
-        }
+        Some(_) => return Ok(run.path),
     };
     Err(Failure::check(format!(
         "{fault}; its log ends:{}",
-        log_tail(&log)
+        log_tail(&log.path)
     )))
+}
+
+/// Gives `None` if the job reaches a limit before it ends.
+fn wait(
+    child: &mut Child,
+    mut is_at_limit: impl FnMut() -> Result<bool, Failure>,
+) -> Result<Option<ExitStatus>, Failure> {
+    while !is_at_limit()? {
+        if let Some(status) = child.try_wait().map_err(lost)? {
+            return Ok(Some(status));
+        }
+        std::thread::sleep(Interrupt::POLL);
+    }
+    Ok(None)
+}
+
+fn lost(error: std::io::Error) -> Failure {
+    Failure::environment(format!("cannot run the job: {error}"))
 }

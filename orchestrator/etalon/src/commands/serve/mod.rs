@@ -1,12 +1,15 @@
 use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use etalon_history::Database;
 use etalon_server::{Host, Order, Secrets};
 
 use crate::farming::Executor;
+use crate::output::Destination;
 use crate::{Context, Failure, tracking};
 
+mod capture;
 mod jail;
 mod job;
 
@@ -25,6 +28,10 @@ pub(crate) struct Args {
     /// Where pull requests' jobs run
     #[arg(long, value_enum, default_value_t)]
     executor: Executor,
+
+    /// Read one file of results for the server that started this process
+    #[arg(long, hide = true, value_name = "JSON")]
+    task: Option<String>,
 }
 
 struct ThisHost<'a> {
@@ -45,7 +52,7 @@ impl Host for ThisHost<'_> {
         tracking::learn_known(self.context, database)
     }
 
-    fn compare(&self, order: &Order) -> Result<String, Failure> {
+    fn compare(&self, order: &Order) -> Result<PathBuf, Failure> {
         let jail = self
             .jail
             .as_ref()
@@ -55,6 +62,11 @@ impl Host for ThisHost<'_> {
 }
 
 pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
+    if let Some(task) = &args.task {
+        let answer = etalon_server::perform_task(task, &context.workspace.settings.database())?;
+        Destination::default().write(&answer)?;
+        return Ok(ExitCode::SUCCESS);
+    }
     let written = &context.workspace.settings.server;
     let mut settings = written.clone();
     settings.listen = args.listen.unwrap_or(written.listen);

@@ -176,6 +176,44 @@ fn a_malformed_or_oversized_request_gets_a_4xx_that_names_the_cause() {
 }
 
 #[test]
+fn an_upload_that_needs_too_much_memory_is_refused_and_costs_the_server_none() {
+    let sandbox = Sandbox::new();
+    let server = sandbox.serve();
+    let ones = "1,".repeat(8_000_000) + "1";
+    let samples = report("m", "1", &[("a", 0.5)]).replace("0.5", &format!("[{ones}]"));
+    let name = "a".repeat(1000);
+    let events: String = (0..300_000)
+        .map(|event| format!("\"e{event}\":1,"))
+        .collect();
+    let series =
+        report("m", "1", &[(&name, 0.5)]).replace("\"execution_time\"", &(events + "\"last\""));
+    let line = crate::support::RUN_V1.replacen("[149172]", &format!("[{ones}]"), 1);
+    for body in [samples, series, line] {
+        let (status, answer) = send(server.post("/runs").body(body));
+        assert_eq!(status, 413, "{answer}");
+        assert!(
+            answer["error"]
+                .as_str()
+                .unwrap()
+                .contains("192 MiB of memory")
+        );
+    }
+    let peak = format!(
+        "awk '/VmHWM/ {{ print $2 }}' /proc/{}/status",
+        server.daemon.0.id()
+    );
+    let kilobytes: u64 = sandbox.shell(&peak).parse().unwrap();
+    assert!(kilobytes < 100_000, "{kilobytes}");
+    // The settings were read at the start, and an edit in progress stops no upload.
+    sandbox.write("etalon.yaml", "server: [");
+    assert_eq!(
+        send(server.post("/runs").body(report("m", "1", &[("a", 1.0)]))).0,
+        201
+    );
+    assert_eq!(server.get("/api/v1/runs")["total"], 1);
+}
+
+#[test]
 fn two_runs_are_compared_but_other_machines_get_no_verdict() {
     let sandbox = Sandbox::new();
     sandbox.import_profile(1, 1);

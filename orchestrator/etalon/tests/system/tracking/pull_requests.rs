@@ -274,7 +274,7 @@ fn a_job_is_another_user_with_nothing_of_the_servers_and_leaves_nothing_behind()
 }
 
 #[test]
-fn jobs_take_turns_survive_a_kill_and_are_ended_at_their_limit() {
+fn jobs_take_turns_survive_a_kill_and_are_ended_at_their_limits() {
     let project = Project::new(61203);
     let flag = project.sandbox.path("jobs/flag").display().to_string();
     let first = project.push(&format!("[ -e {flag} ] || {{ touch {flag}; sleep 1000; }}"));
@@ -293,6 +293,17 @@ fn jobs_take_turns_survive_a_kill_and_are_ended_at_their_limit() {
     let server = project.serve("");
     assert!(project.comment(&server).contains(&second));
     assert_eq!(states(&server), ["done", "done"]);
+    for (redirection, file, mib) in [("", "job.log", 16), (">&3", "job.jsonl", 32)] {
+        ask(
+            &server,
+            &project.push(&format!("yes a loop {redirection} || sleep 1000")),
+        );
+        let comment = project.comment(&server);
+        assert!(comment.contains(&format!("over {mib} MiB")), "{comment}");
+        let stored = project.sandbox.data().join(file).metadata().unwrap();
+        assert_eq!(stored.len(), (mib << 20) + 1);
+        assert_eq!(project.processes(), 0);
+    }
     drop(server);
     let server = project.serve("time_limit_seconds: 2");
     ask(&server, &endless);
