@@ -8,10 +8,18 @@ use etalon_model::Fault;
 use etalon_workspace::Git;
 
 use crate::options::BuildOptions;
+use crate::output::{Printing, check_apart};
 use crate::{Context, Failure};
 
 pub(crate) fn open(context: &Context) -> Result<Database, Failure> {
     Database::open(&context.workspace.settings.database())
+}
+
+/// Refuses a hopeless `-o`, and one that would write over the database.
+pub(crate) fn check_printing(context: &Context, printing: &Printing) -> Result<(), Failure> {
+    printing.check()?;
+    let database = context.workspace.settings.database();
+    check_apart(printing.destination.file.as_deref(), &[database])
 }
 
 /// With what the repositories and detection have to say of the latest results.

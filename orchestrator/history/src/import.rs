@@ -1,6 +1,6 @@
 //! Storing uploads, and taking runs out again.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use etalon_model::{Event, Phase};
 use etalon_stats::median;
@@ -33,6 +33,8 @@ struct Importer<'a> {
     /// Those that have been marked as stale.
     series: HashMap<Setup, HashMap<Subject, i64>>,
     engines: BTreeSet<String>,
+    /// For each event and whether more of it is better, the engines of which that was said.
+    directions: BTreeMap<(String, bool), BTreeSet<String>>,
 }
 
 impl Database {
@@ -62,10 +64,12 @@ impl Database {
                 actor,
                 series: HashMap::new(),
                 engines: BTreeSet::new(),
+                directions: BTreeMap::new(),
             };
             let imported = uploads.map(|upload| importer.add(upload?));
             let imported: Vec<Imported> = imported.collect::<Result<_>>()?;
             (importer.engines.iter()).try_for_each(|engine| order::renumber(db, engine))?;
+            importer.set_directions()?;
             order(db, &imported)?;
             Ok(imported)
         })
@@ -159,13 +163,10 @@ impl Importer<'_> {
             }
         }
         // Of a known file too, so that a direction can be given after the fact.
-        for (event, is_higher) in &upload.directions {
-            for run in &upload.runs {
-                db.run(
-                    "UPDATE series SET higher_is_better = ?3, is_stale = 1
-                     WHERE engine = ?1 AND event = ?2 AND higher_is_better != ?3",
-                    params![run.engine, event, is_higher],
-                )?;
+        for run in &upload.runs {
+            for (event, is_higher) in &upload.directions {
+                let engines = self.directions.entry((event.clone(), *is_higher));
+                engines.or_default().insert(run.engine.clone());
             }
         }
         Ok(Imported {
@@ -176,6 +177,26 @@ impl Importer<'_> {
             points,
             warnings: upload.warnings,
         })
+    }
+
+    /// Refuses an event that none of its engines has, since the name is then most likely misspelt.
+    fn set_directions(&self) -> Result<()> {
+        for ((event, is_higher), engines) in &self.directions {
+            let mut count = 0;
+            for engine in engines {
+                count += self.db.run(
+                    "UPDATE series SET is_stale = is_stale OR higher_is_better != ?3, higher_is_better = ?3
+                     WHERE engine = ?1 AND event = ?2",
+                    params![engine, event, is_higher],
+                )?;
+            }
+            if count == 0 {
+                return Err(Error::input(format!(
+                    "there is no event {event:.60?} to give a direction; check its spelling"
+                )));
+            }
+        }
+        Ok(())
     }
 
     fn add_run(&mut self, upload: i64, run: &Run) -> Result<()> {

@@ -74,6 +74,7 @@ impl Account {
             }
             Self::Remove { name } => database.write(|db| accounts::remove(db, &name))?,
             Self::List(printing) => {
+                tracking::check_printing(context, &printing)?;
                 let all = database.read(accounts::list)?;
                 let lines = (all.iter()).map(|own| {
                     [
@@ -101,6 +102,7 @@ impl Token {
             }
             Self::Revoke { id } => database.write(|db| accounts::revoke_token(db, id, None))?,
             Self::List(printing) => {
+                tracking::check_printing(context, &printing)?;
                 let all = database.read(|db| accounts::tokens(db, None))?;
                 let lines = (all.iter()).map(|own| {
                     [

@@ -23,7 +23,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
-    args.printing.check()?;
+    tracking::check_printing(context, &args.printing)?;
     let query = view::Query {
         q: args.words.join(" "),
         ..view::Query::default()

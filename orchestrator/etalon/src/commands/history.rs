@@ -61,6 +61,7 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
                 .say(format_args!("forgot {} runs", runs.len()));
         }
         Command::Runs { words, printing } => {
+            tracking::check_printing(context, &printing)?;
             let query = view::Query {
                 q: words.join(" "),
                 ..view::Query::default()

@@ -60,7 +60,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(context: &Context, mut args: Args) -> Result<ExitCode, Failure> {
-    args.printing.check()?;
+    tracking::check_printing(context, &args.printing)?;
     check_apart(args.printing.destination.file.as_deref(), &args.files)?;
     let open = |address: &String| {
         let engine = args.engine.as_deref().unwrap_or("engine");

@@ -40,8 +40,8 @@ pub(crate) struct Args {
     #[arg(long, value_name = "URL", requires = "id")]
     unlink: Option<String>,
 
-    /// Merge it into this regression
-    #[arg(long, value_name = "REGRESSION", requires = "id")]
+    /// Merge it into this regression, which keeps its own state, title and assignee
+    #[arg(long, value_name = "REGRESSION", requires = "id", conflicts_with_all = ["state", "title", "assign"])]
     merge_into: Option<i64>,
 
     /// Move these changes, with commas between them, to a new regression
@@ -59,7 +59,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
-    args.printing.check()?;
+    tracking::check_printing(context, &args.printing)?;
     let mut database = tracking::up_to_date(context, false)?;
     let Some(id) = args.id else {
         let query = view::Query {

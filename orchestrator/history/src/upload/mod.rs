@@ -1,6 +1,6 @@
 //! A file of results in any format, checked and labelled, and ready to store.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::io::BufRead;
 use std::path::Path;
 
@@ -44,6 +44,25 @@ pub struct Labels {
     pub default_date: Option<Moment>,
 }
 
+impl Labels {
+    fn directions(&self) -> Result<BTreeMap<String, bool>> {
+        let mut directions = BTreeMap::new();
+        for (events, is_higher) in [
+            (&self.higher_is_better, true),
+            (&self.lower_is_better, false),
+        ] {
+            for event in events.iter().flat_map(|own| own.split(',')) {
+                if directions.insert(event.to_owned(), is_higher) == Some(!is_higher) {
+                    return Err(Failure::input(format!(
+                        "both more and less of {event:.60?} are said to be better; give it one direction"
+                    )));
+                }
+            }
+        }
+        Ok(directions)
+    }
+}
+
 pub struct Upload {
     pub(crate) name: String,
     pub(crate) format: &'static str,
@@ -53,7 +72,7 @@ pub struct Upload {
     pub(crate) former_identity: Option<Digest>,
     pub(crate) runs: Vec<Run>,
     /// The events of which the user says whether more is better.
-    pub(crate) directions: Vec<(String, bool)>,
+    pub(crate) directions: BTreeMap<String, bool>,
     pub(crate) warnings: Vec<String>,
 }
 
@@ -180,24 +199,9 @@ impl Upload {
         if read.runs.is_empty() {
             read.warnings.push(format!("{name} holds no measurement"));
         }
-        let mut directions = Vec::new();
-        for (events, is_higher) in [
-            (&labels.higher_is_better, true),
-            (&labels.lower_is_better, false),
-        ] {
-            for event in events.iter().flat_map(|own| own.split(',')) {
-                let mut all = read.runs.iter().flat_map(|run| &run.measurements);
-                match all.any(|own| own.event.name() == event) {
-                    true => directions.push((event.to_owned(), is_higher)),
-                    false => read.warnings.push(format!(
-                        "{name} has no event {event:.60?} to give a direction; check its spelling"
-                    )),
-                }
-            }
-        }
         Ok(Self {
             name: name.to_owned(),
-            directions,
+            directions: labels.directions()?,
             format: read.format,
             identity,
             former_identity,

@@ -3,7 +3,7 @@
 use rusqlite::{Connection, ToSql};
 use serde::{Deserialize, Serialize};
 
-use crate::{FromRow, Result, Sql};
+use crate::{Error, FromRow, Result, Sql};
 
 mod changes;
 mod comparison;
@@ -19,6 +19,8 @@ pub use regressions::{
 };
 pub use runs::{Run, contents, machines, run, runs};
 pub use series::{graph, series};
+
+const MOST_WORDS: usize = 20;
 
 /// Which rows of a list to give. An empty text is the same as none.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -46,7 +48,12 @@ impl Query {
         db: &Connection,
         [select, text, order]: [&str; 3],
     ) -> Result<Listing<T>> {
-        let words = Vec::from_iter(self.q.split_whitespace().take(20));
+        let words = Vec::from_iter(self.q.split_whitespace());
+        if words.len() > MOST_WORDS {
+            return Err(Error::input(format!(
+                "a search has at most {MOST_WORDS} words; leave some out"
+            )));
+        }
         let tests = String::from_iter(
             words
                 .iter()

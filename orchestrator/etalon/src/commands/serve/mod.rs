@@ -68,6 +68,11 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
         return Ok(ExitCode::SUCCESS);
     }
     let written = &context.workspace.settings.server;
+    if args.executor != Executor::Local && written.pull_requests.is_none() {
+        return Err(Failure::input(
+            "--executor is for pull requests' jobs, which are off; set `server.pull_requests` in etalon.yaml, or leave it out",
+        ));
+    }
     let mut settings = written.clone();
     settings.listen = args.listen.unwrap_or(written.listen);
     settings

@@ -69,8 +69,12 @@ fn a_fall_in_a_score_is_the_regression() {
     assert_eq!(sandbox.changes(), ["a 14..15 #1", "a 14..15 #1"]);
     sandbox
         .run("import t0 --lower-is-better throughput --lower-is-better scor")
-        .exits(0)
+        .exits(2)
         .says("no event \"scor\"");
+    assert_eq!(sandbox.changes(), ["a 14..15 #1", "a 14..15 #1"]);
+    sandbox
+        .run("import s0 t0 --lower-is-better throughput")
+        .exits(0);
     assert_eq!(sandbox.changes(), ["a 14..15 #1", "a 14..15 #null"]);
 }
 

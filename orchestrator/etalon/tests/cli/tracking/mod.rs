@@ -6,5 +6,6 @@ mod database;
 mod detecting;
 mod importing;
 mod logins;
+mod options;
 mod ordering;
 mod triaging;
