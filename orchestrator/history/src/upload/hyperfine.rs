@@ -20,7 +20,7 @@ pub(super) struct Outcome {
     system: Option<f64>,
     /// `None` for a process that a signal ended.
     #[serde(default)]
-    exit_codes: Vec<Option<i64>>,
+    exit_codes: Vec<Option<f64>>,
 }
 
 impl Outcome {
@@ -87,7 +87,7 @@ fn names(results: &[Outcome]) -> Vec<String> {
 pub(super) fn read(name: &str, results: Vec<Outcome>) -> Read {
     let (mut measurements, mut warnings) = (Vec::new(), Vec::new());
     for (benchmark, own) in names(&results).into_iter().zip(results) {
-        if own.exit_codes.iter().any(|code| *code != Some(0)) {
+        if own.exit_codes.iter().any(|code| *code != Some(0.0)) {
             warnings.push(format!("{name}: {benchmark:?} failed, and is left out"));
             continue;
         }

@@ -97,7 +97,8 @@ impl TryFrom<Fields> for Test {
 fn text(value: Option<&Value>) -> Option<String> {
     match value? {
         Value::String(text) => Some(text.trim().to_owned()),
-        Value::Number(number) => Some(number.to_string()),
+        // Tools that keep every number as a float write revision 1207 as `1207.0`.
+        Value::Number(number) => Some(number.to_string().trim_end_matches(".0").to_owned()),
         _ => None,
     }
 }

@@ -155,9 +155,16 @@ impl Upload {
         let (shown, mut text) = (Path::new(&name), open_text(path)?);
         let start = text.fill_buf().reading(shown)?.trim_ascii_start();
         let holds = |key| has_key(start, key);
-        let is_lines = holds("etalon_version") || holds("wasm") && holds("iteration");
+        let is_document = holds("results") || holds("format_version");
+        let is_lines =
+            holds("etalon_version") || holds("wasm") && holds("iteration") && !is_document;
         let read = match start.first() {
             Some(b'{') if !is_lines && !holds("summaries") => document(&name, text)?,
+            Some(first) if is_document && !b"{[".contains(first) => {
+                return Err(Failure::input(format!(
+                    "{name}:1: other text stands before its JSON; remove that"
+                )));
+            }
             _ => trials::read(shown, text)?,
         };
         Self::label(&name, read, labels).map_err(|failure| failure.about(&name))

@@ -91,6 +91,10 @@ fn one_bad_file_is_named_and_none_of_its_fellows_lands() {
     for (text, cause) in [
         (&LNT[..200], "the file is cut"),
         ("", "is empty"),
+        (
+            &format!("Benchmark 1: true\n{HYPERFINE}"),
+            "other text stands before its JSON",
+        ),
         ("{\"a\": 1}", "its format is unknown"),
         ("{\"Machine\": {}, \"Tests\": []}", "format_version"),
         (
@@ -247,6 +251,7 @@ fn each_of_hyperfines_results_is_a_benchmark_of_its_own_in_one_file_or_in_severa
         vec![
             result("make", json!({"mode": "release"}), 8),
             result("head -n 10", json!({"jobs": 1, "lines": "10"}), 9),
+            result("run a 1", json!({"wasm": "a", "iteration": "1"}), 10),
         ],
     ];
     for results in files {
@@ -271,7 +276,23 @@ fn each_of_hyperfines_results_is_a_benchmark_of_its_own_in_one_file_or_in_severa
             "grep a #2: 6",
             "grep a #3: 7",
             "make (mode = release): 8",
-            "head -n 10 (jobs = 1): 9"
+            "head -n 10 (jobs = 1): 9",
+            "run a 1: 10"
         ]
     );
+}
+
+#[test]
+fn a_whole_number_that_is_written_with_a_point_is_the_same_number() {
+    let sandbox = Sandbox::new();
+    sandbox.write("lnt", LNT);
+    sandbox.write("hyperfine", HYPERFINE);
+    let words = "import lnt hyperfine --date 2026-01-01";
+    sandbox.run(words).exits(0);
+    sandbox.write("lnt", LNT.replace("1207", "1207.0"));
+    sandbox.write(
+        "hyperfine",
+        HYPERFINE.replace("[0, 0, 0]", "[0.0, 0.0, 0.0]"),
+    );
+    sandbox.run(words).exits(0).says("from 0 of 2 files");
 }
