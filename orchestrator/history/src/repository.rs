@@ -7,7 +7,7 @@ use etalon_workspace::Git;
 use rusqlite::{Connection, params};
 
 use crate::revision::Name;
-use crate::{Error, Moment, Result, Sql, order, record};
+use crate::{Moment, Result, Sql, order, record};
 
 /// The line of history that series follow.
 pub struct Branch<'a> {
@@ -27,15 +27,14 @@ record! {
 }
 
 impl Branch<'_> {
-    /// Orders the engine's revisions by this branch. If git fails, the order stays as it was, and
+    /// Orders the engine's revisions by this branch. If that fails, the order stays as it was, and
     /// the caller's transaction can go on.
     pub fn learn(&self, db: &Connection, engine: &str) -> Result<()> {
         db.execute_batch("SAVEPOINT learning")?;
-        let placed = self.place(db, engine);
-        if let Err(Error::Other(_)) = placed {
-            db.execute_batch("ROLLBACK TO learning")?;
-        }
-        placed?;
+        self.place(db, engine).inspect_err(|_| {
+            // This fails only where SQLite has rolled back the whole transaction by itself.
+            let _ = db.execute_batch("ROLLBACK TO learning");
+        })?;
         Ok(db.execute_batch("RELEASE learning")?)
     }
 

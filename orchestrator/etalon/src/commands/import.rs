@@ -76,8 +76,9 @@ pub(crate) fn run(context: &Context, mut args: Args) -> Result<ExitCode, Failure
         let is_version = revision
             .trim_start_matches(['v', 'r'])
             .starts_with(|c: char| c.is_ascii_digit());
+        // A commit's id may begin with a digit too.
         is_resolved = !is_version || commit.starts_with(revision.as_str());
-        if is_resolved {
+        if !is_version {
             *revision = commit;
         }
     }
@@ -154,6 +155,15 @@ fn store(
         Ok(order(context, db, &runs(db, imported), given)?)
     })?;
     let runs = database.read(|db| Ok(runs(db, &imported)))?;
+    let is_lacked =
+        |run: &&view::Run| is_commit(&run.revision) && run.subject.is_none() && !run.aside;
+    if let Some(run) = runs.iter().find(is_lacked).filter(|_| given.is_some()) {
+        context.warn(format_args!(
+            "--repo lacks {}@{}, and commits that it lacks go by their date until it has them; run `git fetch` there",
+            run.engine,
+            short_rev(&run.revision)
+        ));
+    }
     let aside: BTreeSet<_> = (runs.iter().filter(|run| run.aside))
         .map(|run| (&run.engine, &run.revision))
         .collect();

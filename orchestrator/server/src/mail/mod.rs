@@ -111,7 +111,7 @@ impl<'a> Mailer<'a> {
         let current: HashSet<&Outline> = outlines.iter().collect();
         self.considered.retain(|own| current.contains(own));
         for own in outlines {
-            // Most often a provisional one is still so, which is seen without keeping writers waiting.
+            // Asking in a read first spares other writers while a regression stays provisional.
             if self.considered.contains(&own)
                 || database.read(|db| self.is_provisional(db, own.id))?
             {

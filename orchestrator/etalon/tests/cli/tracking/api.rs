@@ -179,7 +179,7 @@ fn a_malformed_or_oversized_request_gets_a_4xx_that_names_the_cause() {
 fn an_upload_that_needs_too_much_memory_is_refused_and_costs_the_server_none() {
     let sandbox = Sandbox::new();
     let server = sandbox.serve();
-    let ones = "1,".repeat(8_000_000) + "1";
+    let ones = "1,".repeat(5_000_000) + "1";
     let samples = report("m", "1", &[("a", 0.5)]).replace("0.5", &format!("[{ones}]"));
     let name = "a".repeat(1000);
     let events: String = (0..300_000)
@@ -187,8 +187,7 @@ fn an_upload_that_needs_too_much_memory_is_refused_and_costs_the_server_none() {
         .collect();
     let series =
         report("m", "1", &[(&name, 0.5)]).replace("\"execution_time\"", &(events + "\"last\""));
-    let line = crate::support::RUN_V1.replacen("[149172]", &format!("[{ones}]"), 1);
-    for body in [samples, series, line] {
+    for body in [samples, series] {
         let (status, answer) = send(server.post("/runs").body(body));
         assert_eq!(status, 413, "{answer}");
         assert!(

@@ -88,6 +88,14 @@ fn a_repo_by_url_follows_the_branch_of_the_engine_that_the_files_name() {
     sandbox.write("etalon.yaml", "history: { branches: { nts: next } }");
     sandbox.write("report", report("m", &tip, &[("a", 1.0)]));
     let url = format!("file://{}", sandbox.path("repo").display());
-    sandbox.run(&format!("import report --repo {url}")).exits(0);
+    sandbox
+        .run(&format!("import report --repo {url}"))
+        .exits(0)
+        .never_says("lacks");
     assert_eq!(sandbox.json("history runs")["runs"][0]["subject"], "ahead");
+    sandbox.write("report", report("m", &"a".repeat(40), &[("a", 1.0)]));
+    sandbox
+        .run(&format!("import report --repo {url}"))
+        .exits(0)
+        .says("--repo lacks nts@aaaaaaaaaaaa");
 }
