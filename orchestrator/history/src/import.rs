@@ -1,6 +1,6 @@
 //! Storing uploads, and taking runs out again.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use etalon_model::{Event, Phase};
 use etalon_stats::median;
@@ -22,8 +22,8 @@ pub struct Imported {
     pub warnings: Vec<String>,
 }
 
-/// What is common to a run's series: its machine, engine, builder and flags.
-type Setup = (i64, String, String, String);
+/// What is common to a run's series: its machine, engine, builder, flags and conditions.
+type Setup = (i64, String, String, String, String);
 /// And the rest.
 type Subject = (String, String, Phase, Event);
 
@@ -33,6 +33,8 @@ struct Importer<'a> {
     /// Those that have been marked as stale.
     series: HashMap<Setup, HashMap<Subject, i64>>,
     engines: BTreeSet<String>,
+    /// For each event and whether more of it is better, the engines of which that was said.
+    directions: BTreeMap<(String, bool), BTreeSet<String>>,
 }
 
 impl Database {
@@ -41,6 +43,17 @@ impl Database {
         &mut self,
         actor: &str,
         uploads: impl IntoIterator<Item = Result<Upload, Failure>>,
+    ) -> Result<Vec<Imported>> {
+        self.import_and_order(actor, uploads, |_, _| Ok(()))
+    }
+
+    /// `order` runs in the same transaction, so that nobody sees the results before they stand in
+    /// their places.
+    pub fn import_and_order(
+        &mut self,
+        actor: &str,
+        uploads: impl IntoIterator<Item = Result<Upload, Failure>>,
+        order: impl FnOnce(&Connection, &[Imported]) -> Result<()>,
     ) -> Result<Vec<Imported>> {
         let mut uploads = uploads.into_iter().peekable();
         // Reading the first may wait for a pipe, and other writers need not.
@@ -51,10 +64,13 @@ impl Database {
                 actor,
                 series: HashMap::new(),
                 engines: BTreeSet::new(),
+                directions: BTreeMap::new(),
             };
             let imported = uploads.map(|upload| importer.add(upload?));
-            let imported = imported.collect::<Result<_>>()?;
+            let imported: Vec<Imported> = imported.collect::<Result<_>>()?;
             (importer.engines.iter()).try_for_each(|engine| order::renumber(db, engine))?;
+            importer.set_directions()?;
+            order(db, &imported)?;
             Ok(imported)
         })
     }
@@ -102,6 +118,24 @@ fn remove(db: &Connection, run: i64) -> Result<()> {
     db.run("DELETE FROM runs WHERE id = ?", [run]).map(drop)
 }
 
+/// A file that was stored before conditions were kept lies in the series of the usual ones.
+/// Importing it again moves it to its own.
+fn remove_former(db: &Connection, upload: &Upload) -> Result<()> {
+    let Some(identity) = upload.former_identity.map(|own| own.to_string()) else {
+        return Ok(());
+    };
+    let runs: Vec<i64> = db.column(
+        "SELECT runs.id FROM runs JOIN uploads ON uploads.id = upload
+         WHERE identity = ? AND trials <= ? AND conditions IS NULL",
+        params![identity, upload.trials()],
+    )?;
+    if !runs.is_empty() {
+        runs.into_iter().try_for_each(|run| remove(db, run))?;
+        db.run("DELETE FROM uploads WHERE identity = ?", [identity])?;
+    }
+    Ok(())
+}
+
 impl Importer<'_> {
     fn add(&mut self, upload: Upload) -> Result<Imported> {
         let (db, identity, trials) = (self.db, upload.identity.to_string(), upload.trials());
@@ -112,6 +146,7 @@ impl Importer<'_> {
                 [&identity],
             )
         };
+        remove_former(db, &upload)?;
         // A run that was resumed takes the place of its shorter self.
         let id: Option<i64> = db.value(
             "INSERT INTO uploads (identity, trials, name, format, imported, actor) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
@@ -128,13 +163,10 @@ impl Importer<'_> {
             }
         }
         // Of a known file too, so that a direction can be given after the fact.
-        for (event, is_higher) in &upload.directions {
-            for run in &upload.runs {
-                db.run(
-                    "UPDATE series SET higher_is_better = ?3, is_stale = 1
-                     WHERE engine = ?1 AND event = ?2 AND higher_is_better != ?3",
-                    params![run.engine, event, is_higher],
-                )?;
+        for run in &upload.runs {
+            for (event, is_higher) in &upload.directions {
+                let engines = self.directions.entry((event.clone(), *is_higher));
+                engines.or_default().insert(run.engine.clone());
             }
         }
         Ok(Imported {
@@ -145,6 +177,26 @@ impl Importer<'_> {
             points,
             warnings: upload.warnings,
         })
+    }
+
+    /// Refuses an event that none of its engines has, since the name is then most likely misspelt.
+    fn set_directions(&self) -> Result<()> {
+        for ((event, is_higher), engines) in &self.directions {
+            let mut count = 0;
+            for engine in engines {
+                count += self.db.run(
+                    "UPDATE series SET is_stale = is_stale OR higher_is_better != ?3, higher_is_better = ?3
+                     WHERE engine = ?1 AND event = ?2",
+                    params![engine, event, is_higher],
+                )?;
+            }
+            if count == 0 {
+                return Err(Error::input(format!(
+                    "there is no event {event:.60?} to give a direction; check its spelling"
+                )));
+            }
+        }
+        Ok(())
     }
 
     fn add_run(&mut self, upload: i64, run: &Run) -> Result<()> {
@@ -161,14 +213,24 @@ impl Importer<'_> {
             params![run.engine, run.revision, run.date, run.commit, run.is_dirty],
         )?;
         let id = db.number(
-            "INSERT INTO runs (upload, machine, revision, flags, started, points) VALUES (?, ?, ?, ?, ?, ?) RETURNING id",
-            params![upload, machine, revision, run.flags, run.started, run.measurements.len()],
+            "INSERT INTO runs (upload, machine, revision, flags, conditions, started, points)
+             VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id",
+            params![
+                upload,
+                machine,
+                revision,
+                run.flags,
+                run.conditions,
+                run.started,
+                run.measurements.len()
+            ],
         )?;
         let setup = (
             machine,
             run.engine.clone(),
             run.builder.clone(),
             run.flags.clone(),
+            run.conditions.clone(),
         );
         let (known, mut samples) = (self.series.entry(setup).or_default(), Vec::new());
         let mut insert = db.prepare_cached("INSERT INTO points VALUES (?, ?, ?)")?;
@@ -214,9 +276,9 @@ impl Importer<'_> {
 /// A new one takes the direction that the engine's others have for this event.
 fn place_series(db: &Connection, machine: i64, run: &Run, own: &Measurement) -> Result<i64> {
     db.number(
-        "INSERT INTO series (machine, engine, builder, flags, benchmark, digest, phase, event, is_small, higher_is_better)
+        "INSERT INTO series (machine, engine, builder, flags, benchmark, digest, phase, event, is_small, higher_is_better, conditions)
          VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9,
-                 coalesce((SELECT higher_is_better FROM series WHERE engine = ?2 AND event = ?8), ?10))
+                 coalesce((SELECT higher_is_better FROM series WHERE engine = ?2 AND event = ?8), ?10), ?11)
          ON CONFLICT DO UPDATE SET is_stale = 1
          RETURNING id",
         params![
@@ -229,7 +291,8 @@ fn place_series(db: &Connection, machine: i64, run: &Run, own: &Measurement) -> 
             own.phase.name(),
             own.event.name(),
             run.is_small,
-            own.higher_is_better
+            own.higher_is_better,
+            run.conditions
         ],
     )
 }

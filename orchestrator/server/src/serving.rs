@@ -18,8 +18,8 @@ use crate::{Secrets, api, guard, pages};
 
 /// Of a form, or of JSON that is no upload.
 const BODY_LIMIT: usize = 256 << 10;
-/// For requests under way, once it is told to stop.
-const GRACE: Duration = Duration::from_secs(5);
+/// For requests and mail under way, once it is told to stop.
+pub(crate) const GRACE: Duration = Duration::from_secs(5);
 
 /// What the server needs done outside the database.
 pub trait Host: Sync {
@@ -31,8 +31,8 @@ pub trait Host: Sync {
     /// Brings the order of commits up to date from the engines' repositories.
     fn learn(&self, database: &mut Database) -> Result<()>;
 
-    /// Measures a pull request against its base, and gives the report in Markdown.
-    fn compare(&self, order: &Order) -> Result<String>;
+    /// Measures a pull request against its base, and gives the path of the run file.
+    fn compare(&self, order: &Order) -> Result<PathBuf>;
 }
 
 pub(crate) fn uploads(database: &Path) -> PathBuf {

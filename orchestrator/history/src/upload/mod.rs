@@ -1,10 +1,10 @@
 //! A file of results in any format, checked and labelled, and ready to store.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::io::BufRead;
 use std::path::Path;
 
-use etalon_model::{Digest, Event, Phase, Profile};
+use etalon_model::{Digest, Event, HashingWriter, Phase, Profile};
 use etalon_workspace::run_file::{Text, has_key, json_cause, open_text};
 use etalon_workspace::{Failure, IoContext, Result};
 use serde::{Deserialize, Serialize};
@@ -44,14 +44,35 @@ pub struct Labels {
     pub default_date: Option<Moment>,
 }
 
+impl Labels {
+    fn directions(&self) -> Result<BTreeMap<String, bool>> {
+        let mut directions = BTreeMap::new();
+        for (events, is_higher) in [
+            (&self.higher_is_better, true),
+            (&self.lower_is_better, false),
+        ] {
+            for event in events.iter().flat_map(|own| own.split(',')) {
+                if directions.insert(event.to_owned(), is_higher) == Some(!is_higher) {
+                    return Err(Failure::input(format!(
+                        "both more and less of {event:.60?} are said to be better; give it one direction"
+                    )));
+                }
+            }
+        }
+        Ok(directions)
+    }
+}
+
 pub struct Upload {
     pub(crate) name: String,
     pub(crate) format: &'static str,
     /// The same for the same results under the same labels, however they were saved.
     pub(crate) identity: Digest,
+    /// Of a file with unusual conditions: its identity in a database that did not keep them.
+    pub(crate) former_identity: Option<Digest>,
     pub(crate) runs: Vec<Run>,
     /// The events of which the user says whether more is better.
-    pub(crate) directions: Vec<(String, bool)>,
+    pub(crate) directions: BTreeMap<String, bool>,
     pub(crate) warnings: Vec<String>,
 }
 
@@ -64,6 +85,10 @@ pub(crate) struct Run {
     pub(crate) engine: String,
     pub(crate) builder: String,
     pub(crate) flags: String,
+    /// The unusual ones, of those that a benchmark's digest does not cover. A file's identity is a
+    /// digest of its runs, and stays as it was stored if they have none.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub(crate) conditions: String,
     pub(crate) revision: String,
     /// Of a revision that is a release.
     pub(crate) commit: Option<String>,
@@ -130,9 +155,16 @@ impl Upload {
         let (shown, mut text) = (Path::new(&name), open_text(path)?);
         let start = text.fill_buf().reading(shown)?.trim_ascii_start();
         let holds = |key| has_key(start, key);
-        let is_lines = holds("etalon_version") || holds("wasm") && holds("iteration");
+        let is_document = holds("results") || holds("format_version");
+        let is_lines =
+            holds("etalon_version") || holds("wasm") && holds("iteration") && !is_document;
         let read = match start.first() {
             Some(b'{') if !is_lines && !holds("summaries") => document(&name, text)?,
+            Some(first) if is_document && !b"{[".contains(first) => {
+                return Err(Failure::input(format!(
+                    "{name}:1: other text stands before its JSON; remove that"
+                )));
+            }
             _ => trials::read(shown, text)?,
         };
         Self::label(&name, read, labels).map_err(|failure| failure.about(&name))
@@ -145,9 +177,13 @@ impl Upload {
             &labels.revision,
             labels.date,
         );
-        let identity = match &read.origin {
-            Some(origin) => serde_json::to_vec(&(origin, given)),
-            None => serde_json::to_vec(&(&read.runs, given)),
+        let plain = match &read.origin {
+            Some(origin) => digest(&(origin, given))?,
+            None => digest(&(&read.runs, given))?,
+        };
+        let (identity, former_identity) = match read.runs.first().map(|run| &run.conditions) {
+            Some(unusual) if !unusual.is_empty() => (digest(&(plain, unusual))?, Some(plain)),
+            _ => (plain, None),
         };
         let distinct = |part: fn(&Run) -> &String| {
             BTreeSet::from_iter(read.runs.iter().map(part).filter(|own| !own.is_empty())).len()
@@ -170,26 +206,12 @@ impl Upload {
         if read.runs.is_empty() {
             read.warnings.push(format!("{name} holds no measurement"));
         }
-        let mut directions = Vec::new();
-        for (events, is_higher) in [
-            (&labels.higher_is_better, true),
-            (&labels.lower_is_better, false),
-        ] {
-            for event in events.iter().flat_map(|own| own.split(',')) {
-                let mut all = read.runs.iter().flat_map(|run| &run.measurements);
-                match all.any(|own| own.event.name() == event) {
-                    true => directions.push((event.to_owned(), is_higher)),
-                    false => read.warnings.push(format!(
-                        "{name} has no event {event:.60?} to give a direction; check its spelling"
-                    )),
-                }
-            }
-        }
         Ok(Self {
             name: name.to_owned(),
-            directions,
+            directions: labels.directions()?,
             format: read.format,
-            identity: Digest::of(identity.map_err(Failure::input)?),
+            identity,
+            former_identity,
             runs: read.runs,
             warnings: read.warnings,
         })
@@ -202,6 +224,12 @@ impl Upload {
         };
         self.runs.iter().map(size).sum()
     }
+}
+
+fn digest(value: &impl Serialize) -> Result<Digest> {
+    let mut writer = HashingWriter::new(std::io::sink());
+    serde_json::to_writer(&mut writer, value).map_err(Failure::input)?;
+    Ok(writer.finish().0)
 }
 
 fn document(name: &str, text: Text) -> Result<Read> {

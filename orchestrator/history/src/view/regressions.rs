@@ -1,13 +1,19 @@
+use std::time::Duration;
+
 use etalon_model::Event;
 use rusqlite::Connection;
 use serde::Serialize;
 
 use super::profiles::{self, Contrast};
 use super::{Change, Listing, Query, changes};
+use crate::repository::has_learnt;
+use crate::revision::{Name, is_surely_id};
 use crate::{Error, Moment, Result, Sql, State, record};
 
 const MOST_SUSPECTS: usize = 100;
 const MOST_PROFILES: usize = 3;
+/// How long a repository that is behind or out of reach is given to place a commit.
+const TIME_TO_PLACE: Duration = Duration::from_secs(3600);
 
 record! {
     #[derive(Serialize)]
@@ -111,6 +117,33 @@ pub fn regression(db: &Connection, id: i64) -> Result<Regression> {
     })
 }
 
+/// Whether a regression may be no more than the effect of an order that is about to change: its
+/// series wait for detection, or its range has a commit that the repository has yet to place.
+pub fn is_provisional(
+    db: &Connection,
+    id: i64,
+    has_repository: impl Fn(&str) -> bool,
+) -> Result<bool> {
+    let own = regression(db, id)?;
+    let stale = "SELECT count(*) FROM changes JOIN series s ON s.id = series WHERE regression = ? AND is_stale";
+    if db.number(stale, [id])? > 0 {
+        return Ok(true);
+    }
+    let is_tracked = has_repository(&own.engine) || has_learnt(db, &own.engine)?;
+    if !is_tracked || own.created + TIME_TO_PLACE < Moment::now() {
+        return Ok(false);
+    }
+    let unplaced: Vec<String> = db.column(
+        "SELECT v.name FROM regressions r JOIN revisions g ON g.id = good JOIN revisions b ON b.id = bad
+         JOIN revisions v ON v.engine = r.engine AND v.position BETWEEN g.position AND b.position
+         WHERE r.id = ? AND v.place IS NULL",
+        [id],
+    )?;
+    Ok(unplaced
+        .iter()
+        .any(|name| is_surely_id(Name::parse(name).clean)))
+}
+
 pub fn counts(db: &Connection) -> Result<Vec<(State, i64)>> {
     let sql = "SELECT count(*) FROM regressions WHERE state = ? AND merged_into IS NULL";
     State::ALL
@@ -169,6 +202,7 @@ fn bisect_command(change: &Change) -> Option<String> {
     {
         return None;
     }
+    let [good, bad] = [good, bad].map(|own| Name::parse(own).clean);
     let mut words = vec![
         "etalon", "bisect", "-e", engine, "--good", good, "--bad", bad, "--phase", phase,
     ];
@@ -182,7 +216,20 @@ fn bisect_command(change: &Change) -> Option<String> {
         words.extend(["--measure", event]);
     }
     words.extend(change.is_small.then_some("--small-workload"));
+    let conditions = change.conditions.iter().flat_map(|own| own.split(','));
+    words.extend(conditions.flat_map(options_for));
     words.extend(benchmark.starts_with('-').then_some("--"));
     words.push(benchmark);
     shlex::try_join(words).ok()
+}
+
+/// The options that measure under this condition. Which CPUs to pin to is the user's choice.
+fn options_for(condition: &str) -> Vec<&str> {
+    match (condition, condition.strip_prefix("iterations-")) {
+        ("sequential", _) => vec!["--schedule", "sequential"],
+        ("unpinned", _) => vec!["--no-pin"],
+        ("recompile", _) => vec!["--recompile"],
+        (_, Some(count)) => vec!["--iterations-per-process", count],
+        _ => Vec::new(),
+    }
 }

@@ -7,14 +7,15 @@ use etalon_history::{Database, Moment, Result, Sql, State, note, record, view};
 use etalon_workspace::{Failure, Interrupt, MailSettings};
 use lettre::address::Envelope;
 use lettre::message::Mailbox;
-use lettre::transport::smtp::authentication::Credentials;
-use lettre::{SmtpTransport, Transport};
 use rusqlite::{Connection, params};
 
 use crate::app::App;
 use crate::background::backoff;
 
 mod letter;
+mod relay;
+
+use relay::Relay;
 
 /// The last regression that was considered. It is absent while mail is off.
 const MARK: &str = "mailed";
@@ -29,7 +30,7 @@ pub(crate) struct Mailer<'a> {
     app: &'a App,
     settings: &'a MailSettings,
     from: Mailbox,
-    transport: SmtpTransport,
+    relay: Relay,
     considered: HashSet<Outline>,
 }
 
@@ -51,6 +52,8 @@ record! {
         recipient: String,
         message: Vec<u8>,
         attempts: u32,
+        /// Detection has ceased to find its regression while the mail waited.
+        is_withdrawn: bool,
     }
 }
 
@@ -85,22 +88,11 @@ impl<'a> Mailer<'a> {
         for address in settings.owners.iter().flat_map(|owner| &owner.to) {
             mailbox("owners", address)?;
         }
-        etalon_store::choose_tls_provider();
-        let mut builder = SmtpTransport::from_url(&settings.smtp).map_err(|_| {
-            Failure::input("server.mail.smtp is no mail server's address; write smtps://HOST, or smtp://HOST:PORT?tls=required")
-        })?;
-        if let Some(user) = settings.user.clone() {
-            let password = app.secrets.smtp_password.clone();
-            let password = password.ok_or_else(|| {
-                Failure::input("server.mail.user needs a password; set ETALON_SMTP_PASSWORD")
-            })?;
-            builder = builder.credentials(Credentials::new(user, password));
-        }
         Ok(Self {
             app,
             settings,
             from: mailbox("from", &settings.from)?,
-            transport: builder.timeout(Some(Duration::from_secs(30))).build(),
+            relay: Relay::new(settings, app.secrets.smtp_password.as_deref())?,
             considered: HashSet::new(),
         })
     }
@@ -115,26 +107,51 @@ impl<'a> Mailer<'a> {
                 params![db.mark(MARK)?, db.mark(START)?, FRESH.as_millis() as i64, Moment::now()],
             )
         };
-        let outlines = database.read(outlines)?;
-        for own in outlines.iter().filter(|own| !self.considered.contains(own)) {
-            database.write(|db| {
-                self.announce(db, own.id)?;
-                let sql = "UPDATE marks SET value = max(CAST(value AS INTEGER), ?) WHERE name = ?";
-                db.run(sql, params![own.id, MARK])
-            })?;
+        let outlines: Vec<Outline> = database.read(outlines)?;
+        let current: HashSet<&Outline> = outlines.iter().collect();
+        self.considered.retain(|own| current.contains(own));
+        for own in outlines {
+            // Asking in a read first spares other writers while a regression stays provisional.
+            if self.considered.contains(&own)
+                || database.read(|db| self.is_provisional(db, own.id))?
+            {
+                continue;
+            }
+            if database.write(|db| self.consider(db, own.id))? {
+                self.considered.insert(own);
+            }
         }
-        self.considered = HashSet::from_iter(outlines);
         let due = |db: &Connection| {
-            db.rows(
-                "SELECT * FROM outbox WHERE due <= ? ORDER BY id LIMIT 20",
+            db.rows::<Waiting>(
+                "SELECT o.*, condition = 'withdrawn' AS is_withdrawn
+                 FROM outbox o JOIN regressions r ON r.id = regression WHERE due <= ? ORDER BY o.id LIMIT 20",
                 [Moment::now()],
             )
         };
         for waiting in database.read(due)? {
             interrupt.check()?;
-            self.send(database, &waiting)?;
+            if waiting.is_withdrawn {
+                database.write(|db| db.run("DELETE FROM outbox WHERE id = ?", [waiting.id]))?;
+            } else {
+                self.send(database, &waiting, interrupt)?;
+            }
         }
         Ok(())
+    }
+
+    fn is_provisional(&self, db: &Connection, id: i64) -> Result<bool> {
+        view::is_provisional(db, id, |engine| self.app.tracked.contains(engine))
+    }
+
+    /// Gives false for a regression that must be considered again later.
+    fn consider(&self, db: &Connection, id: i64) -> Result<bool> {
+        if self.is_provisional(db, id)? {
+            return Ok(false);
+        }
+        self.announce(db, id)?;
+        let sql = "UPDATE marks SET value = max(CAST(value AS INTEGER), ?) WHERE name = ?";
+        db.run(sql, params![id, MARK])?;
+        Ok(true)
     }
 
     fn announce(&self, db: &Connection, id: i64) -> Result<()> {
@@ -158,11 +175,19 @@ impl<'a> Mailer<'a> {
     }
 
     /// A kill between sending and noting it sends the mail again, with the same `Message-ID`.
-    fn send(&self, database: &mut Database, waiting: &Waiting) -> Result<()> {
+    fn send(
+        &self,
+        database: &mut Database,
+        waiting: &Waiting,
+        interrupt: &Interrupt,
+    ) -> Result<()> {
         let to = mailbox("owners", &waiting.recipient)?;
         let envelope =
             Envelope::new(Some(self.from.email.clone()), vec![to.email]).map_err(Failure::input)?;
-        let error = self.transport.send_raw(&envelope, &waiting.message).err();
+        let error = self
+            .relay
+            .send(envelope, waiting.message.clone(), interrupt)?
+            .err();
         let attempts = waiting.attempts + 1;
         // 530 to 539 are about our login, which the server's keeper can mend.
         let is_refused = |own: &lettre::transport::smtp::Error| {

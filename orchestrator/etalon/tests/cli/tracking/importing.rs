@@ -91,6 +91,10 @@ fn one_bad_file_is_named_and_none_of_its_fellows_lands() {
     for (text, cause) in [
         (&LNT[..200], "the file is cut"),
         ("", "is empty"),
+        (
+            &format!("Benchmark 1: true\n{HYPERFINE}"),
+            "other text stands before its JSON",
+        ),
         ("{\"a\": 1}", "its format is unknown"),
         ("{\"Machine\": {}, \"Tests\": []}", "format_version"),
         (
@@ -228,4 +232,67 @@ fn a_benchmark_may_be_named_as_another_formats_key_and_a_status_may_be_a_word() 
         .exits(0)
         .says("1 of its tests failed")
         .says("Imported 3 points");
+}
+
+#[test]
+fn each_of_hyperfines_results_is_a_benchmark_of_its_own_in_one_file_or_in_several() {
+    let sandbox = Sandbox::new();
+    let result = |command: &str, parameters: Value, mean: u32| json!({"command": command, "parameters": parameters, "mean": mean});
+    let files = [
+        vec![
+            result("make", json!({"mode": "debug"}), 1),
+            result("cc -O2 a.c", json!({"level": "2"}), 2),
+            result("python3 a.py", json!({"jobs": "2"}), 3),
+            result("python3 a.py", json!({"jobs": "3"}), 4),
+            json!({"command": "grep a", "mean": 5, "exit_codes": [1]}),
+            json!({"command": "grep a", "mean": 6}),
+            json!({"command": "grep a", "mean": 7}),
+        ],
+        vec![
+            result("make", json!({"mode": "release"}), 8),
+            result("head -n 10", json!({"jobs": 1, "lines": "10"}), 9),
+            result("run a 1", json!({"wasm": "a", "iteration": "1"}), 10),
+        ],
+    ];
+    for results in files {
+        sandbox.write("file", json!({"results": results}).to_string());
+        sandbox.run("import file --revision 1").exits(0);
+    }
+    let server = sandbox.serve();
+    let seconds: Vec<String> = (1..=server.get("/api/v1/series")["total"].as_u64().unwrap())
+        .map(|id| {
+            let series = server.get(&format!("/api/v1/series/{id}"));
+            let value = series["points"][0]["value"].as_f64().unwrap() / 1e9;
+            format!("{}: {value}", series["benchmark"].as_str().unwrap())
+        })
+        .collect();
+    assert_eq!(
+        seconds,
+        [
+            "make (mode = debug): 1",
+            "cc -O2 a.c: 2",
+            "python3 a.py (jobs = 2): 3",
+            "python3 a.py (jobs = 3): 4",
+            "grep a #2: 6",
+            "grep a #3: 7",
+            "make (mode = release): 8",
+            "head -n 10 (jobs = 1): 9",
+            "run a 1: 10"
+        ]
+    );
+}
+
+#[test]
+fn a_whole_number_that_is_written_with_a_point_is_the_same_number() {
+    let sandbox = Sandbox::new();
+    sandbox.write("lnt", LNT);
+    sandbox.write("hyperfine", HYPERFINE);
+    let words = "import lnt hyperfine --date 2026-01-01";
+    sandbox.run(words).exits(0);
+    sandbox.write("lnt", LNT.replace("1207", "1207.0"));
+    sandbox.write(
+        "hyperfine",
+        HYPERFINE.replace("[0, 0, 0]", "[0.0, 0.0, 0.0]"),
+    );
+    sandbox.run(words).exits(0).says("from 0 of 2 files");
 }

@@ -2,7 +2,8 @@ use std::fs;
 use std::process::Command;
 
 use crate::support::server::{Daemon, free_port};
-use crate::support::{Sandbox, wait_until};
+use crate::support::tracking::backfill;
+use crate::support::{Sandbox, signal, wait_until};
 
 fn settings(port: u16) -> String {
     format!(
@@ -12,14 +13,13 @@ fn settings(port: u16) -> String {
 }
 
 fn smtp(sandbox: &Sandbox, port: u16) -> Daemon {
+    smtp_with(sandbox, port, "aiosmtpd.handlers.Mailbox")
+}
+
+fn smtp_with(sandbox: &Sandbox, port: u16, handler: &str) -> Daemon {
     let mut command = Command::new("aiosmtpd");
-    command.args([
-        "-n",
-        "-l",
-        &format!("127.0.0.1:{port}"),
-        "-c",
-        "aiosmtpd.handlers.Mailbox",
-    ]);
+    command.env("PYTHONPATH", sandbox.path(""));
+    command.args(["-n", "-l", &format!("127.0.0.1:{port}"), "-c", handler]);
     Daemon(command.arg(sandbox.path("mail")).spawn().unwrap())
 }
 
@@ -89,6 +89,7 @@ fn authors_and_owners_are_mailed_once_even_if_the_mail_server_was_down_and_ours_
         "Change <b>19</b>",
         "etalon bisect",
         "text/plain",
+        "MIME-Version: 1.0",
     ] {
         assert!(mails[1].1.contains(part), "{part}: {}", mails[1].1);
     }
@@ -125,4 +126,80 @@ fn turning_mail_on_announces_only_what_is_found_from_then_on() {
         .run("serve --port 0")
         .exits(2)
         .says("server.mail.owners: \"db\" is no mail address");
+}
+
+#[test]
+fn a_backfill_that_its_repository_has_yet_to_order_is_not_mailed() {
+    let (sandbox, port) = (Sandbox::new(), free_port());
+    let ids = sandbox.tracked_repository(30, &settings(port).replace("'sq*'", "a"));
+    sandbox.shell("mv repo away");
+    let _smtp = smtp(&sandbox, port);
+    let server = sandbox.serve();
+    sandbox
+        .run(&format!("import {}", backfill(&sandbox, &ids)))
+        .exits(0);
+    server.wait_for_no("stale_series");
+    assert_eq!(server.get("/api/v1/regressions/1")["state"], "detected");
+    // Regressions are considered in order, so this one's mail shows that the first was passed over.
+    let files = sandbox.reports("m", 0..30, &[("lua", 15..99)], &[]);
+    sandbox
+        .run(&format!("import {files} --engine other"))
+        .exits(0);
+    wait_until("a mail has come", || !inbox(&sandbox).is_empty());
+    sandbox.shell("mv away repo");
+    assert_eq!(sandbox.json("triage 1")["condition"], "withdrawn");
+    server.wait_for_no("unsent_mail");
+    assert!(matches!(&inbox(&sandbox)[..], [(to, _)] if to == "lua@example.org"));
+}
+
+#[test]
+fn mail_that_waits_is_dropped_if_its_regression_is_withdrawn() {
+    let (sandbox, port) = (Sandbox::new(), free_port());
+    sandbox.write("etalon.yaml", settings(port));
+    let server = sandbox.serve();
+    sandbox.import("m", 0..20, &[("lua", 10..99)]);
+    wait_until("it has failed", || {
+        server.said().contains("it will be tried again")
+    });
+    sandbox
+        .run("history forget 11 12 13 14 15 16 17 18 19 20")
+        .exits(0);
+    server.wait_for_no("unsent_mail");
+    sandbox
+        .run("triage 1")
+        .exits(0)
+        .says("no longer finds it")
+        .never_says("mail");
+}
+
+/// It takes each mail at once, and says so only after 35 seconds.
+const SLOW_RELAY: &str = "
+import asyncio
+from aiosmtpd.handlers import Mailbox
+
+class Slow(Mailbox):
+    async def handle_DATA(self, *arguments):
+        reply = await super().handle_DATA(*arguments)
+        await asyncio.sleep(35)
+        return reply
+";
+
+#[test]
+fn a_slow_relay_gets_a_mail_once_and_does_not_keep_the_server_from_stopping() {
+    let (sandbox, port) = (Sandbox::new(), free_port());
+    sandbox.write("etalon.yaml", settings(port));
+    sandbox.write("relay.py", SLOW_RELAY);
+    let _smtp = smtp_with(&sandbox, port, "relay.Slow");
+    let mut server = sandbox.serve();
+    let benchmarks = [("lua", 10..99), ("sqlite", 30..99)];
+    sandbox.import("m", 0..20, &benchmarks);
+    wait_until("a mail has come", || !inbox(&sandbox).is_empty());
+    server.wait_for_no("unsent_mail");
+    assert_eq!(inbox(&sandbox).len(), 1);
+
+    sandbox.import("m", 20..40, &benchmarks);
+    wait_until("the next has come", || inbox(&sandbox).len() == 2);
+    signal(&server.daemon.0, "TERM");
+    assert!(server.daemon.0.wait().unwrap().success());
+    sandbox.run("triage 2").exits(0).never_says("mailed");
 }
