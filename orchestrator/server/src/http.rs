@@ -1,5 +1,6 @@
 //! What our own requests have in common.
 
+use std::net::IpAddr;
 use std::time::Duration;
 
 use etalon_workspace::{Failure, Result};
@@ -19,8 +20,19 @@ pub(crate) fn web_address(text: &str) -> Result<Url> {
     })
 }
 
+pub(crate) fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default();
+    let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
+    host.eq_ignore_ascii_case("localhost") || address.is_ok_and(|own| own.is_loopback())
+}
+
 /// It follows no redirect, since each request carries a token.
 pub(crate) fn client(url: &Url, patience: Duration) -> Result<Client> {
+    if url.scheme() == "http" && !is_loopback(url) {
+        return Err(Failure::input(format!(
+            "{url} would be sent a token unencrypted; use https://, or a tunnel that ends on loopback"
+        )));
+    }
     etalon_store::choose_tls_provider();
     let builder = Client::builder()
         .user_agent(concat!("etalon/", env!("CARGO_PKG_VERSION")))
@@ -36,4 +48,17 @@ pub(crate) fn client(url: &Url, patience: Duration) -> Result<Client> {
     builder
         .build()
         .map_err(|error| etalon_store::no_tls(&error))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_token_travels_unencrypted_only_on_loopback() {
+        let open = |address| client(&web_address(address).unwrap(), Duration::ZERO);
+        assert!(open("http://localhost:8040").is_ok() && open("http://[::1]").is_ok());
+        let refused = open("http://perf.example.org").unwrap_err();
+        assert!(refused.message.contains("use https://"));
+    }
 }

@@ -1,6 +1,5 @@
 //! The mail server: how it may be reached, and handing it a mail.
 
-use std::net::IpAddr;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
@@ -11,6 +10,7 @@ use lettre::transport::smtp::authentication::Credentials;
 use lettre::{SmtpTransport, Transport};
 use url::Url;
 
+use crate::http::is_loopback;
 use crate::serving::GRACE;
 
 /// RFC 5321, section 4.5.3.2, asks for this long for the reply to a message, and less for the
@@ -76,12 +76,6 @@ impl Relay {
             }
         }
     }
-}
-
-fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default();
-    let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
-    host.eq_ignore_ascii_case("localhost") || address.is_ok_and(|own| own.is_loopback())
 }
 
 #[cfg(test)]
