@@ -15,7 +15,10 @@ pub(crate) fn start(server: String, before: impl FnMut(&[u8]) + Send + 'static) 
             let mut upstream = TcpStream::connect(&server).unwrap();
             let mut answers = upstream.try_clone().unwrap();
             let mut back = client.try_clone().unwrap();
-            thread::spawn(move || io::copy(&mut answers, &mut back));
+            thread::spawn(move || {
+                io::copy(&mut answers, &mut back)?;
+                back.shutdown(Shutdown::Both)
+            });
             let before = before.clone();
             thread::spawn(move || {
                 let mut buffer = vec![0; 1 << 16];
