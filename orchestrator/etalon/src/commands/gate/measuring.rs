@@ -66,8 +66,14 @@ impl Options {
         // Sampling does not wait for instantiation beside execution, so it would always be unsure.
         let settings = &header.settings;
         let phases = settings.phases().filter(|&phase| settings.waits_for(phase));
-        let metrics =
-            phases.flat_map(|phase| header.events.iter().map(move |event| (phase, event)));
+        // The baseline may tell its code's size where the commit no longer does.
+        let events: BTreeSet<_> = header
+            .events
+            .iter()
+            .cloned()
+            .chain([Event::CODE_BYTES])
+            .collect();
+        let metrics = phases.flat_map(|phase| events.iter().map(move |event| (phase, event)));
         let metrics = Vec::from_iter(metrics.filter(|&(phase, event)| {
             is_usual_event(settings, event)
                 && (phase == Phase::Compilation || *event != Event::CODE_BYTES)
