@@ -6,8 +6,6 @@ use std::ffi::CStr;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
-use unsafe_libyaml as sys;
-
 pub(super) struct Event {
     pub(super) kind: Kind,
     /// The anchor that it defines, or that an alias refers to. It is empty if there is none.
@@ -30,19 +28,23 @@ pub(super) enum Kind {
 /// Yields events up to the end of the text, or up to its first syntax error.
 pub(super) struct Parser<'a> {
     /// The parser points to itself, so it must not move.
-    parser: *mut sys::yaml_parser_t,
+    parser: *mut unsafe_libyaml::yaml_parser_t,
     text: PhantomData<&'a str>,
 }
 
 impl<'a> Parser<'a> {
     pub(super) fn new(text: &'a str) -> Self {
-        let parser = Box::into_raw(Box::<sys::yaml_parser_t>::new_uninit()).cast();
+        let parser = Box::into_raw(Box::<unsafe_libyaml::yaml_parser_t>::new_uninit()).cast();
         // SAFETY: `parser` points to enough memory. The call cannot fail, since its allocator aborts.
-        let _ = unsafe { sys::yaml_parser_initialize(parser) };
+        let _ = unsafe { unsafe_libyaml::yaml_parser_initialize(parser) };
         // SAFETY: the parser is initialised, and has no encoding yet.
-        unsafe { sys::yaml_parser_set_encoding(parser, sys::YAML_UTF8_ENCODING) };
+        unsafe {
+            unsafe_libyaml::yaml_parser_set_encoding(parser, unsafe_libyaml::YAML_UTF8_ENCODING)
+        };
         // SAFETY: the parser has no input yet, and `text` outlives it.
-        unsafe { sys::yaml_parser_set_input_string(parser, text.as_ptr(), text.len() as u64) };
+        unsafe {
+            unsafe_libyaml::yaml_parser_set_input_string(parser, text.as_ptr(), text.len() as u64)
+        };
         Self {
             parser,
             text: PhantomData,
@@ -56,14 +58,14 @@ impl Iterator for Parser<'_> {
     fn next(&mut self) -> Option<Event> {
         let mut raw = MaybeUninit::uninit();
         // SAFETY: the parser is initialised, and `raw` has room for an event.
-        if unsafe { sys::yaml_parser_parse(self.parser, raw.as_mut_ptr()) }.fail {
+        if unsafe { unsafe_libyaml::yaml_parser_parse(self.parser, raw.as_mut_ptr()) }.fail {
             return None;
         }
         // SAFETY: a parse that succeeds fills in the event.
         let raw = unsafe { raw.assume_init_mut() };
         let event = convert(raw);
         // SAFETY: the event came from the parser, and `event` holds only copies.
-        unsafe { sys::yaml_event_delete(raw) };
+        unsafe { unsafe_libyaml::yaml_event_delete(raw) };
         event
     }
 }
@@ -71,34 +73,43 @@ impl Iterator for Parser<'_> {
 impl Drop for Parser<'_> {
     fn drop(&mut self) {
         // SAFETY: the parser is initialised, and is deleted only here.
-        unsafe { sys::yaml_parser_delete(self.parser) };
+        unsafe { unsafe_libyaml::yaml_parser_delete(self.parser) };
         // SAFETY: the pointer came from `Box::into_raw` with this layout.
-        drop(unsafe { Box::from_raw(self.parser.cast::<MaybeUninit<sys::yaml_parser_t>>()) });
+        drop(unsafe {
+            Box::from_raw(
+                self.parser
+                    .cast::<MaybeUninit<unsafe_libyaml::yaml_parser_t>>(),
+            )
+        });
     }
 }
 
-fn convert(raw: &sys::yaml_event_t) -> Option<Event> {
+fn convert(raw: &unsafe_libyaml::yaml_event_t) -> Option<Event> {
     let none = std::ptr::null_mut();
     let (kind, anchor, tag, length) = match raw.type_ {
-        sys::YAML_NO_EVENT | sys::YAML_STREAM_END_EVENT => return None,
-        sys::YAML_SCALAR_EVENT => {
+        unsafe_libyaml::YAML_NO_EVENT | unsafe_libyaml::YAML_STREAM_END_EVENT => return None,
+        unsafe_libyaml::YAML_SCALAR_EVENT => {
             // SAFETY: the event's type names this member of the union.
             let scalar = unsafe { raw.data.scalar };
             (Kind::Scalar, scalar.anchor, scalar.tag, scalar.length)
         }
-        // SAFETY: the event's type names this member of the union.
-        sys::YAML_ALIAS_EVENT => (Kind::Alias, unsafe { raw.data.alias.anchor }, none, 0),
-        sys::YAML_SEQUENCE_START_EVENT => {
+        unsafe_libyaml::YAML_ALIAS_EVENT => {
+            // SAFETY: the event's type names this member of the union.
+            (Kind::Alias, unsafe { raw.data.alias.anchor }, none, 0)
+        }
+        unsafe_libyaml::YAML_SEQUENCE_START_EVENT => {
             // SAFETY: the event's type names this member of the union.
             let list = unsafe { raw.data.sequence_start };
             (Kind::Open, list.anchor, list.tag, 0)
         }
-        sys::YAML_MAPPING_START_EVENT => {
+        unsafe_libyaml::YAML_MAPPING_START_EVENT => {
             // SAFETY: the event's type names this member of the union.
             let map = unsafe { raw.data.mapping_start };
             (Kind::Open, map.anchor, map.tag, 0)
         }
-        sys::YAML_SEQUENCE_END_EVENT | sys::YAML_MAPPING_END_EVENT => (Kind::Close, none, none, 0),
+        unsafe_libyaml::YAML_SEQUENCE_END_EVENT | unsafe_libyaml::YAML_MAPPING_END_EVENT => {
+            (Kind::Close, none, none, 0)
+        }
         _ => (Kind::Boundary, none, none, 0),
     };
     let copy = |text: *mut u8| {

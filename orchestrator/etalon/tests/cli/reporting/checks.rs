@@ -30,6 +30,7 @@ fn of_event(event: &str, counts: [&[f64]; 2]) -> String {
 
 #[test]
 fn a_run_file_that_lacks_anything_of_the_deciding_event_fails() {
+    type Damage = fn(&mut Value);
     fn forget(trial: &mut Value, phases: &[&str]) {
         for &phase in phases {
             trial["samples"][phase]
@@ -40,7 +41,7 @@ fn a_run_file_that_lacks_anything_of_the_deciding_event_fails() {
     }
     const ALL: [&str; 3] = ["compilation", "instantiation", "execution"];
     let sandbox = with_equal_engines();
-    let damages: [(fn(&mut Value), &str); 4] = [
+    let damages: [(Damage, &str); 4] = [
         (
             |round| (0..2).for_each(|engine| forget(&mut round["trials"][engine], &ALL)),
             "other on a has no count of nanoseconds",
