@@ -3,10 +3,34 @@
 use clap::{Parser, ValueEnum};
 use etalon_engine_abi::{Context, Error, Result};
 use wasmtime::{Config, ProfilingStrategy};
-use wasmtime_cli_flags::{CommonOptions, WasiOptions};
+use wasmtime_cli_flags::CommonOptions;
 
 const HINT: &str = "the flags are the -O, -C, -D and -W groups of `wasmtime run`, \
                     `--target` and `--profile=perfmap`";
+
+/// The options that `CommonOptions::config` passes over. The `wasmtime` program acts on most.
+const INEFFECTIVE: [&str; 20] = [
+    "arg",
+    "cache-config",
+    "compile-time-builtin",
+    "debugger",
+    "gc-zeal-alloc-counter",
+    "inherit-stderr",
+    "inherit-stdin",
+    "inherit-stdout",
+    "log-to-files",
+    "logging",
+    "max-instances",
+    "max-memories",
+    "max-tables",
+    "shared-everything-threads",
+    "timeout",
+    "trap-on-grow-failure",
+    "unknown-exports-allow",
+    "unknown-imports-default",
+    "unknown-imports-trap",
+    "unsafe-intrinsics",
+];
 
 pub(crate) struct Flags {
     pub(crate) config: Config,
@@ -64,33 +88,31 @@ fn explain(error: &clap::Error) -> String {
     lines.join("; ")
 }
 
-/// Refuses options that parse, but that only the `wasmtime` program acts on.
+/// Refuses options that parse, but that never reach the engine.
 /// Ignoring one would label a measurement with a setting that it did not have.
 fn reject_ineffective(options: &CommonOptions) -> Result<()> {
-    let wasm = &options.wasm;
-    // The pooling allocator takes its slot sizes from two of the limits.
-    let pooling = options.opts.pooling_allocator == Some(true);
-    #[rustfmt::skip]
-    let ineffective = [
-        ("-C cache-config", options.codegen.cache_config.is_some()),
-        ("-D debugger", options.debug.debugger.is_some()),
-        ("-D logging", options.debug.logging == Some(true)),
-        ("-D log-to-files", options.debug.log_to_files == Some(true)),
-        ("-S", options.wasi != WasiOptions::default()),
-        ("-W max-instances", wasm.max_instances.is_some()),
-        ("-W max-memories", wasm.max_memories.is_some()),
-        ("-W max-memory-size", wasm.max_memory_size.is_some() && !pooling),
-        ("-W max-table-elements", wasm.max_table_elements.is_some() && !pooling),
-        ("-W max-tables", wasm.max_tables.is_some()),
-        ("-W timeout", wasm.timeout.is_some()),
-        ("-W trap-on-grow-failure", wasm.trap_on_grow_failure == Some(true)),
-        ("-W unknown-imports-default", wasm.unknown_imports_default == Some(true)),
-        ("-W unknown-imports-trap", wasm.unknown_imports_trap == Some(true)),
-    ];
-    match ineffective.into_iter().find(|&(_, given)| given) {
-        Some((flag, _)) => Err(Error::new(format!(
-            "`{flag}` has no effect on a benchmark; remove it"
-        ))),
-        None => Ok(()),
+    let is_pooling = options.opts.pooling_allocator == Some(true);
+    // Going by their printed form, `-Gname=value`, suits every release, whichever fields it has.
+    for word in options.to_string().split_whitespace() {
+        let Some((flag, value)) = word.split_once('=') else {
+            continue;
+        };
+        let Some((group, name)) = flag.split_at_checked(2) else {
+            continue;
+        };
+        // The pooling allocator takes its slot sizes from two of the limits.
+        let needs_pooling = (name.starts_with("pooling-") && name != "pooling-allocator")
+            || ["max-memory-size", "max-table-elements"].contains(&name);
+        let next = if needs_pooling && !is_pooling {
+            "add `-O pooling-allocator=y`, or remove it"
+        } else if ["-S", "-R"].contains(&group) || (INEFFECTIVE.contains(&name) && value != "n") {
+            "remove it"
+        } else {
+            continue;
+        };
+        return Err(Error::new(format!(
+            "`{group} {name}` has no effect on a benchmark; {next}"
+        )));
     }
+    Ok(())
 }
