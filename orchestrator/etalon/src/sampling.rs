@@ -47,9 +47,9 @@ pub(crate) struct Method {
     #[arg(short, long = "measure", value_name = "WHAT", value_parser = parse_measure)]
     measures: Vec<std::vec::Vec<Event>>,
 
-    /// How a round's workers share the core
-    #[arg(long, value_enum, default_value = "lock-step")]
-    schedule: ScheduleName,
+    /// How a round's workers share the core [default: interleaved where that serves, else lock-step]
+    #[arg(long, value_enum)]
+    schedule: Option<ScheduleName>,
 
     /// The last phase to measure: compilation, instantiation or execution
     #[arg(long, value_name = "PHASE", default_value = "execution")]
@@ -152,9 +152,10 @@ impl Method {
             start_at: self.phase.unwrap_or(Phase::Compilation),
             stop_after: self.phase.unwrap_or(self.stop_after),
             schedule: match self.schedule {
-                ScheduleName::LockStep => Schedule::LockStep,
-                ScheduleName::Duet => Schedule::Duet,
-                ScheduleName::Sequential => Schedule::Sequential,
+                None if can_interleave(&measures, cpus.as_deref()) => Schedule::Interleaved,
+                None | Some(ScheduleName::LockStep) => Schedule::LockStep,
+                Some(ScheduleName::Duet) => Schedule::Duet,
+                Some(ScheduleName::Sequential) => Schedule::Sequential,
             },
             recompile: self.recompile,
             workload: workload(self.small_workload),
@@ -207,6 +208,18 @@ impl Method {
         }
         Ok(())
     }
+}
+
+/// Workers must have one core to share, and be asked for nothing that sharing it would distort.
+fn can_interleave(measures: &[Event], cpus: Option<&[usize]>) -> bool {
+    let distorted = [
+        Event::CALLGRIND_INSTRUCTIONS,
+        Event::CYCLES,
+        Event::CONTEXT_SWITCHES,
+        Event::CACHE_ACCESSES,
+        Event::CACHE_MISSES,
+    ];
+    matches!(cpus, Some([_])) && !measures.iter().any(|event| distorted.contains(event))
 }
 
 /// Takes out of the settings what was asked for but cannot be counted, and says so.

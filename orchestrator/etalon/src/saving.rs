@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use etalon_model::{RunHeader, RunSettings};
+use etalon_model::{RunHeader, RunSettings, Schedule};
 use etalon_workspace::run_file::{Reader, Writer};
 use etalon_workspace::{IoContext, describe_changes};
 use serde_json::json;
@@ -90,6 +90,11 @@ pub(crate) fn resumable(
     let settings = RunSettings {
         time_limit_seconds: saved.settings.time_limit_seconds,
         timeout_seconds: saved.settings.timeout_seconds,
+        // Nobody asks for interleaving, so a run that began without it goes on so.
+        schedule: match (saved.settings.schedule, wanted.settings.schedule) {
+            (Schedule::LockStep, Schedule::Interleaved) => Schedule::LockStep,
+            (_, asked) => asked,
+        },
         ..wanted.settings.clone()
     };
     let identity = |header: &RunHeader, settings: &RunSettings| {

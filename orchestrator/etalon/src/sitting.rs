@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use etalon_measure::{Benchmark, Engine, Headway, Machine, Supervisor};
+use etalon_measure::{Benchmark, Engine, Headway, Machine, Supervisor, fit_schedule};
 use etalon_model::{
     Event, Fault, Finding, Host, METHOD, Record, RunHeader, RunSettings, SCHEMA, Warning, one_line,
 };
@@ -62,6 +62,7 @@ impl<'a> Sitting<'a> {
         mut settings: RunSettings,
         seed: Option<u64>,
     ) -> Result<Self, Failure> {
+        fit_schedule(&mut settings, engines);
         let (alone, scratch) = (context.alone()?, context.workspace.cache()?.scratch()?);
         let supervisor = Supervisor {
             benchmarks,

@@ -1,4 +1,4 @@
-//! Checks the host, then measures benchmarks in lock-step rounds of worker processes.
+//! Checks the host, then measures benchmarks in rounds of worker processes.
 
 mod case;
 mod contract;
@@ -8,9 +8,11 @@ mod folder;
 mod host;
 mod launch;
 mod metronome;
+mod pace;
 mod probe;
 mod profiler;
 mod round;
+mod runner;
 mod schedule;
 mod supervisor;
 mod tryout;
@@ -21,6 +23,7 @@ pub use contract::contract_faults;
 pub use features::needed_features;
 pub use folder::Listing;
 pub use host::{Machine, Pinning, Tuner, parse_cpus};
+pub use pace::{Pace, fit_schedule};
 pub use probe::Means;
 pub use profiler::{Profiled, Profiler};
 pub use supervisor::{Abilities, Headway, Supervisor};

@@ -14,7 +14,7 @@ use etalon_workspace::{Interrupt, Result};
 use crate::probe::{Means, Probing};
 use crate::tryout::Outcome;
 use crate::worker::{Bench, Halt, Worker};
-use crate::{Benchmark, Engine, Tryout};
+use crate::{Benchmark, Engine, Pace, Tryout, fit_schedule};
 
 /// The fewest that can give a function's change a verdict.
 const ROUNDS: u32 = 8;
@@ -79,9 +79,13 @@ impl<'a> Profiler<'a> {
         interrupt: &'a Interrupt,
     ) -> Self {
         let is_callgrind = matches!(means, Means::Callgrind);
+        let schedule = match (&means, settings.cpus.as_deref()) {
+            (Means::Sampling { .. }, Some([_])) => Schedule::Interleaved,
+            _ => Schedule::LockStep,
+        };
         Self {
             settings: RunSettings {
-                schedule: Schedule::LockStep,
+                schedule,
                 recompile: false,
                 measures: Vec::from_iter(is_callgrind.then_some(Event::CALLGRIND_INSTRUCTIONS)),
                 ..settings.only(settings.stop_after)
@@ -106,11 +110,14 @@ impl<'a> Profiler<'a> {
             let message = "native code has a profile only of execution, and only by sampling";
             profiled.warnings.push(Warning::new("profile", message));
         }
+        let mut pace = Pace::default();
         let iterations = match (self.settings.iterations_per_process, &self.means) {
             (Some(count), _) => count,
             (None, Means::Callgrind) => 1,
             (None, _) => {
-                let outcome = self.tryout(1).round(benchmark, &engines)?;
+                let outcome = self
+                    .tryout(1, &engines)
+                    .next_round(benchmark, &engines, &mut pace)?;
                 let count = self.fitting_iterations(&outcome, &engines);
                 profiled.drop_failed(outcome, &mut engines);
                 count
@@ -128,9 +135,12 @@ impl<'a> Profiler<'a> {
             Means::Tool(_) => 1,
         });
         for _ in 0..rounds {
-            let outcome = self
-                .tryout(iterations)
-                .probed(benchmark, &engines, Some(&probing))?;
+            let outcome = self.tryout(iterations, &engines).probed(
+                benchmark,
+                &engines,
+                &mut pace,
+                Some(&probing),
+            )?;
             if self.means.tool().is_some() && outcome.failures.is_empty() {
                 let log = fs::read(Worker::file(self.scratch, 0, "log")).unwrap_or_default();
                 profiled.said += &String::from_utf8_lossy(&log);
@@ -148,12 +158,14 @@ impl<'a> Profiler<'a> {
         Ok(profiled)
     }
 
-    fn tryout(&self, iterations: u32) -> Tryout<'_> {
+    fn tryout(&self, iterations: u32, engines: &[&Engine]) -> Tryout<'_> {
+        let mut settings = RunSettings {
+            iterations_per_process: Some(iterations),
+            ..self.settings.clone()
+        };
+        fit_schedule(&mut settings, engines.iter().copied());
         Tryout {
-            settings: RunSettings {
-                iterations_per_process: Some(iterations),
-                ..self.settings.clone()
-            },
+            settings,
             scratch: self.scratch,
             interrupt: self.interrupt,
         }

@@ -1,30 +1,29 @@
 //! One round: a fresh worker for each engine, taking single iterations in turn or together.
 
-use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use etalon_model::protocol::{Reply, Request};
+use etalon_model::protocol::Request;
 use etalon_model::{
-    BenchmarkFailure, Event, FailureKind, Phase, Record, Round, RunSettings, Schedule, Skip,
-    Timing, Trial, Warning, WasmFeature,
+    BenchmarkFailure, FailureKind, Phase, Record, Round, Schedule, Skip, Timing, Trial, Warning,
+    WasmFeature,
 };
-use etalon_workspace::Result;
+use etalon_workspace::{Failure, Result};
 
 use crate::expected::Expected;
 use crate::metronome::Metronome;
+use crate::runner::{Runner, Turn, during};
 use crate::worker::{Bench, Halt, Worker};
-use crate::{Engine, features};
+use crate::{Engine, Pace, features};
 
 /// Iterations of one trial are not independent, so past this many a new round is worth more.
 const MOST_ITERATIONS: u32 = 9;
-/// A trial's iterations may take as long as its start did, or this long.
-const LEAST_ITERATION_TIME: Duration = Duration::from_millis(400);
+/// A trial's iterations may take half as long as its start did, or this long.
+const LEAST_ITERATION_TIME: Duration = Duration::from_millis(100);
 
-struct Runner<'a> {
-    engine: &'a Engine,
-    worker: Worker<'a>,
-    samples: Trial,
-}
+/// A slower worker that finished alone would have the caches to itself, and so seem less slow. It
+/// may do so for this share of the time, which spares equal engines a wasted iteration.
+const LONGEST_SOLO: f64 = 0.025;
+const SHORTEST_SOLO: Duration = Duration::from_millis(2);
 
 pub(crate) struct Heat<'a> {
     benchmark: &'a str,
@@ -35,8 +34,7 @@ pub(crate) struct Heat<'a> {
     warnings: Vec<Warning>,
     records: Vec<Record>,
     in_engine: Duration,
-    /// Its number among the benchmark's rounds, if it is part of a run.
-    round: Option<u32>,
+    pace: &'a mut Pace,
     /// The number of the iteration that the workers are taking, if they are in one.
     iteration: Option<u32>,
 }
@@ -47,7 +45,7 @@ impl<'a> Heat<'a> {
         bench: Bench<'a>,
         expected: &'a Expected,
         shuffle: &'a mut fastrand::Rng,
-        round: Option<u32>,
+        pace: &'a mut Pace,
     ) -> Self {
         Self {
             benchmark,
@@ -58,18 +56,13 @@ impl<'a> Heat<'a> {
             warnings: Vec::new(),
             records: Vec::new(),
             in_engine: Duration::ZERO,
-            round,
+            pace,
             iteration: None,
         }
     }
 
-    /// Gives the round and its failures and warnings. With no count of `iterations` yet, it
-    /// chooses one from the time that the first takes.
-    pub(crate) fn run(
-        mut self,
-        engines: &[&'a Engine],
-        iterations: &mut Option<u32>,
-    ) -> Result<Vec<Record>> {
+    /// Gives the round and its failures and warnings.
+    pub(crate) fn run(mut self, engines: &[&'a Engine]) -> Result<Vec<Record>> {
         let (began, mut order) = (
             Instant::now(),
             Vec::from_iter(engines.iter().copied().enumerate()),
@@ -80,14 +73,24 @@ impl<'a> Heat<'a> {
         }
         // Whoever starts first may get other memory, so that is shuffled too.
         self.shuffle.shuffle(&mut order);
-        let together = if self.bench.settings.schedule == Schedule::Sequential {
-            1
-        } else {
-            order.len()
-        };
+        let settings = self.bench.settings;
         let mut trials = Vec::new();
-        for group in order.chunks(together.max(1)) {
-            trials.extend(self.trials(group, iterations)?);
+        if settings.schedule == Schedule::Sequential {
+            for engine in &order {
+                trials.extend(self.trials(std::slice::from_ref(engine))?);
+            }
+        } else {
+            trials = self.trials(&order)?;
+        }
+        // An engine that always waits, as for a process of its own, was not timed truly.
+        let together = self.phases_together();
+        if self.pace.rounds == 0 && self.pace.note_waiting(&trials, &together) {
+            order.retain(|(_, engine)| {
+                trials
+                    .iter()
+                    .any(|trial| trial.engine == engine.identity.label)
+            });
+            trials = self.trials(&order)?;
         }
         trials.sort_by_key(|trial| {
             engines
@@ -96,42 +99,40 @@ impl<'a> Heat<'a> {
         });
         let [nanoseconds, in_engine] =
             [began.elapsed(), self.in_engine].map(|time| time.as_nanos() as u64);
-        let round = (!trials.is_empty()).then(|| {
-            Record::Round(Round {
-                benchmark: self.benchmark.into(),
-                trials,
-                timing: Some(Timing {
-                    nanoseconds,
-                    in_engine,
-                }),
-            })
+        let round = (!trials.is_empty()).then(|| Round {
+            benchmark: self.benchmark.into(),
+            trials,
+            together: self.phases_together(),
+            timing: Some(Timing {
+                nanoseconds,
+                in_engine,
+            }),
         });
+        if let Some(round) = &round {
+            self.pace.note(round, settings);
+        }
         Ok(round
+            .map(Record::Round)
             .into_iter()
             .chain(self.records)
             .chain(self.warnings.into_iter().map(Record::Warning))
             .collect())
     }
 
+    fn phases_together(&self) -> Vec<Phase> {
+        let settings = self.bench.settings;
+        let phases = settings.phases();
+        phases
+            .filter(|&phase| self.pace.is_together(phase, settings))
+            .collect()
+    }
+
     /// Of these engines, each with its slot, from start to end.
-    fn trials(
-        &mut self,
-        engines: &[(usize, &'a Engine)],
-        iterations: &mut Option<u32>,
-    ) -> Result<Vec<Trial>> {
+    fn trials(&mut self, engines: &[(usize, &'a Engine)]) -> Result<Vec<Trial>> {
         let (began, settings) = (Instant::now(), self.bench.settings);
         for &(slot, engine) in engines {
             let worker = Worker::spawn(self.bench, slot)?;
-            let samples = Trial {
-                engine: engine.identity.label.clone(),
-                process: Some(worker.id()),
-                samples: BTreeMap::new(),
-            };
-            self.runners.push(Runner {
-                engine,
-                worker,
-                samples,
-            });
+            self.runners.push(Runner::new(engine, worker));
         }
         self.in_turn(|runner, _| {
             runner
@@ -151,9 +152,9 @@ impl<'a> Heat<'a> {
         }
         let start = began.elapsed();
         self.iterate(compiles_each_time)?;
-        let count = *iterations.get_or_insert_with(|| {
-            // A start that is not measured is only a cost, so it is spread over more of them.
-            let fitting = (start * (1 + u32::from(self.bench.pins_late())))
+        let chosen = settings.iterations_per_process.or(self.pace.iterations);
+        let count = chosen.unwrap_or_else(|| {
+            let fitting = (start / 2)
                 .max(LEAST_ITERATION_TIME)
                 .div_duration_f64(began.elapsed() - start);
             if settings.uses_callgrind() {
@@ -162,6 +163,7 @@ impl<'a> Heat<'a> {
                 (fitting as u32).clamp(1, MOST_ITERATIONS)
             }
         });
+        self.pace.iterations = Some(count);
         for iteration in 2..=count {
             self.iteration = Some(iteration);
             for runner in &self.runners {
@@ -218,53 +220,92 @@ impl<'a> Heat<'a> {
         if last < Phase::Execution {
             return Ok(());
         }
-        self.in_turn(|runner, _| {
-            let checked = expected.check(&runner.worker.stdout, &runner.worker.stderr);
-            checked.map_err(|message| {
-                during("execution")(Halt::Trial(FailureKind::WrongOutput, message))
-            })
-        })
+        self.in_turn(|runner, _| runner.check_output(expected))
     }
 
     /// One iteration of one phase in each worker.
     fn take(&mut self, phase: Phase) -> Result<()> {
-        let (settings, request) = (self.bench.settings, Request::Measure(phase));
-        let send = |runner: &mut Runner, sharers| {
-            if !runner.has(phase) {
-                return Ok(());
-            }
-            runner
-                .worker
-                .send(&request, sharers)
-                .map_err(during(phase.name()))
-        };
-        // Instantiation is over before the kernel would switch between workers.
-        let is_together = match phase {
-            Phase::Instantiation => false,
-            _ => settings.schedule == Schedule::Duet || phase < settings.start_at,
-        };
-        if !is_together {
-            return self.in_turn(|runner, warnings| {
-                send(runner, 1).and_then(|()| runner.collect(phase, settings, warnings))
-            });
+        let settings = self.bench.settings;
+        let is_measured = phase >= settings.start_at;
+        let began = Instant::now();
+        let before = self.in_engine;
+        if is_measured && self.pace.is_together(phase, settings) {
+            self.take_together(phase)?;
+        } else if is_measured || phase == Phase::Instantiation {
+            self.in_turn(|runner, _| runner.begin(phase, 1).and_then(|()| runner.finish(phase)))?;
+        } else {
+            let sharers = self.runners.len();
+            self.in_turn(|runner, _| runner.begin(phase, sharers))?;
+            self.each(|runner, _| runner.finish(phase))?;
         }
-        let core = settings.cpus.iter().flatten().next();
-        let _metronome = core
-            .filter(|_| phase >= settings.start_at)
-            .map(|&cpu| Metronome::start(cpu));
-        let (began, before, sharers) = (Instant::now(), self.in_engine, self.runners.len());
-        self.in_turn(|runner, _| send(runner, sharers))?;
-        self.in_turn(|runner, warnings| runner.collect(phase, settings, warnings))?;
         self.in_engine = self.in_engine.min(before + began.elapsed());
+        self.each(|runner, warnings| runner.keep(phase, settings, warnings))
+    }
+
+    /// All share the core from start to end, so that whatever the host does meets them alike.
+    fn take_together(&mut self, phase: Phase) -> Result<()> {
+        let core = self.bench.settings.cpus.iter().flatten().next();
+        let processes = self.runners.iter().map(|runner| runner.worker.id());
+        let metronome =
+            Metronome::start(core.copied().unwrap_or(0), processes.collect()).map_err(|error| {
+                Failure::environment(format!(
+                    "cannot start a thread: {error}; raise the process limit"
+                ))
+            })?;
+        let expected = self.expected;
+        let sharers = self.runners.len();
+        let began = Instant::now();
+        self.in_turn(|runner, _| runner.begin(phase, sharers))?;
+        let mut fill_at = None::<Instant>;
+        while self
+            .runners
+            .iter()
+            .any(|runner| runner.turn != Turn::Resting)
+        {
+            let left = fill_at.and_then(|time| time.checked_duration_since(Instant::now()));
+            let busy = self
+                .runners
+                .iter()
+                .filter(|runner| runner.turn != Turn::Resting);
+            Worker::wait_for_any(
+                busy.map(|runner| &runner.worker),
+                left.unwrap_or(Duration::MAX),
+            );
+            self.each(|runner, _| runner.advance(phase, sharers))?;
+            let has = |turn| self.runners.iter().any(|runner| runner.turn == turn);
+            if has(Turn::Resting) && has(Turn::Measuring) {
+                let solo = began.elapsed().mul_f64(LONGEST_SOLO).max(SHORTEST_SOLO);
+                if Instant::now() >= *fill_at.get_or_insert(Instant::now() + solo) {
+                    self.each(|runner, _| runner.fill(phase, sharers, expected))?;
+                }
+            }
+        }
+        for waits in metronome.stop() {
+            let runner = self
+                .runners
+                .iter_mut()
+                .find(|runner| runner.worker.id() == waits.process);
+            if let Some(iteration) = runner.and_then(|runner| runner.measured.as_mut()) {
+                iteration.leave_out_others(waits.within(iteration.span));
+            }
+        }
         Ok(())
     }
 
-    /// Has each worker take one step, in a fresh order. One that fails leaves with its samples.
+    /// Has each worker take one step, in a fresh order.
     fn in_turn(
         &mut self,
         step: impl Fn(&mut Runner<'a>, &mut Vec<Warning>) -> Result<(), Halt>,
     ) -> Result<()> {
         self.shuffle.shuffle(&mut self.runners);
+        self.each(step)
+    }
+
+    /// One that fails leaves with its samples.
+    fn each(
+        &mut self,
+        step: impl Fn(&mut Runner<'a>, &mut Vec<Warning>) -> Result<(), Halt>,
+    ) -> Result<()> {
         for mut runner in std::mem::take(&mut self.runners) {
             let outcome = step(&mut runner, &mut self.warnings);
             self.in_engine += runner.worker.take_engine_time();
@@ -309,16 +350,10 @@ impl<'a> Heat<'a> {
 
     /// Adds the round and the iteration to the first line of a message.
     fn with_position(&self, message: &str) -> String {
-        let numbers = [("round", self.round), ("iteration", self.iteration)];
-        let known: Vec<_> = numbers
-            .into_iter()
-            .filter_map(|(name, number)| Some(format!("{name} {}", number?)))
-            .collect();
-        if known.is_empty() {
-            return message.to_owned();
-        }
+        let mut position = format!("round {}", self.pace.rounds + 1);
+        position.extend(self.iteration.map(|number| format!(", iteration {number}")));
         let (first, rest) = message.split_at(message.find('\n').unwrap_or(message.len()));
-        format!("{first} ({}){rest}", known.join(", "))
+        format!("{first} ({position}){rest}")
     }
 
     fn skip(&mut self, engine: &Engine, reason: String) {
@@ -327,63 +362,5 @@ impl<'a> Heat<'a> {
             engine: engine.identity.label.clone(),
             reason,
         }));
-    }
-}
-
-impl Runner<'_> {
-    fn has(&self, phase: Phase) -> bool {
-        phase == Phase::Execution || !self.engine.is_native()
-    }
-
-    fn collect(
-        &mut self,
-        phase: Phase,
-        settings: &RunSettings,
-        warnings: &mut Vec<Warning>,
-    ) -> Result<(), Halt> {
-        if !self.has(phase) {
-            return Ok(());
-        }
-        let reply = self.worker.receive().map_err(during(phase.name()))?;
-        let Reply::Measured(iteration) = reply else {
-            return Err(Halt::Trial(
-                FailureKind::Crash,
-                format!("{phase}: the worker answered out of turn"),
-            ));
-        };
-        if phase < settings.start_at {
-            return Ok(());
-        }
-        if iteration
-            .counts
-            .iter()
-            .all(|(event, _)| *event == Event::CODE_BYTES)
-        {
-            let message = format!(
-                "{phase}: Callgrind gave no count; check that Valgrind supports this machine"
-            );
-            return Err(Halt::Trial(FailureKind::Error, message));
-        }
-        let samples = self.samples.samples.entry(phase).or_default();
-        for (event, count) in iteration
-            .counts
-            .into_iter()
-            .filter(|(event, _)| settings.allows(event))
-        {
-            samples.entry(event).or_default().push(count);
-        }
-        for warning in iteration.warnings {
-            if !warnings.contains(&warning) {
-                warnings.push(warning);
-            }
-        }
-        Ok(())
-    }
-}
-
-fn during(step: &'static str) -> impl Fn(Halt) -> Halt {
-    move |halt| match halt {
-        Halt::Trial(kind, message) => Halt::Trial(kind, format!("{step}: {message}")),
-        other => other,
     }
 }

@@ -4,7 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use etalon_model::{Phase, Record, RiskPlan, RunHeader};
-use etalon_stats::{Estimate, Risk, median, pair_trials};
+use etalon_stats::{Estimate, Precision, Risk, Verdict, median, pair_trials};
+
+/// Engines that look the same are sampled this far, where there is time. A cost that shows in 15% of
+/// processes then goes unseen in under one run in twenty.
+const LEAST_ROUNDS_FOR_SAME: usize = 19;
 
 /// One round's counts of the deciding event, by engine and phase.
 type Times = BTreeMap<(usize, Phase), Vec<f64>>;
@@ -188,13 +192,14 @@ impl<'a> Schedule<'a> {
             };
             // Code size belongs to a single phase, and native code has only one.
             let is_absent = |engine| rounds.iter().all(|round| time(round, engine).is_none());
+            let threshold = header.settings.threshold_percent;
+            let is_hasty = is_comparison
+                && rounds.len() < LEAST_ROUNDS_FOR_SAME
+                && matches!(event.precision(), Precision::Steps(_))
+                && Verdict::of(estimate, threshold) == Verdict::Same;
             is_absent(engine)
                 || (is_comparison && is_absent(0))
-                || estimate.is_settled(
-                    header.settings.threshold_percent,
-                    event.precision(),
-                    rounds.len(),
-                )
+                || (!is_hasty && estimate.is_settled(threshold, event.precision(), rounds.len()))
         };
         let mut phases = header
             .settings

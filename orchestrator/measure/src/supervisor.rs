@@ -16,7 +16,7 @@ use crate::host::Watch;
 use crate::round::Heat;
 use crate::schedule::Schedule;
 use crate::worker::{Bench, Halt, Worker};
-use crate::{Benchmark, Engine, Machine};
+use crate::{Benchmark, Engine, Machine, Pace};
 
 pub struct Supervisor<'a> {
     pub benchmarks: &'a [Benchmark],
@@ -119,8 +119,7 @@ impl Supervisor<'_> {
         on_headway: &dyn Fn(Headway),
     ) -> Result<()> {
         let (mut schedule, mut said) = (Schedule::new(header), Said::default());
-        let mut iterations = vec![self.settings.iterations_per_process; self.benchmarks.len()];
-        let mut rounds = vec![0; self.benchmarks.len()];
+        let mut paces = vec![Pace::default(); self.benchmarks.len()];
         let mut seed = header.seed;
         for record in earlier {
             let record = record?;
@@ -133,15 +132,8 @@ impl Supervisor<'_> {
                     .benchmarks
                     .iter()
                     .position(|known| known.name == round.benchmark)
-                && let Some(trial) = round.trials.first()
             {
-                let counts = trial
-                    .samples
-                    .get(&self.settings.stop_after)
-                    .into_iter()
-                    .flat_map(|events| events.values());
-                iterations[index] = counts.map(|counts| counts.len() as u32).max();
-                rounds[index] += 1;
+                paces[index].note(round, self.settings);
             }
         }
         let mut staged: Vec<(Rc<GuestFolders>, Expected)> = Vec::new();
@@ -181,9 +173,9 @@ impl Supervisor<'_> {
                 self.bench().with(benchmark, folders),
                 expected,
                 &mut shuffle,
-                Some(rounds[index] + 1),
+                &mut paces[index],
             );
-            let mut records = heat.run(&engines, &mut iterations[index])?;
+            let mut records = heat.run(&engines)?;
             records.extend(watch.look(Instant::now()).into_iter().map(Record::Warning));
             self.keep_logs(name, &engines)?;
             for record in records {
@@ -192,7 +184,6 @@ impl Supervisor<'_> {
                     keep(&record)?;
                 }
             }
-            rounds[index] += 1;
             schedule.charge(index, began.elapsed());
         }
         Ok(())

@@ -11,7 +11,7 @@ use crate::folder::GuestFolders;
 use crate::probe::Probing;
 use crate::round::Heat;
 use crate::worker::{Bench, Worker};
-use crate::{Benchmark, Engine};
+use crate::{Benchmark, Engine, Pace};
 
 pub struct Tryout<'a> {
     pub settings: RunSettings,
@@ -31,13 +31,24 @@ pub struct Outcome {
 
 impl Tryout<'_> {
     pub fn round(&self, benchmark: &Benchmark, engines: &[&Engine]) -> Result<Outcome> {
-        self.probed(benchmark, engines, None)
+        self.next_round(benchmark, engines, &mut Pace::default())
+    }
+
+    /// One of several rounds, which goes by what the earlier ones have shown.
+    pub fn next_round(
+        &self,
+        benchmark: &Benchmark,
+        engines: &[&Engine],
+        pace: &mut Pace,
+    ) -> Result<Outcome> {
+        self.probed(benchmark, engines, pace, None)
     }
 
     pub(crate) fn probed<'a>(
         &'a self,
         benchmark: &Benchmark,
         engines: &[&Engine],
+        pace: &mut Pace,
         probing: Option<&'a Probing<'a>>,
     ) -> Result<Outcome> {
         let folders = GuestFolders::new(benchmark, self.scratch.join("files"))?;
@@ -54,10 +65,10 @@ impl Tryout<'_> {
             bench,
             &expected,
             &mut shuffle,
-            None,
+            pace,
         );
         let mut outcome = Outcome::default();
-        for record in heat.run(engines, &mut { self.settings.iterations_per_process })? {
+        for record in heat.run(engines)? {
             match record {
                 Record::Round(round) => outcome.trials = round.trials,
                 Record::Failure(failure) => outcome.failures.push(failure),

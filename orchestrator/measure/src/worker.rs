@@ -13,6 +13,7 @@ use etalon_model::protocol::{Answer, Assignment, Reply, Request};
 use etalon_model::{Digest, Event, FailureKind, Phase, RunSettings, Workload};
 use etalon_workspace::process::log_tail;
 use etalon_workspace::{Failure, Interrupt, IoContext, disk, process_tree};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{
     Pid, Signal, WaitId, WaitIdOptions, WaitIdStatus, kill_process_group, waitid,
 };
@@ -23,6 +24,8 @@ use crate::{Benchmark, Engine, launch};
 
 const SMALL_WORKLOAD: &str = "WASM_BENCH_USE_SMALL_WORKLOAD";
 const MAX_OUTPUT_BYTES: u64 = 256 << 20;
+/// The C library would map a much larger block by itself, and leave the heap where it was.
+const MOST_HEAP_PADDING: usize = 64 << 10;
 /// Seldom enough not to disturb a worker. A signal ends the wait sooner.
 const POLL: Duration = Duration::from_millis(100);
 /// `--timeout` is meant for phases, so loading and unloading get at least this long.
@@ -68,8 +71,10 @@ pub(crate) struct Worker<'a> {
     pub(crate) stderr: PathBuf,
     /// What the engine itself prints, on either stream.
     log: PathBuf,
-    /// When the open request was sent, and how long it may take.
+    /// When the open request was sent, and how long it may take with the core to itself.
     asked: (Instant, Duration),
+    /// How many workers are busy at once meanwhile.
+    sharers: u32,
     /// The time in the engine that nobody has asked about yet.
     in_engine: Duration,
     probe: Option<Probe<'a>>,
@@ -144,6 +149,7 @@ impl<'a> Worker<'a> {
             stderr,
             log,
             asked: (Instant::now(), Duration::ZERO),
+            sharers: 1,
             in_engine: Duration::ZERO,
             probe: None,
         })
@@ -208,6 +214,12 @@ impl<'a> Worker<'a> {
                 .settings
                 .uses_callgrind()
                 .then(|| launch::dumps(&self.log).into()),
+            // Callgrind's counts are to repeat.
+            heap_padding: if self.bench.settings.uses_callgrind() {
+                0
+            } else {
+                fastrand::usize(..MOST_HEAP_PADDING)
+            },
             is_profiled: self.bench.probing.is_some(),
         };
         self.probe = (self.bench.probing)
@@ -234,12 +246,11 @@ impl<'a> Worker<'a> {
             return Err(self.death());
         }
         let settings = self.bench.settings;
-        let slowdown = sharers as f64
-            * if settings.uses_callgrind() {
-                CALLGRIND_SLOWDOWN
-            } else {
-                1.0
-            };
+        let slowdown = if settings.uses_callgrind() {
+            CALLGRIND_SLOWDOWN
+        } else {
+            1.0
+        };
         let limit = Duration::try_from_secs_f64(settings.timeout_seconds * slowdown)
             .unwrap_or(Duration::MAX);
         let limit = match request {
@@ -247,25 +258,53 @@ impl<'a> Worker<'a> {
             _ => limit.max(LEAST_PATIENCE),
         };
         self.asked = (Instant::now(), limit);
+        self.sharers = sharers as u32;
         Ok(())
     }
 
+    /// Waits until one of these has a reply, or for about as long as it is given.
+    pub(crate) fn wait_for_any<'w>(workers: impl Iterator<Item = &'w Self>, patience: Duration)
+    where
+        'a: 'w,
+    {
+        let watch = |worker: &'w Self| PollFd::new(worker.channel.get_ref(), PollFlags::IN);
+        let mut sockets: Vec<_> = workers.map(watch).collect();
+        // A signal ends it early, and the caller then looks again.
+        let _ = poll(&mut sockets, patience.min(POLL).try_into().ok().as_ref());
+    }
+
+    /// The reply to the open request, if it has come.
+    pub(crate) fn try_receive(&mut self) -> Result<Option<Reply>, Halt> {
+        let mut socket = [PollFd::new(self.channel.get_ref(), PollFlags::IN)];
+        if poll(&mut socket, Some(&Timespec::default())) == Ok(1) {
+            return self.receive().map(Some);
+        }
+        self.bench.interrupt.check()?;
+        self.check_output_size()?;
+        self.check_time().map(|()| None)
+    }
+
+    fn check_time(&self) -> Result<(), Halt> {
+        let (asked, limit) = self.asked;
+        if asked.elapsed() <= limit.saturating_mul(self.sharers) {
+            return Ok(());
+        }
+        let message = format!(
+            "it did not end within {} s; raise --timeout if it is only slow",
+            limit.as_secs_f64()
+        );
+        Err(Halt::Trial(FailureKind::Timeout, message))
+    }
+
     pub(crate) fn receive(&mut self) -> Result<Reply, Halt> {
-        let ((asked, limit), mut line) = (self.asked, Vec::new());
+        let mut line = Vec::new();
         loop {
             self.bench.interrupt.check()?;
             let read = self.channel.read_until(b'\n', &mut line);
             self.check_output_size()?;
             match read {
-                Err(error) if error.kind() == ErrorKind::WouldBlock => {}
+                Err(error) if error.kind() == ErrorKind::WouldBlock => self.check_time()?,
                 _ => break,
-            }
-            if asked.elapsed() > limit {
-                let message = format!(
-                    "it did not end within {} s; raise --timeout if it is only slow",
-                    limit.as_secs_f64()
-                );
-                return Err(Halt::Trial(FailureKind::Timeout, message));
             }
         }
         match serde_json::from_slice::<Answer>(&line) {

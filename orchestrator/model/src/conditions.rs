@@ -38,7 +38,7 @@ impl RunHeader {
 }
 
 impl Conditions {
-    /// Those of a run with no options. Stored results that name none are taken to have had these.
+    /// Those of one engine in a run with no options. Stored results that name none are taken to have had these.
     pub const USUAL: Self = Self {
         method: 1,
         workload: Workload::Default,
@@ -80,11 +80,6 @@ impl Conditions {
             Workload::Default => "default-workload",
             Workload::Small => "small-workload",
         };
-        let schedule = match self.schedule {
-            Schedule::LockStep => "lock-step",
-            Schedule::Duet => "duet",
-            Schedule::Sequential => "sequential",
-        };
         let pinning = match self.cpus {
             None => "unpinned".into(),
             Some(1) => "pinned".into(),
@@ -102,7 +97,7 @@ impl Conditions {
         [
             ("methods of measuring", format!("method-{}", self.method)),
             ("workloads", workload.into()),
-            ("schedules", schedule.into()),
+            ("schedules", self.schedule.name().into()),
             ("pinning", pinning),
             ("last phases", format!("stop-after-{}", self.last_phase)),
             ("compiling", compiling.into()),

@@ -133,14 +133,18 @@ impl RunSettings {
 
     /// Whether a run with these settings can record the event, on a host that counts it.
     pub fn allows(&self, event: &Event) -> bool {
-        // In a duet, a worker's wall time and switches are mostly the others' doing.
-        let shared = [Event::NANOSECONDS, Event::CYCLES, Event::CONTEXT_SWITCHES];
         if *event == Event::CODE_BYTES {
-            self.start_at == Phase::Compilation
-        } else if self.uses_callgrind() {
-            *event == Event::CALLGRIND_INSTRUCTIONS
-        } else {
-            self.schedule != Schedule::Duet || !shared.contains(event)
+            return self.start_at == Phase::Compilation;
+        }
+        if self.uses_callgrind() {
+            return *event == Event::CALLGRIND_INSTRUCTIONS;
+        }
+        // Where workers share a core, these are mostly the others' doing.
+        let is_shared = [Event::CYCLES, Event::CONTEXT_SWITCHES].contains(event);
+        match self.schedule {
+            Schedule::Interleaved => !is_shared,
+            Schedule::Duet => !is_shared && *event != Event::NANOSECONDS,
+            Schedule::LockStep | Schedule::Sequential => true,
         }
     }
 
@@ -157,10 +161,24 @@ pub enum Schedule {
     /// They take single iterations in turn.
     #[default]
     LockStep,
+    /// They take each long iteration at once on one core, and an iteration's time is the time for
+    /// which it held the core or waited. Where that cannot serve, they take it in turn.
+    Interleaved,
     /// They take each iteration at once on one core, so only CPU time means anything.
     Duet,
     /// Each runs from start to end alone.
     Sequential,
+}
+
+impl Schedule {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::LockStep => "lock-step",
+            Self::Interleaved => "interleaved",
+            Self::Duet => "duet",
+            Self::Sequential => "sequential",
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

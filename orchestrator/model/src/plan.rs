@@ -6,6 +6,8 @@ use crate::Event;
 
 /// The deciding event gets most of a run's risk, and so the tightest intervals.
 const DECIDING_SHARE: f64 = 0.8;
+/// Of an event's risk. There are few geomeans, and they are the figures that people quote.
+const GEOMEAN_SHARE: f64 = 0.2;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct RiskPlan {
@@ -21,6 +23,15 @@ pub struct RiskPlan {
 impl RiskPlan {
     /// For a row of this event, when `pairings` of a benchmark with a candidate are judged together.
     pub fn risk(&self, event: &Event, pairings: usize) -> Risk {
+        self.part(event, 1.0 - GEOMEAN_SHARE, pairings)
+    }
+
+    /// For one candidate's geomean of this event.
+    pub fn geomean_risk(&self, event: &Event, candidates: usize) -> Risk {
+        self.part(event, GEOMEAN_SHARE, candidates)
+    }
+
+    fn part(&self, event: &Event, part: f64, pairings: usize) -> Risk {
         let (share, events) = match (*event == self.deciding, self.events.saturating_sub(1)) {
             (true, 0) => (1.0, 1),
             (true, _) => (DECIDING_SHARE, 1),
@@ -28,7 +39,7 @@ impl RiskPlan {
         };
         let rows = pairings.max(1) * self.phases * events;
         Risk::per_row(
-            share * self.total / RUN_RISK,
+            part * share * self.total / RUN_RISK,
             rows,
             self.stopping,
             self.resumptions,

@@ -40,6 +40,9 @@ pub struct Assignment {
     pub counts_cycles: bool,
     /// Where Callgrind writes its dumps, if it runs this worker.
     pub callgrind: Option<OsString>,
+    /// How many bytes to allocate before the engine does. Otherwise an accident, such as the length
+    /// of its path, would give an engine the same heap layout in every round.
+    pub heap_padding: usize,
     /// Whether the supervisor is sampling it, or will read its dumps.
     pub is_profiled: bool,
 }
@@ -68,4 +71,20 @@ pub struct Iteration {
     /// When the phase began and ended, in nanoseconds of the monotonic clock.
     pub span: [u64; 2],
     pub warnings: Vec<Warning>,
+}
+
+impl Iteration {
+    /// Replaces the wall time, of which other workers had a part, with its own CPU time and waiting.
+    pub fn leave_out_others(&mut self, waited_nanoseconds: u64) {
+        let busy = self
+            .counts
+            .iter()
+            .find(|(event, _)| *event == Event::CPU_NANOSECONDS);
+        let own = busy.map(|(_, count)| count + waited_nanoseconds);
+        for (event, count) in &mut self.counts {
+            if *event == Event::NANOSECONDS {
+                *count = own.unwrap_or(*count);
+            }
+        }
+    }
 }

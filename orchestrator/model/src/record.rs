@@ -39,6 +39,9 @@ pub struct Round {
     pub benchmark: String,
     /// An engine that has failed on this benchmark has none.
     pub trials: Vec<Trial>,
+    /// The phases that the workers took at once.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub together: Vec<Phase>,
     #[serde(default)]
     pub timing: Option<Timing>,
 }

@@ -17,6 +17,8 @@ use crate::observations::{Cell, Key, Observations, Series};
 
 /// Of each profile. `etalon profile` shows more.
 const TOP_FUNCTIONS: usize = 5;
+/// Two builds of one engine may differ by less than this through their layout alone.
+const LEAST_TIMED_CHANGE: f64 = 0.005;
 
 /// What a report leaves to its reader.
 #[derive(Default)]
@@ -259,14 +261,18 @@ impl Report {
         }
         for (key, parts) in estimates {
             let ratios: Vec<_> = parts.iter().map(|part| part.1).collect();
-            let judgement = Judgement::of(Estimate::geomean(&ratios), self.threshold_percent);
+            let rows = parts.iter().map(|part| part.0);
+            let estimate = all
+                .paired_geomean(rows, columns, key)
+                .unwrap_or_else(|| Estimate::geomean(&ratios));
+            let judgement = Judgement::of(estimate, self.threshold_percent);
             self.geomeans.push(Geomean {
                 phase: key.0,
                 event: key.1.clone(),
                 baseline: baseline.label.clone(),
                 candidate: candidate.label.clone(),
                 judgement,
-                tolerated: judgement.is_tolerated() && !inexact.contains(key),
+                tolerated: is_tolerated(judgement, !inexact.contains(key)),
                 benchmarks: parts.len(),
                 left_out: all.names_but(concerned.iter().copied(), parts.iter().map(|part| part.0)),
             });
@@ -327,7 +333,7 @@ impl Report {
             phase: key.0,
             event: key.1.clone(),
             judgement,
-            tolerated: judgement.is_tolerated() && all.is_exact(cells, key),
+            tolerated: is_tolerated(judgement, all.is_exact(cells, key)),
             baseline_median: medians[0],
             candidate_median: medians[1],
             baseline_mean: means[0],
@@ -342,6 +348,7 @@ impl Report {
             baseline,
             candidate,
             observations,
+            schedule: all.runs[cells[0].run].schedule(row, key.0),
             more_rounds,
             warnings,
         };
@@ -360,6 +367,26 @@ impl Observations {
     fn risk(&self, cell: &Cell, key: &Key) -> Risk {
         let pairings = self.benchmarks.len() * (self.engines.len() - 1).max(1);
         self.runs[cell.run].plan.risk(&key.1, pairings)
+    }
+
+    /// It is `None` unless each of these benchmarks was measured in shared rounds.
+    fn paired_geomean(
+        &self,
+        rows: impl Iterator<Item = usize>,
+        columns: [usize; 2],
+        key: &Key,
+    ) -> Option<Estimate> {
+        let cells: Vec<_> = rows
+            .map(|row| columns.map(|column| &self.cells[&(row, column)]))
+            .collect();
+        let pairs = |&cells: &[&Cell; 2]| {
+            self.are_paired(cells)
+                .then(|| shared_rounds(cells.map(|cell| &cell.series[key])))
+        };
+        let rounds = cells.iter().map(pairs).collect::<Option<Vec<_>>>()?;
+        let run = &self.runs[cells.first()?[0].run];
+        let risk = run.plan.geomean_risk(&key.1, self.engines.len() - 1);
+        Estimate::paired_geomean(&rounds, run.precision(&key.1), risk)
     }
 
     fn precision(&self, cell: &Cell, (_, event): &Key) -> Precision {
@@ -388,6 +415,13 @@ impl Observations {
         let absent = rows.filter(|row| taken.next_if_eq(row).is_none());
         absent.map(|row| self.benchmarks[row].clone()).collect()
     }
+}
+
+fn is_tolerated(judgement: Judgement, is_exact: bool) -> bool {
+    let is_large = judgement
+        .ratio
+        .is_some_and(|ratio| (ratio - 1.0).abs() >= LEAST_TIMED_CHANGE);
+    judgement.is_tolerated() && (is_exact || is_large)
 }
 
 fn find_engine(all: &Observations, wanted: &str) -> Result<usize> {

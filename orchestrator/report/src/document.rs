@@ -1,7 +1,7 @@
 //! What a report says. Its JSON is a promise to scripts.
 
 use etalon_model::{
-    BenchmarkFailure, Digest, EngineIdentity, Event, Lineage, Phase, Skip, Warning,
+    BenchmarkFailure, Digest, EngineIdentity, Event, Lineage, Phase, Schedule, Skip, Warning,
 };
 use etalon_stats::{Judgement, Threshold, Verdict};
 use serde::Serialize;
@@ -137,13 +137,14 @@ pub struct Comparison {
     pub candidate: String,
     #[serde(flatten)]
     pub judgement: Judgement,
-    /// Whether an exact count has changed, though by too little for any verdict but `same`.
+    /// Whether it has surely changed, though by too little for any verdict but `same`.
     pub(crate) tolerated: bool,
     pub baseline_median: f64,
     pub candidate_median: f64,
     pub(crate) baseline_mean: f64,
     pub(crate) candidate_mean: f64,
     pub observations: usize,
+    pub(crate) schedule: Option<Schedule>,
     /// About how much more would turn `unsure` into a verdict.
     pub(crate) more_rounds: Option<usize>,
     pub(crate) more_seconds: Option<f64>,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use etalon_model::{
     BenchmarkFailure, BenchmarkIdentity, Event, Finding, Host, Phase, Profile, RiskPlan, RunHeader,
-    Skip, Warning,
+    Schedule, Skip, Warning,
 };
 use etalon_stats::{Precision, median};
 use etalon_workspace::Result;
@@ -73,6 +73,8 @@ pub(crate) struct Run {
     pub(crate) nodes: BTreeMap<usize, Host>,
     /// By benchmark: seconds, and the rounds that took them.
     pub(crate) spent: HashMap<usize, (f64, u32)>,
+    /// By benchmark: the phases that the workers took at once in its latest round.
+    pub(crate) together: HashMap<usize, Vec<Phase>>,
     pub(crate) engines: Vec<usize>,
     /// The events that Sightglass counted with Callgrind, under names that do not say so.
     pub(crate) exact_events: Vec<Event>,
@@ -87,6 +89,7 @@ impl Run {
             identities: HashMap::new(),
             nodes: BTreeMap::new(),
             spent: HashMap::new(),
+            together: HashMap::new(),
             engines: Vec::new(),
             exact_events: Vec::new(),
         }
@@ -102,6 +105,18 @@ impl Run {
         } else {
             event.precision()
         }
+    }
+
+    /// How a phase of a benchmark was measured, unless the file does not say.
+    pub(crate) fn schedule(&self, row: usize, phase: Phase) -> Option<Schedule> {
+        let is_together = self
+            .together
+            .get(&row)
+            .is_some_and(|own| own.contains(&phase));
+        Some(match self.header.as_ref()?.settings.schedule {
+            Schedule::Interleaved if !is_together => Schedule::LockStep,
+            schedule => schedule,
+        })
     }
 
     fn mismatch(&self, other: &Self) -> Option<String> {
@@ -231,6 +246,14 @@ impl Observations {
         apart
             .and_then(|(own, _)| own.engines.iter().copied().find(is_twin))
             .unwrap_or(baseline)
+    }
+
+    /// Whether every run chose each row's schedule by itself.
+    pub(crate) fn is_interleaved(&self) -> bool {
+        let schedule = |run: &Run| run.header.as_ref().map(|own| own.settings.schedule);
+        self.runs
+            .iter()
+            .all(|run| schedule(run) == Some(Schedule::Interleaved))
     }
 
     /// Whether both were measured in the same rounds.

@@ -1,5 +1,5 @@
 use crate::student::Mean;
-use crate::{Risk, Summary, median};
+use crate::{Risk, Summary};
 
 /// The largest ratio between two modes of one engine that few rounds are guarded against.
 pub(crate) const WIDEST_MODES: f64 = 1.25;
@@ -55,19 +55,10 @@ pub struct Estimate {
     pub interval: Option<Interval>,
 }
 
-/// A round's `(baseline, candidate)` observation, from both trials' iterations.
-///
-/// Iterations that were taken in turn met nearly the same host, so their ratios vary far less than
-/// they do. The median of those ratios places the candidate against the baseline's own median.
+/// A round's `(baseline, candidate)` observation: the mean of each trial's iterations, since a
+/// user pays for the slow ones too.
 pub fn pair_trials(baseline: &[f64], candidate: &[f64]) -> Option<(f64, f64)> {
-    let [level, other] = [baseline, candidate].map(|own| median(own.iter().copied()));
-    let logs = baseline.iter().zip(candidate).map(|(b, c)| (c / b).ln());
-    let is_paired =
-        baseline.len() == candidate.len() && baseline.len() > 2 && logs.clone().all(f64::is_finite);
-    match is_paired {
-        true => Some((level?, level? * median(logs)?.exp())),
-        false => level.zip(other),
-    }
+    (!baseline.is_empty() && !candidate.is_empty()).then(|| (mean(baseline), mean(candidate)))
 }
 
 impl Estimate {
@@ -80,7 +71,8 @@ impl Estimate {
         }),
     };
 
-    /// From `(baseline, candidate)` observations that were taken in the same rounds.
+    /// The ratio of the mean costs, from `(baseline, candidate)` observations that were taken in the
+    /// same rounds.
     pub fn paired(pairs: &[(f64, f64)], precision: Precision, risk: Risk) -> Self {
         let (baseline, candidate): (Vec<f64>, Vec<f64>) = pairs.iter().copied().unzip();
         if let Some(offset) = precision.offset(&baseline, &candidate) {
@@ -91,9 +83,7 @@ impl Estimate {
             return Self::paired(&raised, precision, risk).without_offset(&baseline, &candidate);
         }
         Self::without_noise(&baseline, &candidate, precision).unwrap_or_else(|| {
-            let logs: Vec<f64> = pairs.iter().map(|(b, c)| (c / b).ln()).collect();
-            let floor = precision.log_variance(&baseline) + precision.log_variance(&candidate);
-            Self::around(Mean::trimmed(&logs, floor), risk.at(pairs.len()))
+            Self::around(log_ratio(pairs, precision), risk.at(pairs.len()))
                 .doubting(precision.has_modes() && risk.may_miss_modes(pairs.len()))
         })
     }
@@ -131,6 +121,59 @@ impl Estimate {
             let mut mean = log_mean(values, precision);
             mean.value = 0.0;
             Self::around(mean, risk.at(values.len()))
+        })
+    }
+
+    /// The geometric mean of several benchmarks' ratios, each from the pairs of its own rounds. Its
+    /// interval comes from their variances, and so is narrower than theirs.
+    ///
+    /// It is `None` for counts that are exact or hold a zero, and for a benchmark of one round.
+    pub fn paired_geomean(
+        rows: &[Vec<(f64, f64)>],
+        precision: Precision,
+        risk: Risk,
+    ) -> Option<Self> {
+        let is_usable = |pairs: &Vec<(f64, f64)>| {
+            pairs.len() > 1 && pairs.iter().all(|&(b, c)| b > 0.0 && c > 0.0)
+        };
+        if rows.len() < 2 || !precision.has_modes() || !rows.iter().all(is_usable) {
+            return None;
+        }
+        let means: Vec<_> = rows
+            .iter()
+            .map(|pairs| log_ratio(pairs, precision))
+            .collect();
+        let estimate = Self::around(Mean::average(&means), risk.at_ending());
+        let (ratio, Interval { low, high }) = estimate.ratio.zip(estimate.interval)?;
+        // A benchmark of few rounds may have had its engines in opposite modes throughout. A change
+        // is not claimed if it rests on such benchmarks.
+        let doubtful = |sign: f64| {
+            let (mut likely, mut largest) = (0.0, 0.0_f64);
+            for (pairs, mean) in rows.iter().zip(&means) {
+                let size = (sign * mean.value).clamp(0.0, WIDEST_MODES.ln());
+                if risk.may_miss_modes(2 * pairs.len()) {
+                    likely += size;
+                } else if risk.may_miss_modes(pairs.len()) {
+                    largest = largest.max(size);
+                }
+            }
+            ((likely + largest) / rows.len() as f64).exp()
+        };
+        let interval = Interval {
+            low: if low < doubtful(1.0) {
+                low.min(1.0)
+            } else {
+                low
+            },
+            high: if high * doubtful(-1.0) > 1.0 {
+                high.max(1.0)
+            } else {
+                high
+            },
+        };
+        Some(Self {
+            ratio: Some(ratio),
+            interval: Some(interval),
         })
     }
 
@@ -259,8 +302,13 @@ fn mean(values: &[f64]) -> f64 {
 }
 
 fn log_mean(values: &[f64], precision: Precision) -> Mean {
-    let logs: Vec<f64> = values.iter().map(|value| value.ln()).collect();
-    Mean::of(&logs, precision.log_variance(values))
+    Mean::log_of(values, precision.log_variance(values))
+}
+
+fn log_ratio(pairs: &[(f64, f64)], precision: Precision) -> Mean {
+    let (baseline, candidate): (Vec<f64>, Vec<f64>) = pairs.iter().copied().unzip();
+    let floor = precision.log_variance(&baseline) + precision.log_variance(&candidate);
+    Mean::log_ratio(pairs, floor)
 }
 
 fn from_log(log: f64) -> Option<f64> {

@@ -26,6 +26,44 @@ impl Mean {
         }
     }
 
+    /// The logarithm of the mean, with the variance that the delta method gives it.
+    pub(crate) fn log_of(values: &[f64], least_variance: f64) -> Self {
+        let mean = Self::of(values, 0.0).value;
+        let relative: Vec<_> = values.iter().map(|value| value / mean).collect();
+        Self {
+            value: mean.ln(),
+            ..Self::of(&relative, least_variance)
+        }
+    }
+
+    /// The logarithm of the ratio of two means, from `(denominator, numerator)` pairs. Its variance
+    /// is that of the ratio estimator (Cochran, Sampling Techniques, section 6.3).
+    pub(crate) fn log_ratio(pairs: &[(f64, f64)], least_variance: f64) -> Self {
+        let count = pairs.len() as f64;
+        let below = pairs.iter().map(|pair| pair.0).sum::<f64>() / count;
+        let above = pairs.iter().map(|pair| pair.1).sum::<f64>() / count;
+        let residuals: Vec<_> = pairs.iter().map(|(b, a)| a / above - b / below).collect();
+        Self {
+            value: (above / below).ln(),
+            ..Self::of(&residuals, least_variance)
+        }
+    }
+
+    /// The mean of independent means, with Welch and Satterthwaite's degrees of freedom.
+    pub(crate) fn average(parts: &[Self]) -> Self {
+        let count = parts.len() as f64;
+        let variance: f64 = parts.iter().map(|part| part.variance).sum();
+        let doubt: f64 = parts
+            .iter()
+            .map(|part| part.variance.powi(2) / part.freedom)
+            .sum();
+        Self {
+            value: parts.iter().map(|part| part.value).sum::<f64>() / count,
+            variance: variance / (count * count),
+            freedom: (variance * variance / doubt).floor(),
+        }
+    }
+
     /// The mean of all but the highest and lowest fifth, with the variance that Tukey and McLaughlin
     /// (1963) give it. A round in which the host changed speed weighs no more than an ordinary one.
     pub(crate) fn trimmed(values: &[f64], least_variance: f64) -> Self {

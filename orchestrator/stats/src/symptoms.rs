@@ -60,7 +60,7 @@ impl Examiner {
         } else if rejects(dependence(logs)) {
             Some(Symptom::Dependence)
         } else {
-            // An interval for ratios sets their extremes aside.
+            // A disturbance hits either engine, and tails on both sides only widen an interval.
             let used = if levels.len() > 1 {
                 middle(logs)
             } else {

@@ -59,6 +59,9 @@ pub(crate) fn load(assignment: Assignment) -> Result<(Subject, Reply), TrialErro
         Some((path, digest)) => read_module(path.as_ref(), *digest)?,
         None => Vec::new(),
     };
+    std::mem::forget(std::hint::black_box(Vec::<u8>::with_capacity(
+        assignment.heap_padding,
+    )));
     let mut warnings = Vec::new();
     let meters = Meters::open(&assignment, &mut warnings);
     let mut events = meters.events();

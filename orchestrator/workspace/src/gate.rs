@@ -9,8 +9,8 @@ use serde::Deserialize;
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct GateSettings {
-    /// For whatever no rule matches.
-    pub tolerance: Threshold,
+    /// For whatever no rule matches, if it is set.
+    pub tolerance: Option<Threshold>,
     /// How many commits back to look for a baseline.
     pub depth: NonZeroUsize,
     tolerances: Vec<Rule>,
@@ -27,7 +27,7 @@ struct Rule {
 impl Default for GateSettings {
     fn default() -> Self {
         Self {
-            tolerance: Threshold::try_from(5.0).unwrap_or_default(),
+            tolerance: None,
             depth: const { NonZeroUsize::new(1000).unwrap() },
             tolerances: Vec::new(),
         }
@@ -35,6 +35,13 @@ impl Default for GateSettings {
 }
 
 impl GateSettings {
+    /// Notes are from different days, so unless it is set this is wider than a run's threshold.
+    pub fn usual_tolerance(&self) -> Threshold {
+        self.tolerance
+            .or(Threshold::try_from(5.0).ok())
+            .unwrap_or_default()
+    }
+
     /// The last rule that matches wins.
     pub fn tolerance_of(&self, benchmark: &str, metric: &str) -> Threshold {
         let admits = |pattern: &Option<Pattern>, name| {
@@ -43,7 +50,7 @@ impl GateSettings {
         let mut rules = self.tolerances.iter();
         rules
             .rfind(|rule| admits(&rule.benchmark, benchmark) && admits(&rule.metric, metric))
-            .map_or(self.tolerance, |rule| rule.percent)
+            .map_or(self.usual_tolerance(), |rule| rule.percent)
     }
 }
 

@@ -28,7 +28,8 @@ pub(crate) fn repository() -> PathBuf {
 }
 
 pub(crate) fn etalon(words: &str) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_etalon"));
+    let binary = env::var_os("ETALON").unwrap_or(env!("CARGO_BIN_EXE_etalon").into());
+    let mut command = Command::new(binary);
     command
         .args(words.split_whitespace())
         .current_dir(repository());

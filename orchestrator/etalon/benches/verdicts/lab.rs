@@ -1,4 +1,4 @@
-//! Runs on the real Wasmtime, a copy of it, and a copy that is made slower.
+//! Runs on the real Wasmtime, a copy of it, and copies that are made slower.
 
 use std::path::PathBuf;
 use std::{env, fs};
@@ -11,6 +11,8 @@ use crate::support::{Usage, etalon, shell};
 /// Sightglass's defaults.
 pub(crate) const BASELINE: &str =
     "--schedule sequential --processes 10 --iterations-per-process 10 --recompile --no-pin";
+/// Its path is longer than the original's.
+pub(crate) const COPY: &str = "a-copy-of-the-real-library-under-a-much-longer-name.so";
 pub(crate) const PHASES: [&str; 2] = ["compilation", "execution"];
 
 pub(crate) struct Lab {
@@ -42,9 +44,7 @@ impl Lab {
         let library = format!("{}/libengine.so", engine["folder"].as_str().unwrap());
         shell(
             folder.path(),
-            &format!(
-                r#"cp '{library}' real.so; cp real.so copy.so; cc -O2 -shared -fPIC -DREAL="\"$PWD/copy.so\"" slower.c -o slower.so"#
-            ),
+            &format!("cp '{library}' real.so; cp real.so {COPY}"),
         );
         let listed = Usage::of(&mut etalon(&format!("list {targets} --format json"))).json();
         let benchmarks = listed["benchmarks"]
@@ -60,7 +60,24 @@ impl Lab {
         self.folder.path().join(name)
     }
 
-    /// The real engine against `candidate`, which is `copy.so` or `slower.so`.
+    /// The compiler's arguments for a library that wraps the copy, and is slower by `percent`.
+    pub(crate) fn wrapping(&self, percent: &str) -> String {
+        let real = self.path(COPY);
+        format!(
+            r#"-O2 -shared -fPIC -DREAL='"{}"' -DEXTRA='({percent} / 100.0)' slower.c"#,
+            real.display()
+        )
+    }
+
+    /// Gives the name of such a library.
+    pub(crate) fn slower_by(&self, percent: u32) -> String {
+        let name = format!("slower-{percent}.so");
+        let words = self.wrapping(&percent.to_string());
+        shell(self.folder.path(), &format!("cc {words} -o {name}"));
+        name
+    }
+
+    /// The real engine against `candidate`, which is its copy or a slower one.
     pub(crate) fn run(&self, candidate: &str, words: &str) -> Run {
         let mut command = etalon(&format!("run {words} --format json"));
         command
@@ -92,22 +109,54 @@ impl Run {
             .collect()
     }
 
+    pub(crate) fn geomean(&self, phase: &str) -> &Value {
+        let mut all = self.report["geomeans"].as_array().unwrap().iter();
+        all.find(|row| row["phase"] == phase && row["event"] == self.report["deciding_event"])
+            .unwrap()
+    }
+
     pub(crate) fn log_ratio(&self, phase: &str) -> f64 {
         self.rows(phase)[0]["ratio"].as_f64().unwrap().ln()
     }
 
+    /// The standard deviation of the logarithm of one round's ratio.
+    pub(crate) fn scatter(&self, benchmark: &Value, phase: &str) -> f64 {
+        let rounds = self
+            .rounds
+            .iter()
+            .filter(|round| round["benchmark"] == *benchmark);
+        let logs: Vec<_> = rounds
+            .map(|round| (total(round, 1, phase) / total(round, 0, phase)).ln())
+            .collect();
+        deviation(&logs)
+    }
+
     /// As Sightglass estimates it: from the means of all iterations.
     pub(crate) fn pooled_log_ratio(&self, phase: &str) -> f64 {
-        let total = |engine: usize| {
-            let counts = self.rounds.iter().flat_map(|round| {
-                round["trials"][engine]["samples"][phase]["nanoseconds"]
-                    .as_array()
-                    .unwrap()
-            });
-            counts.map(|count| count.as_f64().unwrap()).sum::<f64>()
-        };
-        (total(1) / total(0)).ln()
+        let [baseline, candidate] = [0, 1].map(|engine| {
+            self.rounds
+                .iter()
+                .map(|round| total(round, engine, phase))
+                .sum::<f64>()
+        });
+        (candidate / baseline).ln()
     }
+}
+
+/// The nanoseconds of all of one trial's iterations.
+fn total(round: &Value, engine: usize, phase: &str) -> f64 {
+    let counts = round["trials"][engine]["samples"][phase]["nanoseconds"]
+        .as_array()
+        .unwrap();
+    counts.iter().map(|count| count.as_f64().unwrap()).sum()
+}
+
+/// Half of a row's interval, in percent.
+pub(crate) fn half_width(row: &Value) -> f64 {
+    let bounds = row["low"].as_f64().zip(row["high"].as_f64());
+    bounds.map_or(f64::INFINITY, |(low, high)| {
+        100.0 * ((high / low).sqrt() - 1.0)
+    })
 }
 
 pub(crate) fn mean(values: &[f64]) -> f64 {

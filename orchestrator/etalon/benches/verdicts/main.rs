@@ -1,8 +1,9 @@
 //! Measures how true and how fast verdicts are: `cargo bench -p etalon --bench verdicts [-- NAME...]`.
 //!
 //! It wants an idle machine, and takes hours in full. `TARGETS` narrows it to some benchmarks, and
-//! `REPEATS` sets how many runs stand behind a figure.
+//! `REPEATS` sets how many runs stand behind a figure. `ETALON` names another binary to measure.
 
+mod commits;
 mod lab;
 mod scale;
 mod speed;
@@ -18,7 +19,10 @@ fn main() {
         ("overhead", speed::overhead),
         ("callgrind", truth::callgrind),
         ("decide", speed::decide),
-        ("bias", truth::duet_bias),
+        ("causes", speed::causes),
+        ("planted", truth::planted),
+        ("commits", commits::find_three_percent),
+        ("bias", truth::bias),
         ("suite", suite::follows_the_catalogue),
         ("spread", speed::spread),
         ("idle", || truth::false_verdicts(false)),

@@ -1,4 +1,5 @@
-// Passes every call to the engine at REAL, and makes each execution a tenth longer.
+// Passes every call to the engine at REAL, and makes each compilation and execution longer by the
+// share EXTRA.
 #include <dlfcn.h>
 #include <stddef.h>
 #include <time.h>
@@ -18,32 +19,39 @@ typedef struct {
 #ifndef REAL
 #define REAL "libengine.so"
 #endif
+#ifndef EXTRA
+#define EXTRA 0.1
+#endif
 #define CALL(name) ((__typeof__(&(name)))dlsym(dlopen(REAL, RTLD_NOW), #name))
 
-static Timer outer;
+static Timer compilation, execution;
 static double began;
 
-// CPU time, so that the slowdown is the same in a duet.
+// CPU time, so that the slowdown is the same on a shared core. Engines compile in other threads.
 static double seconds(void) {
     struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
-static void start(void *opaque) {
-    outer.start(opaque);
+static void start(void *timer) {
+    const Timer *outer = timer;
+    outer->start(outer->opaque);
     began = seconds();
 }
 
-static void end(void *opaque) {
-    for (double until = began + 1.1 * (seconds() - began); seconds() < until;) {
+static void end(void *timer) {
+    const Timer *outer = timer;
+    for (double until = began + (1 + EXTRA) * (seconds() - began); seconds() < until;) {
     }
-    outer.end(opaque);
+    outer->end(outer->opaque);
 }
 
 int wasm_bench_create(Config config, void **state) {
-    outer = config.execution;
-    config.execution = (Timer){outer.opaque, start, end};
+    compilation = config.compilation;
+    execution = config.execution;
+    config.compilation = (Timer){&compilation, start, end};
+    config.execution = (Timer){&execution, start, end};
     return CALL(wasm_bench_create)(config, state);
 }
 

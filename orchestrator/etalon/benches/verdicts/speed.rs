@@ -2,7 +2,7 @@
 
 use etalon_stats::median;
 
-use crate::lab::{BASELINE, Lab, PHASES, deviation, mean, repeats};
+use crate::lab::{BASELINE, COPY, Lab, PHASES, deviation, half_width, mean, repeats};
 use crate::support::report;
 
 fn report_least(what: &str, value: f64, unit: &str, least: f64) {
@@ -14,94 +14,102 @@ fn report_least(what: &str, value: f64, unit: &str, least: f64) {
 
 /// The ratio's standard deviation over repeated runs of equal length. The schedules take turns.
 pub(crate) fn spread() {
-    const SCHEDULES: [&str; 2] = ["lock-step", "duet"];
-    let (lab, mut gains) = (Lab::new(), [Vec::new(), Vec::new()]);
+    let (lab, mut gains) = (Lab::new(), Vec::new());
     for benchmark in &lab.benchmarks {
-        let mut ratios: [[Vec<f64>; 3]; 2] = Default::default();
+        let mut runs = Vec::new();
         for _ in 0..repeats(8) {
-            let baseline = lab.run("copy.so", &format!("{benchmark} {BASELINE}"));
-            let words = |schedule| {
-                format!(
-                    "{benchmark} --schedule {schedule} --processes 100000 --time-limit {}",
-                    baseline.seconds - 0.3
-                )
-            };
-            let ours = SCHEDULES.map(|schedule| lab.run("copy.so", &words(schedule)));
-            for (ratios, phase) in ratios.iter_mut().zip(PHASES) {
-                let found = [
-                    baseline.pooled_log_ratio(phase),
-                    ours[0].log_ratio(phase),
-                    ours[1].log_ratio(phase),
-                ];
-                ratios
-                    .iter_mut()
-                    .zip(found)
-                    .for_each(|(all, ratio)| all.push(ratio));
-            }
-        }
-        for (ratios, phase) in ratios.iter().zip(PHASES) {
-            let [baseline, steps, duet] = ratios.each_ref().map(|all| 100.0 * deviation(all));
-            println!(
-                "  {benchmark} {phase}: baseline {baseline:.2}%, lock-step {steps:.2}%, duet {duet:.2}%"
+            let baseline = lab.run(COPY, &format!("{benchmark} {BASELINE}"));
+            let limit = baseline.seconds - 0.3;
+            let ours = lab.run(
+                COPY,
+                &format!("{benchmark} --processes 100000 --time-limit {limit}"),
             );
-            gains
-                .iter_mut()
-                .zip([steps, duet])
-                .for_each(|(gains, own)| gains.push((baseline / own).ln()));
+            runs.push((baseline, ours));
+        }
+        for phase in PHASES {
+            let ratios = runs
+                .iter()
+                .map(|(baseline, ours)| (baseline.pooled_log_ratio(phase), ours.log_ratio(phase)));
+            let (baseline, ours): (Vec<_>, Vec<_>) = ratios.unzip();
+            let [baseline, ours] = [baseline, ours].map(|all| 100.0 * deviation(&all));
+            println!(
+                "  {benchmark} {phase}: Sightglass's schedule {baseline:.2}%, ours {ours:.3}%"
+            );
+            gains.push((baseline / ours).ln());
         }
     }
-    for (gains, schedule) in gains.iter().zip(SCHEDULES) {
-        report_least(
-            &format!("the baseline's spread over that of {schedule}"),
-            mean(gains).exp(),
-            "x",
-            4.0,
-        );
+    report_least(
+        "the spread with Sightglass's schedule, over ours",
+        mean(&gains).exp(),
+        "x",
+        10.0,
+    );
+}
+
+/// Where a run's precision goes, under each schedule with the default budget.
+pub(crate) fn causes() {
+    let lab = Lab::new();
+    println!("SCHEDULE    PHASE        ONE ROUND  ROUNDS  MEDIAN ROW  GEOMEAN OF BOUNDS  GEOMEAN");
+    for (name, options) in [
+        (
+            "Sightglass",
+            "--schedule sequential --iterations-per-process 10 --recompile --no-pin",
+        ),
+        ("lock-step", "--schedule lock-step"),
+        ("default", ""),
+    ] {
+        let run = lab.run(COPY, &format!("{} {options}", lab.benchmarks.join(" ")));
+        for phase in PHASES {
+            let rows = run.rows(phase);
+            let scatter = median(
+                rows.iter()
+                    .map(|row| 100.0 * run.scatter(&row["benchmark"], phase)),
+            );
+            let rounds = median(rows.iter().map(|row| row["observations"].as_f64().unwrap()));
+            let widths: Vec<_> = rows.into_iter().map(half_width).collect();
+            println!(
+                "{name:11} {phase:12} {:8.2}% {:7} {:10.2}% {:17.2}% {:7.2}%",
+                scatter.unwrap(),
+                rounds.unwrap(),
+                median(widths.iter().copied()).unwrap(),
+                mean(&widths),
+                half_width(run.geomean(phase))
+            );
+        }
     }
 }
 
-/// The baseline measures execution alone too, so it compiles once in each process.
+/// How long one benchmark takes to call its execution slower. A change of 1% needs a threshold below it.
 pub(crate) fn decide() {
-    let (lab, mut shares) = (Lab::new(), [Vec::new(), Vec::new()]);
-    for benchmark in &lab.benchmarks {
-        let baseline = lab
-            .run(
-                "slower.so",
-                &format!("{benchmark} --phase execution {BASELINE}"),
-            )
-            .seconds;
-        for (shares, schedule) in shares.iter_mut().zip(["lock-step", "duet"]) {
-            let time = |_| {
-                let run = lab.run(
-                    "slower.so",
-                    &format!(
-                        "{benchmark} --phase execution --time-limit 120 --schedule {schedule}"
-                    ),
-                );
-                if run.rows("execution")[0]["verdict"] == "slower" {
-                    run.seconds
-                } else {
-                    f64::INFINITY
-                }
-            };
-            let seconds = median((0..repeats(3)).map(time)).unwrap();
-            println!("  {benchmark}: baseline {baseline:.1} s, {schedule} {seconds:.1} s");
-            shares.push(seconds / baseline);
-        }
-    }
-    for (shares, schedule) in shares.into_iter().zip(["lock-step", "duet"]) {
+    let lab = Lab::new();
+    for (percent, options, most) in [(10, "", 3.0), (1, "--threshold 0.5", 60.0)] {
+        let slower = lab.slower_by(percent);
+        let time = |benchmark: &String| {
+            let run = lab.run(
+                &slower,
+                &format!("{benchmark} --phase execution --time-limit 60 {options}"),
+            );
+            let verdict = &run.rows("execution")[0]["verdict"];
+            println!("  {benchmark}: {verdict} in {:.1} s", run.seconds);
+            if verdict == "slower" {
+                run.seconds
+            } else {
+                f64::INFINITY
+            }
+        };
+        let seconds = median(lab.benchmarks.iter().map(time)).unwrap();
         report(
-            &format!("deciding a 10% slowdown by {schedule}, over the baseline"),
-            median(shares).unwrap(),
-            "x",
-            Some(0.5),
+            &format!("deciding a planted {percent}%, for the median benchmark"),
+            seconds,
+            "s",
+            Some(most),
         );
     }
 }
 
 pub(crate) fn overhead() {
     let lab = Lab::new();
-    let run = lab.run("copy.so", &lab.benchmarks.join(" "));
+    let run = lab.run(COPY, &lab.benchmarks.join(" "));
     let inside: f64 = run
         .rounds
         .iter()
@@ -118,7 +126,7 @@ pub(crate) fn overhead() {
                            (func (export "_start") (call 0) (call 1)))"#;
     std::fs::write(lab.path("empty.wasm"), wat::parse_str(empty).unwrap()).unwrap();
     let run = lab.run(
-        "copy.so",
+        COPY,
         &format!("{} --processes 30", lab.path("empty.wasm").display()),
     );
     report(

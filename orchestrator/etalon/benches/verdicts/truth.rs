@@ -2,9 +2,10 @@
 
 use std::thread;
 
+use etalon_stats::median;
 use serde_json::Value;
 
-use crate::lab::{Lab, PHASES, deviation, mean, repeats};
+use crate::lab::{COPY, Lab, PHASES, half_width, mean, repeats};
 use crate::support::report;
 
 /// An engine against a copy of itself, with default settings. For a busy neighbour, two series of
@@ -20,7 +21,9 @@ pub(crate) fn false_verdicts(has_neighbour: bool) {
         let series = labs.iter().map(|(lab, core)| {
             let words = format!("{} {core}", lab.benchmarks.join(" "));
             scope.spawn(move || {
-                Vec::from_iter((0..repeats(30) / cores.len()).map(|_| lab.run("copy.so", &words)))
+                Vec::from_iter(
+                    (0..repeats(15).div_ceil(cores.len())).map(|_| lab.run(COPY, &words)),
+                )
             })
         });
         Vec::from_iter(
@@ -61,59 +64,68 @@ pub(crate) fn false_verdicts(has_neighbour: bool) {
         "  their mean length",
         mean(&Vec::from_iter(runs.iter().map(|run| run.seconds))),
         "s",
-        None,
+        Some(90.0),
     );
-    for phase in PHASES {
-        let widths = runs.iter().flat_map(|run| run.rows(phase)).map(|row| {
-            let bounds = row["low"].as_f64().zip(row["high"].as_f64());
-            bounds.map_or(f64::INFINITY, |(low, high)| {
-                100.0 * ((high / low).sqrt() - 1.0)
-            })
-        });
+    for (phase, [row, geomean]) in PHASES.into_iter().zip([[3.0, 1.5], [2.0, 1.0]]) {
+        let rows = runs.iter().flat_map(|run| run.rows(phase));
+        let width = median(rows.map(half_width)).unwrap();
         report(
-            &format!("  the median interval's half-width in {phase}"),
-            etalon_stats::median(widths).unwrap(),
+            &format!("  the median row's half-width in {phase}"),
+            width,
             "%",
-            None,
+            Some(row),
         );
+        let width = median(runs.iter().map(|run| half_width(run.geomean(phase)))).unwrap();
+        report("    and the median geomean's", width, "%", Some(geomean));
     }
 }
 
-/// On real differences between Wasmtime's settings, with the same number of rounds each.
-pub(crate) fn duet_bias() {
-    let (lab, rounds) = (Lab::new(), repeats(12));
-    for flags in ["-Oopt-level=0", "-Wfuel=999999999999", "-Ccompiler=winch"] {
-        let mut gaps = [Vec::new(), Vec::new()];
-        for benchmark in &lab.benchmarks {
-            let words = |schedule| {
-                format!(
-                    "{benchmark} --engine-flags= --engine-flags={flags} --processes {rounds} --schedule {schedule}"
-                )
-            };
-            let [steps, duet] =
-                ["lock-step", "duet"].map(|schedule| lab.run("copy.so", &words(schedule)));
-            for (gaps, phase) in gaps.iter_mut().zip(PHASES) {
-                let [steps, duet] = [&steps, &duet].map(|run| run.log_ratio(phase));
-                println!(
-                    "  {benchmark} {flags} {phase}: lock-step {:.3}, duet {:.3}",
-                    steps.exp(),
-                    duet.exp()
-                );
-                gaps.push(100.0 * (duet - steps));
-            }
-        }
-        for (gaps, phase) in gaps.iter().zip(PHASES) {
-            report(
-                &format!("duet less lock-step, {flags}, {phase}"),
-                mean(gaps),
-                "%",
-                None,
+/// The default suite, on a wrapper that adds a known share to the real engine's time.
+pub(crate) fn planted() {
+    let lab = Lab::new();
+    for (percent, wanted) in [(3, 1.02..=1.04), (80, 1.74..=1.86)] {
+        let run = lab.run(&lab.slower_by(percent), &lab.benchmarks.join(" "));
+        for phase in PHASES {
+            let geomean = run.geomean(phase);
+            let ratio = geomean["ratio"].as_f64().unwrap();
+            let is_met = geomean["verdict"] == "slower" && wanted.contains(&ratio);
+            let found = run
+                .rows(phase)
+                .iter()
+                .filter(|row| row["verdict"] == "slower")
+                .count();
+            println!(
+                "a planted {percent}% in {phase}: {ratio:.4} ±{:.2}%, {} in {:.0} s, with {found} rows slower; {wanted:?}: {}",
+                half_width(geomean),
+                geomean["verdict"],
+                run.seconds,
+                if is_met { "met" } else { "MISSED" }
             );
-            report(
-                "  its standard error",
-                deviation(gaps) / (gaps.len() as f64).sqrt(),
-                "%",
-                None,
+        }
+    }
+}
+
+/// The default against a long run in lock-step, on real differences between Wasmtime's settings.
+pub(crate) fn bias() {
+    let lab = Lab::new();
+    let targets = lab.benchmarks.join(" ");
+    for flags in ["opt-level-0", "fuel", "winch"] {
+        let words = format!("{targets} --engine-flags= --engine-flags={flags}");
+        let ours = lab.run(COPY, &words);
+        let steps = lab.run(
+            COPY,
+            &format!("{words} --schedule lock-step --processes {}", repeats(20)),
+        );
+        for phase in PHASES {
+            let [ours, steps] = [&ours, &steps].map(|run| {
+                ["low", "ratio", "high"].map(|part| run.geomean(phase)[part].as_f64().unwrap())
+            });
+            let gap = (ours[1] - steps[1]).abs() / (steps[1] - 1.0).abs();
+            let is_met = gap <= 0.1 || (ours[0] <= steps[2] && steps[0] <= ours[2]);
+            println!(
+                "{flags} in {phase}: default {ours:.3?}, lock-step {steps:.3?}, apart by {:.0}% of the change: {}",
+                100.0 * gap,
+                if is_met { "met" } else { "MISSED" }
             );
         }
     }
@@ -122,7 +134,7 @@ pub(crate) fn duet_bias() {
 pub(crate) fn callgrind() {
     let lab = Lab::new();
     let run = lab.run(
-        "copy.so",
+        COPY,
         &format!(
             "{} -m callgrind --small-workload --processes {}",
             lab.benchmarks.join(" "),

@@ -114,6 +114,7 @@ impl Benchmark {
         let mut set = |name: &str, value: &dyn std::fmt::Display| {
             words.push(format!("--{name}={value}").into())
         };
+        set("schedule", &"lock-step");
         set("processes", &self.processes);
         set("iterations-per-process", &self.iterations_per_process);
         self.engines.iter().for_each(|engine| set("engine", engine));

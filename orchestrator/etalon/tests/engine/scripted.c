@@ -2,6 +2,7 @@
 // timings that no real engine can be made to show. Each flag is NAME=VALUE:
 //
 //   compile-us, execute-us  spin for this long
+//   work-us, sleep-us       use this much CPU time, and sleep this long, in each execution
 //   threads                 start this many threads in each execution, each touching 256 pages
 //   log                     append a line to this file in each execution
 //   crash-at, hang-at       fail in the execution that writes this line of the log
@@ -55,9 +56,9 @@ static long number(const State *state, const char *name) {
     return value ? strtol(value, NULL, 10) : 0;
 }
 
-static long microseconds(void) {
+static long microseconds(clockid_t clock) {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return now.tv_sec * 1000000 + now.tv_nsec / 1000;
 }
 
@@ -73,12 +74,26 @@ static void *touch_pages(void *unused) {
 __attribute__((weak)) void work(void) {
 }
 
-static void timed(Timer timer, long spin, long threads) {
+static void spin(clockid_t clock, long length) {
+    for (long end = microseconds(clock) + length; microseconds(clock) < end;) {
+    }
+}
+
+typedef struct {
+    long spin, work, sleep, threads;
+} Cost;
+
+static void timed(Timer timer, Cost cost) {
     timer.start(timer.opaque);
     work();
-    for (long end = microseconds() + spin; microseconds() < end;) {
+    spin(CLOCK_MONOTONIC, cost.spin);
+    if (cost.work) {
+        spin(CLOCK_THREAD_CPUTIME_ID, cost.work);
     }
-    for (long index = 0; index < threads; index++) {
+    if (cost.sleep) {
+        usleep(cost.sleep);
+    }
+    for (long index = 0; index < cost.threads; index++) {
         pthread_t thread;
         pthread_create(&thread, NULL, touch_pages, NULL);
         pthread_join(thread, NULL);
@@ -144,12 +159,12 @@ int wasm_bench_create(Config config, State **created) {
 int wasm_bench_compile(State *state, const void *module, size_t length) {
     (void)module;
     (void)length;
-    timed(state->config.compilation, number(state, "compile-us="), 0);
+    timed(state->config.compilation, (Cost){.spin = number(state, "compile-us=")});
     return 0;
 }
 
 int wasm_bench_instantiate(State *state) {
-    timed(state->config.instantiation, 20, 0);
+    timed(state->config.instantiation, (Cost){.spin = 20});
     return 0;
 }
 
@@ -171,7 +186,8 @@ int wasm_bench_execute(State *state) {
         puts("{\"chatter\": ");
         fflush(stdout);
     }
-    timed(state->config.execution, number(state, "execute-us="), number(state, "threads="));
+    timed(state->config.execution, (Cost){number(state, "execute-us="), number(state, "work-us="),
+                                          number(state, "sleep-us="), number(state, "threads=")});
     FILE *output = fopen(state->stdout_path, "w");
     fputs(getenv("WASM_BENCH_USE_SMALL_WORKLOAD") ? "small\n" : "ok\n", output);
     return fclose(output);

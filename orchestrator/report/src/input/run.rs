@@ -77,6 +77,7 @@ impl Observations {
                             }
                         }
                     }
+                    run.together.insert(row, round.together);
                     if let Some(timing) = round.timing {
                         let (seconds, count) = run.spent.entry(row).or_default();
                         (*seconds, *count) =

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashSet};
 
-use etalon_model::{Event, Phase};
+use etalon_model::{Event, Phase, Schedule};
 use etalon_stats::{Judgement, Verdict};
 use serde::Serialize;
 
@@ -193,7 +193,19 @@ impl Report {
         }));
         let mut notes = Vec::new();
         if rows.iter().any(|row| row.more_seconds.is_some()) && !view.changes_only {
-            notes.push("After `unsure` is about how much more time on that benchmark would decide it; to continue, repeat the run with --resume, and raise any --processes. A new run with --schedule duet needs less, but understates changes.".into());
+            notes.push("After `unsure` is about how much more time on that benchmark would decide it; to continue, repeat the run with --resume, and raise any --processes.".into());
+        }
+        let is_interleaved = |row: &&Comparison| row.schedule == Some(Schedule::Interleaved);
+        let in_turn: Vec<_> = rows
+            .iter()
+            .filter(|row| !is_interleaved(row) && row.phase != Phase::Instantiation)
+            .map(|row| format!("{} of {}", row.phase, names(&row.benchmark)))
+            .collect();
+        if self.observations.is_interleaved() && !in_turn.is_empty() {
+            notes.push(format!(
+                "In lock-step, since it is short or an engine waits in it: {}.",
+                in_turn.join(", ")
+            ));
         }
         for mean in self
             .geomeans

@@ -39,18 +39,18 @@ fn assert_close(found: Estimate, expected: [f64; 3]) {
 
 #[test]
 fn a_paired_interval_matches_scipy() {
-    // exp(ttest_rel(log(candidate), log(baseline)).confidence_interval(0.9925))
+    // exp(t.interval(0.9925, 5, log(c.mean() / b.mean()), sem(c / c.mean() - b / b.mean())))
     assert_close(
         paired(&BASELINE, &CANDIDATE),
-        [1.0836522102, 1.1026642467, 1.1220098382],
+        [1.0837307325, 1.1027577150, 1.1221187530],
     );
 }
 
 #[test]
 fn an_unpaired_interval_matches_scipy() {
-    // exp(t.interval(0.9925, 5, difference of mean logs, hypot of their standard errors))
+    // exp(t.interval(0.9925, 5, log(c.mean() / b.mean()), hypot of the relative standard errors))
     let found = Estimate::unpaired((&BASELINE, risk()), (&CANDIDATE, risk()), COUNTED);
-    assert_close(found, [1.0309722200, 1.1026642467, 1.1793416132]);
+    assert_close(found, [1.0307277531, 1.1027577150, 1.1798213198]);
 }
 
 #[test]
@@ -122,15 +122,31 @@ fn a_geomean_has_an_interval_only_when_all_its_parts_do() {
 }
 
 #[test]
-fn a_host_that_changes_speed_between_two_turns_leaves_the_rounds_ratio_alone() {
-    let (baseline, candidate) = (
-        [100.0, 100.0, 100.0, 150.0, 150.0],
-        [110.0, 110.0, 165.0, 165.0, 165.0],
-    );
-    let (level, other) = etalon_stats::pair_trials(&baseline, &candidate).unwrap();
-    assert!(level == 100.0 && (other - 110.0).abs() < 1e-9, "{other}");
+fn a_rare_slow_iteration_or_process_counts_in_full() {
     assert_eq!(
-        etalon_stats::pair_trials(&[0.0; 3], &[0.0, 4.0, 5.0]),
-        Some((0.0, 4.0))
+        etalon_stats::pair_trials(&[100.0; 5], &[100.0, 100.0, 600.0, 100.0, 100.0]),
+        Some((100.0, 200.0))
     );
+    let candidate: Vec<_> = (0..200)
+        .map(|round| if round % 20 < 3 { 3e6 } else { 1e6 })
+        .collect();
+    let found = paired(&[1e6; 200], &candidate);
+    assert_eq!(verdict(found), Verdict::Slower);
+    assert!((found.ratio.unwrap() - 1.3).abs() < 1e-9, "{found:?}");
+    assert_eq!(
+        verdict(paired(&[1e6; 10], &candidate[2..12])),
+        Verdict::Unsure
+    );
+}
+
+#[test]
+fn a_paired_geomean_matches_scipy() {
+    // As for one row, with Welch's degrees of freedom rounded down.
+    let first = BASELINE.into_iter().zip(CANDIDATE).collect();
+    let second = BASELINE
+        .into_iter()
+        .zip(CANDIDATE.map(|count| 1.5 * count).into_iter().rev())
+        .collect();
+    let found = Estimate::paired_geomean(&[first, second], COUNTED, risk());
+    assert_close(found.unwrap(), [1.3037043744, 1.3505968559, 1.3991759964]);
 }

@@ -58,6 +58,14 @@ fn round(rng: &mut Rng, host: &mut f64, noise: Noise, ratio: f64) -> (f64, f64) 
 }
 
 fn sample_until_settled(rng: &mut Rng, noise: Noise, ratio: f64, budget: usize) -> Estimate {
+    Estimate::paired(
+        &rounds_until_settled(rng, noise, ratio, budget),
+        COUNTED,
+        risk(0),
+    )
+}
+
+fn rounds_until_settled(rng: &mut Rng, noise: Noise, ratio: f64, budget: usize) -> Vec<(f64, f64)> {
     let (mut pairs, mut host) = (Vec::new(), 0.0);
     loop {
         pairs.push(round(rng, &mut host, noise, ratio));
@@ -66,7 +74,7 @@ fn sample_until_settled(rng: &mut Rng, noise: Noise, ratio: f64, budget: usize) 
             if pairs.len() == budget
                 || estimate.is_settled(Threshold::default(), COUNTED, pairs.len())
             {
-                return estimate;
+                return pairs;
             }
         }
     }
@@ -126,6 +134,37 @@ fn intervals_jointly_cover_a_planted_ratio_despite_early_stopping() {
             !(interval.low..=interval.high).contains(&1.1)
         });
         assert!(share <= RUN_RISK, "{name}: {share}");
+    }
+}
+
+#[test]
+fn a_geomean_covers_its_ratio_within_its_share_of_the_risk_however_unlike_the_rows() {
+    const SHARE: f64 = 0.2;
+    const SUITES: usize = 4000;
+    let quiet: Noise = |rng| normal(rng) / 10.0;
+    let tight_modes: Noise = |rng| normal(rng) / 25.0 + if rng.bool() { 0.15 } else { 0.0 };
+    let risk = Risk::per_row(SHARE, 1, Stopping::Adaptive, 0);
+    let mut rng = Rng::with_seed(5);
+    for (name, noise) in NOISES.into_iter().chain([("tight modes", tight_modes)]) {
+        for (noises, budgets) in [
+            ([noise; ROWS], [3, 5, 9, 16, 16, 30]),
+            (
+                [noise, quiet, quiet, quiet, quiet, quiet],
+                [4, 5, 5, 7, 7, 16],
+            ),
+        ] {
+            let mut is_wrong = || {
+                let row = |(noise, budget)| rounds_until_settled(&mut rng, noise, 1.0, budget);
+                let rows: Vec<_> = noises.into_iter().zip(budgets).map(row).collect();
+                let interval = Estimate::paired_geomean(&rows, COUNTED, risk)
+                    .unwrap()
+                    .interval
+                    .unwrap();
+                interval.low > 1.0 || interval.high < 1.0
+            };
+            let share = (0..SUITES).filter(|_| is_wrong()).count() as f64 / SUITES as f64;
+            assert!(share <= SHARE * RUN_RISK, "{name}, {budgets:?}: {share}");
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::Instant;
 
 use etalon_investigate::bisect::{Broken, Lab, Round, Step};
-use etalon_measure::{Benchmark, Engine, Tryout};
+use etalon_measure::{Benchmark, Engine, Pace, Tryout};
 use etalon_model::{Digest, Event, Fault, Phase, Profile, Record, RunSettings, short_rev};
 use etalon_stats::{Side, pair_trials};
 use indicatif::ProgressBar;
@@ -20,6 +20,8 @@ pub(super) struct Workbench<'a> {
     subjects: Vec<(&'a Benchmark, Phase)>,
     /// By commit.
     engines: HashMap<String, Engine>,
+    /// By subject.
+    paces: HashMap<usize, Pace>,
     scratch: TempDir,
     /// The rounds of the open question.
     bar: Option<ProgressBar>,
@@ -47,6 +49,7 @@ impl<'a> Workbench<'a> {
             subjects: subjects.collect(),
             settings,
             engines: HashMap::new(),
+            paces: HashMap::new(),
             scratch: context.workspace.cache()?.scratch()?,
             bar: None,
         })
@@ -148,7 +151,8 @@ impl Lab for Workbench<'_> {
             interrupt: &self.context.interrupt,
         };
         let (_alone, began) = (self.context.alone()?, Instant::now());
-        let outcome = tryout.round(benchmark, &engines)?;
+        let outcome =
+            tryout.next_round(benchmark, &engines, self.paces.entry(subject).or_default())?;
         let mut all = Vec::new();
         for (commit, engine) in commits.iter().zip(engines) {
             let label = &engine.identity.label;

@@ -45,12 +45,14 @@ impl Options {
         let machine = Machine::this()?;
         let asked = self
             .sampling
-            .settings(self.host.cpus(&machine)?, rules.tolerance)?;
+            .settings(self.host.cpus(&machine)?, rules.usual_tolerance())?;
         if asked.processes == Some(1) {
             return Err(Failure::input(
                 "--processes 1 gives no interval, so every commit would pass; take 2 rounds or more",
             ));
         }
+        // The commit is first tried alone, and a lone engine has another schedule.
+        let schedule = asked.schedule;
         let commits = self.commits.open(context, Some(repository))?;
         let benchmarks = commits
             .benchmarks(&select(&context.workspace, &self.targets, &[])?)?
@@ -102,7 +104,10 @@ impl Options {
                 .iter()
                 .map(|&index| rules.tolerance_of(&keys[index].benchmark, &keys[index].metric));
             let settings = RunSettings {
-                threshold_percent: tolerances.reduce(Threshold::min).unwrap_or(rules.tolerance),
+                threshold_percent: tolerances
+                    .reduce(Threshold::min)
+                    .unwrap_or(rules.usual_tolerance()),
+                schedule,
                 ..settings.clone()
             };
             let baseline = commits

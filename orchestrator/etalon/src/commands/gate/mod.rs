@@ -26,7 +26,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "REV", default_value = "HEAD")]
     commit: String,
 
-    /// The change to allow where etalon.yaml has no rule [default: `gate.tolerance` there, else 5]
+    /// The change to allow where etalon.yaml has no rule [default: `gate.tolerance` there, else 5, or 2 with --measure-baseline]
     #[arg(long, alias = "threshold", value_name = "PERCENT", value_parser = parse_threshold)]
     tolerance: Option<Threshold>,
 
@@ -75,7 +75,8 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
     args.printing.check()?;
     let checkout = args.notes.open(context)?;
     let mut settings = checkout.settings(context, args.depth)?;
-    settings.tolerance = args.tolerance.unwrap_or(settings.tolerance);
+    let when_measuring = args.measure_baseline.then(Threshold::default);
+    settings.tolerance = args.tolerance.or(settings.tolerance).or(when_measuring);
     let commit = checkout.commit("--commit", &args.commit)?;
     let base = args
         .base

@@ -56,7 +56,7 @@ pub(super) fn of(outcome: &Outcome, is_failed: bool, declarations: &str) -> Stri
         blocks.push("`unsure` means that the noise reaches past the tolerance. Counts from `--measure callgrind` have none,\nand --measure-baseline has less than timings from different days.\n".into());
     }
     if has(Status::Lost) {
-        blocks.push("`lost` means that the commit has no result in that way: the benchmark failed, was skipped or was not run,\nor was measured under other conditions.\n".into());
+        blocks.push("`lost` means that the commit has no result in that way: the benchmark failed, was skipped or was not run,\nor was measured under other conditions. `etalon gate --measure-baseline` judges it under the same ones.\n".into());
     }
     if has(Status::Tolerated) {
         blocks.push("`tolerated` is a change within the tolerance. The baseline stays, so such changes add up.\n".into());

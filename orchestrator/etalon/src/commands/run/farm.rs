@@ -22,9 +22,10 @@ pub(super) fn run(
     context: &Context,
     args: &Args,
     prepared: &Prepared,
-    settings: RunSettings,
+    mut settings: RunSettings,
     path: PathBuf,
 ) -> Result<ExitCode, Failure> {
+    etalon_measure::fit_schedule(&mut settings, &prepared.engines);
     let cluster = Host {
         name: Some(CLUSTER.into()),
         arch: std::env::consts::ARCH.into(),

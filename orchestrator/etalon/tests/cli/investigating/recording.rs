@@ -32,7 +32,7 @@ fn a_run_is_appended_as_lines_of_five_fields_and_a_changed_benchmark_restarts_it
         [
             "ci",
             "ok",
-            "execute-us=2 x/iterations-1",
+            "execute-us=2 x/interleaved,iterations-1",
             "execution/nanoseconds"
         ]
     );

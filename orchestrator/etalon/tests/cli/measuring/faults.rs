@@ -7,7 +7,7 @@ use crate::support::{Ran, rows, signal, wait_until};
 
 #[test]
 fn a_crash_on_the_seventh_execution_keeps_the_finished_rounds_and_the_other_engine() {
-    let words = "run ok.wasm -e fake.so -n good -n bad --engine-flags '' --engine-flags 'log=log crash-at=7' \
+    let words = "run ok.wasm --schedule lock-step -e fake.so -n good -n bad --engine-flags '' --engine-flags 'log=log crash-at=7' \
                  --processes 5 --iterations-per-process 2 --format json";
     let report = scripted()
         .run(words)

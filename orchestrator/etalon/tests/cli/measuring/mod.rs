@@ -5,6 +5,7 @@ mod denoise;
 mod faults;
 mod folders;
 mod host;
+mod interleaving;
 mod reading;
 mod runs;
 mod sightglass;

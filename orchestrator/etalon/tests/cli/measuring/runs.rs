@@ -9,7 +9,7 @@ use crate::support::rows;
 fn a_planted_slowdown_is_called_slower_and_ends_the_run_early() {
     let sandbox = scripted();
     let words = "run ok.wasm -e fake.so -n base -n slow --time-limit 600 --save run --format json --fail-on slower \
-                 --engine-flags 'compile-us=10000 execute-us=5000' --engine-flags 'compile-us=2000 execute-us=20000'";
+                 --engine-flags 'compile-us=10000 work-us=5000' --engine-flags 'compile-us=2000 work-us=20000'";
     let report = sandbox
         .run_without_docker(words)
         .exits(1)
@@ -44,7 +44,7 @@ fn a_planted_slowdown_is_called_slower_and_ends_the_run_early() {
 #[test]
 fn engines_take_single_iterations_in_turn_in_fresh_processes() {
     let sandbox = scripted();
-    let words = "run ok.wasm -e fake.so --engine-flags log=log --engine-flags log=log --processes 4 --iterations-per-process 5 --seed 1";
+    let words = "run ok.wasm -e fake.so --engine-flags log=log --engine-flags log=log --processes 4 --iterations-per-process 5 --seed 1 --schedule lock-step";
     sandbox.run(words).exits(0);
     let workers = Vec::from_iter(logged(&sandbox).iter().map(|line| line[0]));
     assert_eq!(
