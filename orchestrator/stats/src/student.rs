@@ -37,7 +37,7 @@ impl Mean {
     }
 
     /// The logarithm of the ratio of two means, from `(denominator, numerator)` pairs. Its variance
-    /// is that of the ratio estimator (Cochran, Sampling Techniques, section 6.3).
+    /// is that of a ratio estimator, by the delta method.
     pub(crate) fn log_ratio(pairs: &[(f64, f64)], least_variance: f64) -> Self {
         let count = pairs.len() as f64;
         let below = pairs.iter().map(|pair| pair.0).sum::<f64>() / count;
