@@ -195,7 +195,7 @@ impl<'a> Schedule<'a> {
             let threshold = header.settings.threshold_percent;
             let is_hasty = is_comparison
                 && rounds.len() < LEAST_ROUNDS_FOR_SAME
-                && matches!(event.precision(), Precision::Steps(_))
+                && !matches!(event.precision(), Precision::Within(_))
                 && Verdict::of(estimate, threshold) == Verdict::Same;
             is_absent(engine)
                 || (is_comparison && is_absent(0))

@@ -58,8 +58,18 @@ impl Event {
             // Hash tables are seeded at random, and addresses move.
             Precision::Within(0.001)
         } else if *self == Self::PEAK_MEMORY_BYTES {
-            // The kernel adds pages to a process's total in batches.
-            Precision::Steps(128.0 * 1024.0)
+            // The kernel adds pages to a process's total in batches, and maps a library in blocks
+            // whose size depends on how the file came into the page cache.
+            Precision::Paged {
+                step: 128.0 * 1024.0,
+                accident: 2.0 * 1024.0 * 1024.0,
+            }
+        } else if *self == Self::PAGE_FAULTS {
+            // The first use of some code faults in one copy of a library, and not in another.
+            Precision::Paged {
+                step: 1.0,
+                accident: 2.0,
+            }
         } else {
             Precision::Steps(1.0)
         }

@@ -55,7 +55,7 @@ impl<'a> Difference<'a> {
         let rows = samples.values().filter(is_steady).count();
         let risk = Risk::per_row(1.0, rows, Stopping::Fixed, 0);
         let precision = match baseline.event.precision() {
-            Precision::Steps(_) => {
+            Precision::Steps(_) | Precision::Paged { .. } => {
                 Precision::Steps(baseline.period as f64 / f64::from(baseline.iterations[0]))
             }
             exact => exact,

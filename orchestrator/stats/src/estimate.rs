@@ -11,6 +11,9 @@ pub enum Precision {
     Within(f64),
     /// Counts vary, in steps of this size.
     Steps(f64),
+    /// The same, and two copies of one library may differ by `accident` in every round, through
+    /// where their pages happen to lie.
+    Paged { step: f64, accident: f64 },
 }
 
 impl Precision {
@@ -19,19 +22,26 @@ impl Precision {
         let least = baseline.iter().chain(candidate).copied().reduce(f64::min)?;
         let step = match self {
             Self::Within(_) => 1.0,
-            Self::Steps(step) => step,
+            Self::Steps(step) | Self::Paged { step, .. } => step,
         };
         (least == 0.0 && step > 0.0).then_some(step)
     }
 
     /// Whether counts could fall into two modes that are far apart, as times do.
     fn has_modes(self) -> bool {
-        matches!(self, Self::Steps(_))
+        !matches!(self, Self::Within(_))
+    }
+
+    /// Whether levels this near could differ by accident, however often they do.
+    pub(crate) fn is_accident(self, baseline: f64, candidate: f64) -> bool {
+        matches!(self, Self::Paged { accident, .. } if (candidate - baseline).abs() <= accident)
     }
 
     /// The variance that rounding alone gives the logarithms: a step squared over twelve.
     fn log_variance(self, values: &[f64]) -> f64 {
-        let Self::Steps(step) = self else { return 0.0 };
+        let (Self::Steps(step) | Self::Paged { step, .. }) = self else {
+            return 0.0;
+        };
         let total: f64 = values
             .iter()
             .map(|value| (step / value).powi(2) / 12.0)
@@ -82,10 +92,12 @@ impl Estimate {
                 .collect();
             return Self::paired(&raised, precision, risk).without_offset(&baseline, &candidate);
         }
-        Self::without_noise(&baseline, &candidate, precision).unwrap_or_else(|| {
-            Self::around(log_ratio(pairs, precision), risk.at(pairs.len()))
-                .doubting(precision.has_modes() && risk.may_miss_modes(pairs.len()))
-        })
+        Self::without_noise(&baseline, &candidate, precision)
+            .unwrap_or_else(|| {
+                Self::around(log_ratio(pairs, precision), risk.at(pairs.len()))
+                    .doubting(precision.has_modes() && risk.may_miss_modes(pairs.len()))
+            })
+            .unclaimed_if(precision.is_accident(mean(&baseline), mean(&candidate)))
     }
 
     /// From observations that were taken in separate runs, each of which may have stopped early.
@@ -104,15 +116,18 @@ impl Estimate {
             )
             .without_offset(baseline, candidate);
         }
-        Self::without_noise(baseline, candidate, precision).unwrap_or_else(|| {
-            let difference = log_mean(candidate, precision).minus(log_mean(baseline, precision));
-            let alpha = baseline_risk
-                .at(baseline.len())
-                .min(candidate_risk.at(candidate.len()));
-            let rounds = baseline.len().min(candidate.len());
-            Self::around(difference, alpha)
-                .doubting(precision.has_modes() && baseline_risk.may_miss_modes(rounds))
-        })
+        Self::without_noise(baseline, candidate, precision)
+            .unwrap_or_else(|| {
+                let difference =
+                    log_mean(candidate, precision).minus(log_mean(baseline, precision));
+                let alpha = baseline_risk
+                    .at(baseline.len())
+                    .min(candidate_risk.at(candidate.len()));
+                let rounds = baseline.len().min(candidate.len());
+                Self::around(difference, alpha)
+                    .doubting(precision.has_modes() && baseline_risk.may_miss_modes(rounds))
+            })
+            .unclaimed_if(precision.is_accident(mean(baseline), mean(candidate)))
     }
 
     /// How well one engine's own level is known: its true level over its estimated one.
@@ -127,7 +142,7 @@ impl Estimate {
     /// The geometric mean of several benchmarks' ratios, each from the pairs of its own rounds. Its
     /// interval comes from their variances, and so is narrower than theirs.
     ///
-    /// It is `None` for counts that are exact or hold a zero, and for a benchmark of one round.
+    /// It is `None` for counts that are exact, paged or hold a zero, and for a benchmark of one round.
     pub fn paired_geomean(
         rows: &[Vec<(f64, f64)>],
         precision: Precision,
@@ -136,7 +151,10 @@ impl Estimate {
         let is_usable = |pairs: &Vec<(f64, f64)>| {
             pairs.len() > 1 && pairs.iter().all(|&(b, c)| b > 0.0 && c > 0.0)
         };
-        if rows.len() < 2 || !precision.has_modes() || !rows.iter().all(is_usable) {
+        if rows.len() < 2
+            || !matches!(precision, Precision::Steps(_))
+            || !rows.iter().all(is_usable)
+        {
             return None;
         }
         let means: Vec<_> = rows
@@ -270,16 +288,21 @@ impl Estimate {
         let is_small = self
             .ratio
             .is_some_and(|ratio| ratio.max(ratio.recip()) < WIDEST_MODES);
+        self.unclaimed_if(may_miss_modes && is_small)
+    }
+
+    /// Stretches the interval to 1, so that it claims no change.
+    pub(crate) fn unclaimed_if(self, is_doubtful: bool) -> Self {
         let stretched = |Interval { low, high }| Interval {
             low: low.min(1.0),
             high: high.max(1.0),
         };
-        match may_miss_modes && is_small {
-            true => Self {
-                interval: self.interval.map(stretched),
-                ..self
-            },
-            false => self,
+        if !is_doubtful {
+            return self;
+        }
+        Self {
+            interval: self.interval.map(stretched),
+            ..self
         }
     }
 

@@ -17,8 +17,9 @@ const LEAST_REPEATED: usize = 3;
 const MEDIAN_STEP: f64 = 0.954;
 
 /// How much a series varies when nothing changes, as deviations of logarithms.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub struct Noise {
+    precision: Precision,
     /// Among repeats on one commit.
     within: Option<f64>,
     /// How many commits have repeats.
@@ -35,10 +36,11 @@ impl Noise {
         let between = match precision {
             // Each step of an exact count is real.
             Precision::Within(_) => Some(0.0),
-            Precision::Steps(_) if sizes.len() < LEAST_STEPS => None,
-            Precision::Steps(_) => lower_median(&sizes).map(|size| size / MEDIAN_STEP),
+            _ if sizes.len() < LEAST_STEPS => None,
+            _ => lower_median(&sizes).map(|size| size / MEDIAN_STEP),
         };
         Self {
+            precision,
             within: lower_median(&deviations),
             repeated: deviations.len(),
             between,
@@ -74,7 +76,8 @@ impl Noise {
         let estimate = Estimate {
             ratio: Some(ratio(after)),
             interval: Some(interval),
-        };
+        }
+        .unclaimed_if(self.precision.is_accident(before, after));
         if offset > 0.0 {
             estimate.without_offset(&[before], &[after])
         } else {

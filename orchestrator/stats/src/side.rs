@@ -37,7 +37,7 @@ impl Side {
         let margin = mean.margin(RISK).unwrap_or(f64::INFINITY);
         let least = match precision {
             Precision::Within(_) => 2,
-            Precision::Steps(_) => 4,
+            _ => 4,
         };
         let side = match mean.value {
             value if value.abs().max(margin) < half / 2.0 => Self::Between,

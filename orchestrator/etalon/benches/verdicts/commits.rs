@@ -18,7 +18,7 @@ pub(crate) fn find_three_percent() {
         serde_json::json!({"description": "A wrapper", "license": "MIT", "build": [build]});
     shell(
         &lab.path(""),
-        "mkdir -p engines/wrapper repo; cp slower.c repo; git init -q -b main repo",
+        "mkdir -p benchmarks engines/wrapper repo; cp slower.c repo; git init -q -b main repo",
     );
     fs::write(lab.path("engines/wrapper/engine.yaml"), recipe.to_string()).unwrap();
     let commit = |(number, percent): (usize, u32)| {

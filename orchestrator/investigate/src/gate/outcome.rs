@@ -79,7 +79,7 @@ impl Row {
     pub(super) fn undeclared_status(&self) -> Status {
         let slack = match self.key.event().precision() {
             Precision::Within(fraction) => fraction,
-            Precision::Steps(_) => LEAST_CHANGE,
+            _ => LEAST_CHANGE,
         };
         let has_moved = (self.judgement.ratio).is_some_and(|ratio| (ratio - 1.0).abs() > slack);
         match self.judgement.verdict {

@@ -177,3 +177,16 @@ fn a_count_with_three_decimals_is_that_count() {
         .says("results:2")
         .says("thousands separator");
 }
+
+#[test]
+fn what_the_place_of_a_librarys_pages_could_explain_is_no_change() {
+    for (event, before, accident, real) in [
+        ("page-faults", 0.0, 1.0, 5.0),
+        ("page-faults", 10.0, 12.0, 15.0),
+        ("peak-memory-bytes", 29.8e6, 30.8e6, 33e6),
+    ] {
+        let file = |after| of_event(event, [&[before; 20], &[after; 20]]);
+        report(file(accident), CHECK).exits(0).says("1 unsure");
+        report(file(real), CHECK).exits(1);
+    }
+}
