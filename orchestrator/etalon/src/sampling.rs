@@ -152,8 +152,8 @@ impl Method {
             start_at: self.phase.unwrap_or(Phase::Compilation),
             stop_after: self.phase.unwrap_or(self.stop_after),
             schedule: match self.schedule {
-                None if can_interleave(&measures, cpus.as_deref()) => Schedule::Interleaved,
-                None | Some(ScheduleName::LockStep) => Schedule::LockStep,
+                None => Schedule::Interleaved,
+                Some(ScheduleName::LockStep) => Schedule::LockStep,
                 Some(ScheduleName::Duet) => Schedule::Duet,
                 Some(ScheduleName::Sequential) => Schedule::Sequential,
             },
@@ -175,10 +175,13 @@ impl Method {
                 settings.start_at
             )));
         }
+        // The default schedule gives way to an event that it would distort.
+        let mut fallback = settings.clone();
+        etalon_measure::fit_schedule(&mut fallback, []);
         if let Some(event) = settings
             .measures
             .iter()
-            .find(|event| !settings.allows(event))
+            .find(|event| !fallback.allows(event))
         {
             let obstacle = if *event == Event::CODE_BYTES {
                 "only compilation has it"
@@ -208,18 +211,6 @@ impl Method {
         }
         Ok(())
     }
-}
-
-/// Workers must have one core to share, and be asked for nothing that sharing it would distort.
-fn can_interleave(measures: &[Event], cpus: Option<&[usize]>) -> bool {
-    let distorted = [
-        Event::CALLGRIND_INSTRUCTIONS,
-        Event::CYCLES,
-        Event::CONTEXT_SWITCHES,
-        Event::CACHE_ACCESSES,
-        Event::CACHE_MISSES,
-    ];
-    matches!(cpus, Some([_])) && !measures.iter().any(|event| distorted.contains(event))
 }
 
 /// Takes out of the settings what was asked for but cannot be counted, and says so.

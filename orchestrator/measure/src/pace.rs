@@ -87,11 +87,26 @@ fn mean(trial: &Trial, phase: Phase, event: &Event) -> Option<f64> {
     Some(counts.iter().sum::<f64>() / counts.len() as f64)
 }
 
-/// A lone engine has nobody to share noise with, and native code runs in a process of its own.
+/// Falls back from interleaving to lock-step unless several engines can share one core.
+///
+/// A lone engine has nobody to share noise with, native code runs in a process of its own, and
+/// sharing a core would distort some events.
 pub fn fit_schedule<'a>(settings: &mut RunSettings, engines: impl IntoIterator<Item = &'a Engine>) {
+    let distorted = [
+        Event::CALLGRIND_INSTRUCTIONS,
+        Event::CYCLES,
+        Event::CONTEXT_SWITCHES,
+        Event::CACHE_ACCESSES,
+        Event::CACHE_MISSES,
+    ];
     let engines: Vec<_> = engines.into_iter().collect();
-    let is_served = engines.len() > 1 && !engines.iter().any(|engine| engine.is_native());
-    if settings.schedule == Schedule::Interleaved && !is_served {
+    let can_interleave = engines.len() > 1
+        && !engines.iter().any(|engine| engine.is_native())
+        && matches!(settings.cpus.as_deref(), Some([_]))
+        && !distorted
+            .iter()
+            .any(|event| settings.measures.contains(event));
+    if settings.schedule == Schedule::Interleaved && !can_interleave {
         settings.schedule = Schedule::LockStep;
     }
 }

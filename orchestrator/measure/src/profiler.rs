@@ -79,8 +79,8 @@ impl<'a> Profiler<'a> {
         interrupt: &'a Interrupt,
     ) -> Self {
         let is_callgrind = matches!(means, Means::Callgrind);
-        let schedule = match (&means, settings.cpus.as_deref()) {
-            (Means::Sampling { .. }, Some([_])) => Schedule::Interleaved,
+        let schedule = match (&means, settings.schedule) {
+            (Means::Sampling { .. }, Schedule::Interleaved) => Schedule::Interleaved,
             _ => Schedule::LockStep,
         };
         Self {

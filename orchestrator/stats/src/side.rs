@@ -27,11 +27,22 @@ impl Side {
     /// be asked after every round.
     pub fn of(rounds: &[[f64; 3]], ratio: f64, precision: Precision) -> (Self, bool) {
         let half = ratio.ln().abs() / 2.0;
-        let offset = |counts: &[f64; 3]| {
-            let [before, own, after] = counts.map(|count| count.max(0.5).ln());
-            (own - before.midpoint(after)) * ratio.ln().signum()
+        let counts: Vec<_> = rounds
+            .iter()
+            .map(|round| round.map(|count| count.max(0.5)))
+            .collect();
+        let [before, own, after] = [0, 1, 2]
+            .map(|side| counts.iter().map(|round| round[side]).sum::<f64>() / counts.len() as f64);
+        // The commit's mean cost against the midpoint of the ends', with the delta method's variance.
+        let residuals: Vec<_> = counts
+            .iter()
+            .map(|round| round[1] / own - (round[0] / before).midpoint(round[2] / after))
+            .collect();
+        let direction = ratio.ln().signum();
+        let mean = Mean {
+            value: (own.ln() - before.ln().midpoint(after.ln())) * direction,
+            ..Mean::of(&residuals, 0.0)
         };
-        let mean = Mean::trimmed(&Vec::from_iter(rounds.iter().map(offset)), 0.0);
         let misfit = |place: f64| mean.freedom * mean.variance + (mean.value - place).powi(2);
         let log_odds = (mean.freedom + 1.0) / 2.0 * (misfit(-half) / misfit(half)).ln();
         let margin = mean.margin(RISK).unwrap_or(f64::INFINITY);
@@ -47,6 +58,26 @@ impl Side {
         // The odds grow slowly for a commit that measures like neither, however small the noise.
         let is_placed = margin < mean.value.abs().max(half / 2.0);
         let is_certain = is_placed || log_odds.abs() >= ODDS.ln();
-        (side, is_certain && rounds.len() >= least)
+        // A cost that only some processes pay may not have shown at all so far.
+        let ends_differ = (after / before).ln() * direction > half / 2.0;
+        (side, is_certain && ends_differ && rounds.len() >= least)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_commit_that_is_slow_in_only_some_processes_has_the_change() {
+        let round = |index: usize| {
+            let cost = |offset| if index % 7 == offset { 300.0 } else { 100.0 };
+            [100.0 + (index % 2) as f64, cost(5), cost(6)]
+        };
+        let rounds: Vec<_> = (0..400).map(round).collect();
+        let first_certain = (2..rounds.len())
+            .map(|count| Side::of(&rounds[..count], 9.0 / 7.0, Precision::Steps(0.0)))
+            .find(|&(_, is_certain)| is_certain);
+        assert_eq!(first_certain, Some((Side::After, true)));
     }
 }

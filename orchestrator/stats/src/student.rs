@@ -64,22 +64,6 @@ impl Mean {
         }
     }
 
-    /// The mean of all but the highest and lowest fifth, with the variance that Tukey and McLaughlin
-    /// (1963) give it. A round in which the host changed speed weighs no more than an ordinary one.
-    pub(crate) fn trimmed(values: &[f64], least_variance: f64) -> Self {
-        let kept = middle(values);
-        let (Some(&low), Some(&high)) = (kept.first(), kept.last()) else {
-            return Self::of(values, least_variance);
-        };
-        let clamped = Vec::from_iter(values.iter().map(|value| value.max(low).min(high)));
-        let (all, left) = (values.len() as f64, kept.len() as f64);
-        Self {
-            variance: Self::of(&clamped, least_variance).variance * all * (all - 1.0)
-                / (left * (left - 1.0)),
-            ..Self::of(&kept, 0.0)
-        }
-    }
-
     /// The standard deviation of one observation.
     pub(crate) fn deviation(values: &[f64]) -> f64 {
         (Self::of(values, 0.0).variance * values.len() as f64).sqrt()
@@ -103,7 +87,7 @@ impl Mean {
     }
 }
 
-/// What trimming keeps, in order.
+/// All but the highest and the lowest fifth, in order.
 pub(crate) fn middle(values: &[f64]) -> Vec<f64> {
     /// Fewer could all lie in one of two modes by chance, and so look steady.
     const LEAST_KEPT: usize = 8;
@@ -158,21 +142,6 @@ mod tests {
                 "{freedom} {alpha}: {found}"
             );
         }
-    }
-
-    #[test]
-    fn the_trimmed_mean_matches_scipy() {
-        // scipy.stats.trim_mean(x, 0.2), and Yuen's test of x against zeros with trim=0.2
-        let x = [
-            -18.4, -3.9, -2.2, -1.1, -0.6, 0.2, 0.6, 0.8, 1.2, 1.5, 2.3, 2.9, 3.8, 9.4, 30.6,
-        ];
-        let Mean {
-            value,
-            variance,
-            freedom,
-        } = Mean::trimmed(&x, 0.0);
-        assert!((value - 0.866666667).abs() < 1e-8 && (variance - 0.517277778).abs() < 1e-8);
-        assert_eq!((freedom, middle(&x[..9]).len()), (8.0, 9));
     }
 
     #[test]

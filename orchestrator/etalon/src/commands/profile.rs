@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use clap::value_parser;
 use etalon_build::Checksums;
 use etalon_measure::{Machine, Means, Profiler};
-use etalon_model::{Event, Phase, RunSettings};
+use etalon_model::{Event, Phase, RunSettings, Schedule};
 use etalon_report::{Judging, Report};
 
 use crate::host::HostOptions;
@@ -123,6 +123,7 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
         timeout_seconds: sampling.timeout,
         measures: Vec::from_iter(counts.then_some(Event::CALLGRIND_INSTRUCTIONS)),
         cpus: args.host.cpus(&machine)?,
+        schedule: Schedule::Interleaved,
         ..RunSettings::single_round(workload(sampling.small_workload)).only(args.phase)
     };
     let selected = select(&context.workspace, &args.targets, &[])?;

@@ -223,12 +223,12 @@ fn bisect_command(change: &Change) -> Option<String> {
     shlex::try_join(words).ok()
 }
 
-/// The options that measure under this condition. Which CPUs to pin to is the user's choice.
+/// The options that measure under this condition. Which CPUs to pin to is the user's choice, and
+/// `bisect` measures each phase alone, so it has no use for `--recompile`.
 fn options_for(condition: &str) -> Vec<&str> {
     match (condition, condition.strip_prefix("iterations-")) {
         ("sequential", _) => vec!["--schedule", "sequential"],
         ("unpinned", _) => vec!["--no-pin"],
-        ("recompile", _) => vec!["--recompile"],
         (_, Some(count)) => vec!["--iterations-per-process", count],
         _ => Vec::new(),
     }

@@ -94,3 +94,16 @@ fn a_run_that_began_in_lock_step_is_resumed_so() {
         json!(["lock-step", 2])
     );
 }
+
+#[test]
+fn profiling_rounds_keep_to_the_schedule_that_was_asked_for() {
+    let sandbox = scripted();
+    compare(
+        &sandbox,
+        ["work-us=50000 log=quick", "work-us=150000 log=slow"],
+        "--processes 1 --phase execution --schedule lock-step --profile",
+    );
+    // Interleaving would have had the quicker engine run on, while the slower finished.
+    let executions = |log: &str| sandbox.shell(&format!("wc -l <{log}"));
+    assert_eq!(executions("quick"), executions("slow"));
+}

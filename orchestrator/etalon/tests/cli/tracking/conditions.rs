@@ -103,3 +103,25 @@ fn a_series_that_recovers_does_not_speak_for_one_under_other_conditions() {
         .says("Found 1 in 1 series")
         .says("(unpinned,iterations-3)");
 }
+
+#[test]
+fn bisect_accepts_the_options_of_the_command_that_the_history_suggests() {
+    for settings in [
+        json!({"recompile": true}),
+        json!({"schedule": "sequential", "cpus": null, "iterations_per_process": 3}),
+        json!({"schedule": "interleaved"}),
+        json!({"workload": "small"}),
+    ] {
+        let sandbox = Sandbox::new();
+        let step = |at| if at < 10 { 1000 } else { 1500 };
+        import(&sandbox, 0..20, &settings, step);
+        let case = sandbox.json("triage 1");
+        let command = case["bisect"].as_str().unwrap();
+        // It gets as far as the repository, which is looked at after the options.
+        let arguments = command.strip_prefix("etalon ").unwrap();
+        sandbox
+            .run(&format!("{arguments} --repo no-such-repository"))
+            .exits(2)
+            .says("no-such-repository");
+    }
+}
