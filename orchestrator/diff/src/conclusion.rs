@@ -2,11 +2,10 @@
 
 use serde::Serialize;
 
-use crate::difference::Side;
 use crate::findings::{Findings, Suspect, Table};
-use crate::printable::{self, count};
-use crate::screen::WIDTH;
-use crate::section::Role;
+use crate::printable::{self, WIDTH, count};
+use crate::role::Role;
+use crate::side::Side;
 
 /// How deep a difference goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -67,24 +66,21 @@ pub(crate) fn summary(extent: Extent, a: &Side, b: &Side, findings: &Findings) -
         Extent::Kind => format!("Different kinds of file: A is {}, B is {}", a.kind, b.kind),
         Extent::Metadata => metadata(findings),
         Extent::Layout => "The layout differs".into(),
-        Extent::Data => format!("Data differs{}", whereabouts(&findings.data, "place")),
-        Extent::Code => format!(
-            "Code differs{}",
-            whereabouts(&findings.functions, "function")
-        ),
+        Extent::Data => format!("Data differs{}", location(&findings.data, "place")),
+        Extent::Code => format!("Code differs{}", location(&findings.functions, "function")),
         Extent::Structure if findings.roles.is_empty() => {
             "Every section is the same, but their order, headers or padding differ".into()
         }
         Extent::Structure => format!(
             "The files differ{}",
-            whereabouts(&findings.sections, "section")
+            location(&findings.sections, "section")
         ),
         Extent::Content => content(a, b, findings),
     };
     let suspects: Vec<_> = findings
         .causes
         .iter()
-        .map(|cause| cause.kind.phrase())
+        .map(|cause| cause.kind.to_string())
         .collect();
     (1..=suspects.len())
         .rev()
@@ -107,7 +103,7 @@ fn metadata(findings: &Findings) -> String {
     }
 }
 
-fn whereabouts(table: &Table, noun: &str) -> String {
+fn location(table: &Table, noun: &str) -> String {
     match table.changes.as_slice() {
         [] => String::new(),
         [only] => format!(" in `{}`", printable::clip(&only.name, 48)),

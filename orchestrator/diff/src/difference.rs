@@ -1,10 +1,8 @@
-use std::fmt;
-
-use etalon_model::Digest;
 use serde::Serialize;
 
 use crate::conclusion::{self, Extent};
 use crate::findings::Findings;
+use crate::side::Side;
 
 /// How two files differ. `Display` gives one screen with the conclusion first.
 #[derive(Debug, Serialize)]
@@ -47,35 +45,5 @@ impl Difference {
     /// The conclusion, in one line of at most 100 characters.
     pub fn summary(&self) -> String {
         self.summary.clone()
-    }
-}
-
-#[derive(Debug, Serialize)]
-pub(crate) struct Side {
-    pub(crate) path: String,
-    pub(crate) kind: Kind,
-    pub(crate) size: usize,
-    pub(crate) sha256: Digest,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum Kind {
-    WasmModule,
-    WasmComponent,
-    Elf,
-    Text,
-    Binary,
-}
-
-impl fmt::Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::WasmModule => "a Wasm module",
-            Self::WasmComponent => "a Wasm component",
-            Self::Elf => "an ELF file",
-            Self::Text => "text",
-            Self::Binary => "binary data",
-        })
     }
 }

@@ -2,6 +2,7 @@
 
 use std::hash::Hash;
 
+use itertools::Itertools;
 use similar::{Algorithm, DiffTag};
 
 use crate::findings::Excerpt;
@@ -37,9 +38,10 @@ pub(crate) fn align<K: Hash + Eq>(
         let (tag, in_a, in_b) = step.as_tag_tuple();
         if tag == DiffTag::Equal {
             for (i, j) in in_a.zip(in_b) {
-                match same(i, j) {
-                    true => lines.push(Line::Both(i)),
-                    false => lines.extend([Line::A(i), Line::B(j)]),
+                if same(i, j) {
+                    lines.push(Line::Both(i))
+                } else {
+                    lines.extend([Line::A(i), Line::B(j)])
                 }
             }
         } else {
@@ -50,11 +52,8 @@ pub(crate) fn align<K: Hash + Eq>(
                 (HEIGHT - CONTEXT) / 2
             };
             let cut = in_a.len().max(in_b.len()) > room;
-            lines.extend(
-                in_a.take(room)
-                    .map(Line::A)
-                    .chain(in_b.take(room).map(Line::B)),
-            );
+            lines.extend(in_a.take(room).map(Line::A));
+            lines.extend(in_b.take(room).map(Line::B));
             if cut {
                 break;
             }
@@ -89,15 +88,15 @@ pub(crate) fn unified(
 }
 
 /// Two rows of a hex dump from each side, starting at the row that holds the offset.
-pub(crate) fn bytes(title: String, a: (&[u8], usize), b: (&[u8], usize)) -> Excerpt {
+pub(crate) fn bytes(title: String, a: &[u8], b: &[u8], offset: usize) -> Excerpt {
     let mut lines = Vec::new();
-    for (sign, (bytes, offset)) in [('-', a), ('+', b)] {
+    for (sign, bytes) in [('-', a), ('+', b)] {
         let start = offset.min(bytes.len()) / 16 * 16;
         if start == bytes.len() {
             lines.push(format!("{sign} {start:08x}  (end)"));
         }
         for (row, chunk) in bytes[start..].chunks(16).take(2).enumerate() {
-            let digits: Vec<_> = chunk.iter().map(|byte| format!("{byte:02x}")).collect();
+            let digits = chunk.iter().map(|byte| format!("{byte:02x}")).join(" ");
             let visible = |&byte: &u8| {
                 if matches!(byte, b' '..=b'~') {
                     char::from(byte)
@@ -109,7 +108,7 @@ pub(crate) fn bytes(title: String, a: (&[u8], usize), b: (&[u8], usize)) -> Exce
             lines.push(format!(
                 "{sign} {:08x}  {:47}  |{text}|",
                 start + 16 * row,
-                digits.join(" ")
+                digits
             ));
         }
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use crate::printable;
-use crate::section::Role;
+use crate::role::Role;
 
 /// A table lists this many changes and only counts the rest.
 const LISTED: usize = 200;
@@ -32,9 +32,15 @@ pub(crate) struct Findings {
 
 impl Findings {
     /// Keeps the first example of each suspect.
-    pub(crate) fn suspect(&mut self, kind: Suspect, place: &str, a: &[u8], b: &[u8]) {
+    pub(crate) fn suspect(
+        &mut self,
+        kind: Suspect,
+        place: &str,
+        a: impl AsRef<[u8]>,
+        b: impl AsRef<[u8]>,
+    ) {
         if !self.suspects(kind) {
-            let (a, b) = printable::contrast(a, b, 90);
+            let (a, b) = printable::contrast(a.as_ref(), b.as_ref(), 90);
             self.causes.push(Cause {
                 kind,
                 place: printable::text(place),
@@ -56,14 +62,12 @@ impl Findings {
         b_size: Option<u64>,
     ) {
         self.roles.insert(role);
-        self.unranked.push((
-            role,
-            Change {
-                name,
-                a_size,
-                b_size,
-            },
-        ));
+        let change = Change {
+            name,
+            a_size,
+            b_size,
+        };
+        self.unranked.push((role, change));
     }
 
     /// Puts first the causes that explain most, and the sections that matter to measurements.
@@ -85,44 +89,37 @@ pub(crate) struct Cause {
     pub(crate) b: String,
 }
 
-/// Ordered by how much each explains.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+/// A likely cause of a difference. Those that explain most come first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, derive_more::Display)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Suspect {
+    #[display("another architecture")]
     Architecture,
+    #[display("another compiler version")]
     Compiler,
+    #[display("an embedded date")]
     Date,
+    #[display("an embedded time")]
     Time,
+    #[display("an embedded path")]
     Path,
+    #[display("reordered functions")]
     Order,
+    #[display("the output file's own name")]
     OutputName,
+    #[display("a changed string")]
     String,
+    #[display("another Rust symbol hash")]
     SymbolHash,
+    #[display("a renamed function")]
     Name,
+    #[display("another build id")]
     BuildId,
-}
-
-impl Suspect {
-    pub(crate) fn phrase(self) -> &'static str {
-        match self {
-            Self::Architecture => "another architecture",
-            Self::Compiler => "another compiler version",
-            Self::Date => "an embedded date",
-            Self::Time => "an embedded time",
-            Self::Path => "an embedded path",
-            Self::Order => "reordered functions",
-            Self::OutputName => "the output file's own name",
-            Self::String => "a changed string",
-            Self::SymbolHash => "another Rust symbol hash",
-            Self::Name => "a renamed function",
-            Self::BuildId => "another build id",
-        }
-    }
 }
 
 #[derive(Debug, Default, Serialize)]
 pub(crate) struct Table {
-    /// How many differ in their own right, or exist on one side only.
+    /// How many differ in content, or exist on one side only.
     pub(crate) differing: usize,
     /// How many more differ only in the indices and addresses of things that moved.
     pub(crate) shifted: usize,

@@ -1,16 +1,48 @@
 //! Reading a file and telling what it holds.
 
 use std::fs::{self, File};
-use std::io::Read;
-use std::path::Path;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
 
 use etalon_model::Digest;
+use etalon_support::Fault;
 
-use crate::difference::{Kind, Side};
-use crate::{Error, elf, printable, wasm};
+use crate::side::{Kind, Side};
+use crate::{elf, printable, wasm};
 
 /// Both files are held in memory, so each may have at most this many bytes.
-pub(crate) const SIZE_LIMIT: u64 = 512 << 20;
+const SIZE_LIMIT: u64 = 512 << 20;
+
+/// Why two files could not be compared.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot read {}: {cause}; check the path and its permissions", printable::path(.path))]
+    Unreadable { path: PathBuf, cause: io::Error },
+    #[error("{} is not a regular file; name two files to compare", printable::path(.path))]
+    NotAFile { path: PathBuf },
+    #[error(
+        "{} has {size} bytes, over the limit of {} MiB; compare it with `cmp`",
+        printable::path(.path),
+        SIZE_LIMIT >> 20
+    )]
+    TooLarge { path: PathBuf, size: u64 },
+    #[error(
+        "{} is cut short or malformed {format}: {}; build or fetch it again",
+        printable::path(.path),
+        printable::text(.cause)
+    )]
+    Malformed {
+        path: PathBuf,
+        format: &'static str,
+        cause: String,
+    },
+}
+
+impl Error {
+    pub fn fault(&self) -> Fault {
+        Fault::Input
+    }
+}
 
 pub(crate) struct Input<'a> {
     path: &'a Path,

@@ -56,7 +56,8 @@ impl<'a, T> Pairing<'a, T> {
     }
 
     fn join(&mut self, i: usize, j: usize) {
-        (self.in_b[i], self.in_a[j]) = (Some(j), Some(i));
+        self.in_b[i] = Some(j);
+        self.in_a[j] = Some(i);
     }
 
     pub(crate) fn index_in_a(&self, index_in_b: usize) -> Option<usize> {
@@ -67,7 +68,7 @@ impl<'a, T> Pairing<'a, T> {
         *self.in_b.get(index_in_a)?
     }
 
-    /// In A's order.
+    /// Gives the pairs in A's order.
     pub(crate) fn pairs(&self) -> impl Iterator<Item = (&'a T, &'a T)> {
         self.a
             .iter()

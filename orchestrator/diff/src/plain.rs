@@ -1,8 +1,8 @@
 //! Files of no known format, such as generated workloads.
 
+use crate::bytes::common_prefix;
 use crate::excerpt::{self, CONTEXT, WINDOW};
 use crate::findings::{Excerpt, Findings, Position};
-use crate::region::common_prefix;
 use crate::{printable, suspects};
 
 /// Suspects are sought only this near the first difference, where they can explain it.
@@ -19,7 +19,7 @@ pub(crate) fn compare(a: &[u8], b: &[u8], text: bool, findings: &mut Findings) {
     findings.first_difference = Some(Position { offset, line });
     findings.excerpt = Some(match line {
         Some(line) => lines(a, b, line),
-        None => excerpt::bytes(format!("At offset {offset:#x}"), (a, offset), (b, offset)),
+        None => excerpt::bytes(format!("At offset {offset:#x}"), a, b, offset),
     });
 }
 
@@ -47,10 +47,10 @@ fn lines(a: &[u8], b: &[u8], line: usize) -> Excerpt {
         lines.skip(skipped).take(WINDOW).collect::<Vec<_>>()
     });
     let first = line - 1 - skipped;
-    let show = |own: &[&[u8]], other: &[&[u8]], index: usize| {
-        let (body, ending) = own[index]
+    let show = |side: &[&[u8]], other: &[&[u8]], index: usize| {
+        let (body, ending) = side[index]
             .strip_suffix(b"\n")
-            .map_or((own[index], " (no newline)"), |body| (body, ""));
+            .map_or((side[index], " (no newline)"), |body| (body, ""));
         let counterpart = other
             .get(index)
             .filter(|_| index == first)

@@ -3,8 +3,10 @@
 use std::fmt::{self, Write};
 use std::path::Path;
 
-use crate::region::common_prefix;
+use crate::bytes::common_prefix;
 
+/// The columns of one screen.
+pub(crate) const WIDTH: usize = 100;
 /// No name or value is worth more bytes than this.
 const LONGEST: usize = 1000;
 
@@ -68,13 +70,10 @@ pub(crate) fn contrast(a: &[u8], b: &[u8], width: usize) -> (String, String) {
     };
     let show = |value: String| match skipped {
         0 => clip(&value, width),
-        _ => clip(
-            &"..."
-                .chars()
-                .chain(value.chars().skip(skipped))
-                .collect::<String>(),
-            width,
-        ),
+        _ => {
+            let rest: String = value.chars().skip(skipped).collect();
+            clip(&format!("...{rest}"), width)
+        }
     };
     (show(a), show(b))
 }

@@ -5,7 +5,7 @@
 
 use std::collections::HashSet;
 
-use crate::suspects;
+use crate::bytes::{strings, unshared};
 
 /// Padding lets a neighbour move by up to this much more or less than what pushed it.
 const ALIGNMENT: i128 = 16;
@@ -56,7 +56,8 @@ impl<'a> Region<'a> {
         if !self.contains(x) || !other.contains(y) {
             return false;
         }
-        let (here, there) = (self.at(x, 8), other.at(y, 8));
+        let here = self.at(x, 8);
+        let there = other.at(y, 8);
         let same_bytes = here == there && here.iter().any(|&byte| byte != 0);
         let same_text = self
             .text_at(x)
@@ -66,7 +67,8 @@ impl<'a> Region<'a> {
         let pushed = if at_start == at_end {
             shift(x, y) == at_start
         } else {
-            let (least, most) = (at_start.min(at_end), at_start.max(at_end));
+            let least = at_start.min(at_end);
+            let most = at_start.max(at_end);
             (least - ALIGNMENT..=most + ALIGNMENT).contains(&shift(x, y))
         };
         same_bytes || same_text || pushed
@@ -80,8 +82,7 @@ impl ChangedStrings {
     pub(crate) fn new<'a>(regions: impl Iterator<Item = (Region<'a>, Region<'a>)>) -> Self {
         let mut starts = [HashSet::new(), HashSet::new()];
         for (x, y) in regions.filter(|(x, y)| x.bytes != y.bytes) {
-            let (in_a, in_b) =
-                suspects::unshared(suspects::strings(x.bytes), suspects::strings(y.bytes));
+            let (in_a, in_b) = unshared(strings(x.bytes), strings(y.bytes));
             starts[0].extend(in_a.iter().map(|string| x.address_of(string)));
             starts[1].extend(in_b.iter().map(|string| y.address_of(string)));
         }
@@ -95,43 +96,4 @@ impl ChangedStrings {
 
 pub(crate) fn shift(from: u64, to: u64) -> i128 {
     i128::from(to) - i128::from(from)
-}
-
-pub(crate) fn common_prefix(a: &[u8], b: &[u8]) -> usize {
-    // Whole blocks go through `memcmp`.
-    const BLOCK: usize = 256;
-    let blocks = a.chunks_exact(BLOCK).zip(b.chunks_exact(BLOCK));
-    let start = blocks.take_while(|(a, b)| a == b).count() * BLOCK;
-    start
-        + a[start..]
-            .iter()
-            .zip(&b[start..])
-            .take_while(|(a, b)| a == b)
-            .count()
-}
-
-/// The offset of the first difference that `excuse` does not account for. Given an offset that
-/// differs, `excuse` answers with the offset after the address that it is part of.
-pub(crate) fn first_unexcused(
-    a: &[u8],
-    b: &[u8],
-    excuse: impl Fn(usize) -> Option<usize>,
-) -> Option<usize> {
-    let length = a.len().min(b.len());
-    let mut offset = 0;
-    loop {
-        offset += common_prefix(&a[offset..], &b[offset..]);
-        if offset == length {
-            return (a.len() != b.len()).then_some(offset);
-        }
-        match excuse(offset) {
-            Some(next) => offset = next.min(length),
-            None => return Some(offset),
-        }
-    }
-}
-
-/// The `N` bytes at `offset`.
-pub(crate) fn word<const N: usize>(bytes: &[u8], offset: usize) -> Option<[u8; N]> {
-    bytes.get(offset..)?.first_chunk().copied()
 }

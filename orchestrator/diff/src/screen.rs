@@ -3,11 +3,11 @@
 use std::fmt;
 
 use crate::conclusion::Extent;
-use crate::difference::{Difference, Side};
+use crate::difference::Difference;
 use crate::findings::{Cause, Change, Table};
-use crate::printable::{self, count};
+use crate::printable::{self, WIDTH, count};
+use crate::side::Side;
 
-pub(crate) const WIDTH: usize = 100;
 const HEIGHT: usize = 40;
 const MOST_CAUSES: usize = 4;
 const MOST_ROWS: usize = 8;
@@ -73,7 +73,7 @@ fn side(label: &str, side: &Side) -> String {
 
 fn cause(cause: &Cause) -> [String; 3] {
     [
-        format!("Found {} in {}:", cause.kind.phrase(), cause.place),
+        format!("Found {} in {}:", cause.kind, cause.place),
         format!("  A: {}", cause.a),
         format!("  B: {}", cause.b),
     ]

@@ -4,35 +4,8 @@ use std::borrow::Cow;
 
 use crate::findings::Findings;
 use crate::pairing::Pairing;
+use crate::role::Role;
 use crate::suspects;
-
-#[derive(Clone, Copy, Debug, Hash, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Role {
-    Code,
-    Data,
-    /// Anything not known to be harmless.
-    Other,
-    Debug,
-    Names,
-    Producers,
-    BuildId,
-}
-
-impl Role {
-    pub(crate) fn metadata_name(self) -> Option<&'static str> {
-        match self {
-            Self::Code | Self::Data | Self::Other => None,
-            Self::Debug => Some("debug information"),
-            Self::Names => Some("names"),
-            Self::Producers => Some("producers"),
-            Self::BuildId => Some("build ids"),
-        }
-    }
-
-    pub(crate) fn is_metadata(self) -> bool {
-        self.metadata_name().is_some()
-    }
-}
 
 pub(crate) struct Section<'a> {
     pub(crate) name: Cow<'a, str>,
@@ -66,12 +39,8 @@ pub(crate) fn compare(a: &[Section], b: &[Section], scope: &str, findings: &mut 
         .chain(pairing.only_in_a().map(|a| (a, Some(a.size), None)))
         .chain(pairing.only_in_b().map(|b| (b, None, Some(b.size))));
     for (section, a_size, b_size) in changes {
-        findings.section(
-            section.role,
-            format!("{scope}{}", section.name),
-            a_size,
-            b_size,
-        );
+        let name = format!("{scope}{}", section.name);
+        findings.section(section.role, name, a_size, b_size);
     }
 }
 

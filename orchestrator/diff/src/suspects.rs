@@ -6,14 +6,10 @@ use std::sync::LazyLock;
 
 use regex::bytes::{Regex, RegexBuilder};
 
+use crate::bytes::{MOST_STRINGS, SHORTEST_STRING, common_prefix, strings, unshared};
 use crate::findings::{Findings, Suspect};
 use crate::pairing::Pairing;
 use crate::printable;
-use crate::region::common_prefix;
-
-const SHORTEST_STRING: usize = 4;
-/// Bounds memory on a section that is nothing but short strings.
-const MOST_STRINGS: usize = 1 << 20;
 
 const DAY: &str = "(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)";
 const MONTH: &str = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)";
@@ -48,8 +44,9 @@ fn pattern(source: &str) -> Regex {
 
 /// Searches a program's data, and says whether a string accounts for some of the difference.
 pub(crate) fn in_data(a: &[u8], b: &[u8], place: &str, findings: &mut Findings) -> bool {
-    let (a, b) = unshared(strings(a), strings(b));
-    let (a, b) = (without_tails(&a, &b), without_tails(&b, &a));
+    let (only_a, only_b) = unshared(strings(a), strings(b));
+    let a = without_tails(&only_a, &only_b);
+    let b = without_tails(&only_b, &only_a);
     let found = search(&a, &b, place, findings);
     let changed = changed_string(&a, &b, &found);
     if let Some((x, y)) = changed {
@@ -60,7 +57,7 @@ pub(crate) fn in_data(a: &[u8], b: &[u8], place: &str, findings: &mut Findings) 
 
 /// Drops the strings that `other` has too, but for a few leading bytes: those are the end of a
 /// number that happens to be printable.
-fn without_tails<'a>(own: &[&'a [u8]], other: &[&'a [u8]]) -> Vec<&'a [u8]> {
+fn without_tails<'a>(strings: &[&'a [u8]], other: &[&'a [u8]]) -> Vec<&'a [u8]> {
     // A path that gains a short first folder is a real change.
     let tails = |string: &'a [u8]| {
         (1..SHORTEST_STRING)
@@ -71,7 +68,8 @@ fn without_tails<'a>(own: &[&'a [u8]], other: &[&'a [u8]]) -> Vec<&'a [u8]> {
     let cut: HashSet<_> = other.iter().copied().flat_map(tails).collect();
     let shared =
         |string: &'a [u8]| cut.contains(string) || tails(string).any(|tail| whole.contains(tail));
-    own.iter()
+    strings
+        .iter()
         .copied()
         .filter(|string| !shared(string))
         .collect()
@@ -118,7 +116,7 @@ fn search(a: &[&[u8]], b: &[&[u8]], place: &str, findings: &mut Findings) -> Vec
     if a.is_empty() || b.is_empty() {
         return found;
     }
-    // A compiler's version carries its release date, which is no finding of its own.
+    // A compiler's version carries its release date, which is not reported separately.
     let version = |date: &[u8]| {
         let holds = |text: &str| text.as_bytes().windows(date.len()).any(|part| part == date);
         findings
@@ -152,7 +150,7 @@ fn search(a: &[&[u8]], b: &[&[u8]], place: &str, findings: &mut Findings) -> Vec
     found
 }
 
-/// One file in two folders, or else two absolute paths.
+/// Finds paths of one file in two folders, or else two absolute paths.
 fn counterparts<'a>(a: &[&'a [u8]], b: &[&'a [u8]]) -> Option<(&'a [u8], &'a [u8])> {
     let file_name = |path: &'a [u8]| path.rsplit(|&byte| byte == b'/').next();
     let by_name: HashMap<_, _> = b
@@ -166,13 +164,6 @@ fn counterparts<'a>(a: &[&'a [u8]], b: &[&'a [u8]]) -> Option<(&'a [u8], &'a [u8
         .or_else(|| absolute(a).zip(absolute(b)))
 }
 
-pub(crate) fn strings(bytes: &[u8]) -> Vec<&[u8]> {
-    let runs = bytes.split(|byte| !matches!(byte, b' '..=b'~'));
-    runs.filter(|run| run.len() >= SHORTEST_STRING)
-        .take(MOST_STRINGS)
-        .collect()
-}
-
 fn values<'a>(pattern: &Regex, strings: &[&'a [u8]]) -> Vec<&'a [u8]> {
     let matches = strings
         .iter()
@@ -182,33 +173,20 @@ fn values<'a>(pattern: &Regex, strings: &[&'a [u8]]) -> Vec<&'a [u8]> {
     values.take(MOST_STRINGS).collect()
 }
 
-/// Drops from each list what the other has too.
-pub(crate) fn unshared<'a>(
-    mut a: Vec<&'a [u8]>,
-    mut b: Vec<&'a [u8]>,
-) -> (Vec<&'a [u8]>, Vec<&'a [u8]>) {
-    let [in_a, in_b] = [&a, &b].map(|side| side.iter().copied().collect::<HashSet<_>>());
-    a.retain(|string| !in_b.contains(string));
-    b.retain(|string| !in_a.contains(string));
-    (a, b)
-}
-
 /// Records that B has `second` before `first`.
 pub(crate) fn reordered(first: &str, second: &str, place: &str, findings: &mut Findings) {
     let (first, second) = printable::contrast(first.as_bytes(), second.as_bytes(), 40);
-    let (a, b) = (
-        format!("{first} before {second}"),
-        format!("{second} before {first}"),
-    );
-    findings.suspect(Suspect::Order, place, a.as_bytes(), b.as_bytes());
+    let a = format!("{first} before {second}");
+    let b = format!("{second} before {first}");
+    findings.suspect(Suspect::Order, place, a, b);
 }
 
 /// Records that one function is called `a` in A and `b` in B.
 pub(crate) fn renamed(a: &str, b: &str, place: &str, findings: &mut Findings) {
     let [x, y] = [a, b].map(printable::demangle);
     if x == y {
-        findings.suspect(Suspect::SymbolHash, place, a.as_bytes(), b.as_bytes());
+        findings.suspect(Suspect::SymbolHash, place, a, b);
     } else {
-        findings.suspect(Suspect::Name, place, x.as_bytes(), y.as_bytes());
+        findings.suspect(Suspect::Name, place, x, y);
     }
 }

@@ -1,36 +1,28 @@
 //! The command line: arguments in, progress and results out, and an exit code.
 
+use std::env;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::atomic::Ordering;
+use std::sync::{Mutex, PoisonError};
 
-use clap::{CommandFactory, Parser, Subcommand};
-pub(crate) use etalon_workspace::Failure;
-use etalon_workspace::{Interrupt, process_tree};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use etalon_support::{Failure, Interrupt, Result, process_tree};
+use etalon_workspace::{Catalogue, Context, Settings, Workspace};
 
-pub(crate) use crate::context::Context;
+use crate::progress::ProgressDisplay;
 
+mod args;
 mod commands;
-mod commits;
-mod context;
 mod examples;
-mod farming;
-mod host;
-mod labels;
-mod lineup;
-mod options;
+mod help;
 mod output;
-mod parcel;
-mod prepare;
 mod presenting;
-mod profiling;
 mod progress;
-mod sampling;
-mod saving;
 mod signals;
-mod sitting;
-mod tracking;
+
+const CATALOGUE: Catalogue = Catalogue(include!(concat!(env!("OUT_DIR"), "/catalogue.rs")));
 
 /// Builds WebAssembly benchmarks and engines reproducibly in Docker, and measures them on the host.
 #[derive(Parser)]
@@ -65,8 +57,8 @@ enum Command {
     #[command(after_help = examples::GATE)]
     Gate(Box<commands::gate::Args>),
     /// Fetch, push and show the metrics in git notes
-    #[command(after_help = examples::NOTES)]
-    Notes(commands::notes::Args),
+    #[command(subcommand, after_help = examples::NOTES)]
+    Notes(commands::notes::Command),
     /// Add results to the history, here or on a server
     #[command(after_help = examples::IMPORT)]
     Import(commands::import::Args),
@@ -77,8 +69,8 @@ enum Command {
     #[command(after_help = examples::TRIAGE)]
     Triage(commands::triage::Args),
     /// Back up the history, and list or forget its runs
-    #[command(after_help = examples::HISTORY)]
-    History(commands::history::Args),
+    #[command(subcommand, after_help = examples::HISTORY)]
+    History(commands::history::Command),
     /// Serve the history's pages and API, send its mail, and answer pull requests
     #[command(after_help = examples::SERVE)]
     Serve(commands::serve::Args),
@@ -98,11 +90,11 @@ enum Command {
     #[command(after_help = examples::DIFF)]
     Diff(commands::diff::Args),
     /// Build, fetch, push and list engines by NAME@REV
-    #[command(after_help = examples::ENGINE)]
-    Engine(Box<commands::engine::Args>),
+    #[command(subcommand, after_help = examples::ENGINE)]
+    Engine(Box<commands::engine::Command>),
     /// Build, lock, push or fetch the base image
-    #[command(after_help = examples::IMAGE)]
-    Image(commands::image::Args),
+    #[command(subcommand, after_help = examples::IMAGE)]
+    Image(commands::image::Command),
     /// List benchmarks, suites, engines and configurations
     #[command(after_help = examples::LIST)]
     List(commands::list::Args),
@@ -110,8 +102,8 @@ enum Command {
     #[command(after_help = examples::NEW)]
     New(commands::new::Args),
     /// Choose a suite that stands for many benchmarks
-    #[command(after_help = examples::SUITE)]
-    Suite(commands::suite::Args),
+    #[command(subcommand, after_help = examples::SUITE)]
+    Suite(commands::suite::Command),
     /// Check this machine for what makes measurements noisy, and for Docker
     #[command(after_help = examples::DOCTOR)]
     Doctor(commands::doctor::Args),
@@ -126,35 +118,43 @@ enum Command {
     Clean(commands::clean::Args),
     /// `run`, with Sightglass's flags and defaults
     #[command(after_help = examples::BENCHMARK)]
-    Benchmark(Box<commands::sightglass::Benchmark>),
+    Benchmark(Box<commands::sightglass::BenchmarkArgs>),
     /// Compare engines as `report` does, with Sightglass's flags
     #[command(after_help = examples::EFFECT_SIZE)]
-    EffectSize(commands::sightglass::EffectSize),
+    EffectSize(commands::sightglass::EffectSizeArgs),
     /// Summarise engines as `report` does, with Sightglass's flags
     #[command(after_help = examples::SUMMARIZE)]
-    Summarize(commands::sightglass::Summarize),
+    Summarize(commands::sightglass::SummarizeArgs),
     /// Print a shell's completions
     #[command(after_help = examples::COMPLETIONS)]
     Completions(commands::manuals::Completions),
     /// Write the manual pages to a folder
     #[command(after_help = examples::MAN)]
     Man(commands::manuals::Pages),
+    #[command(flatten)]
+    Hidden(commands::hidden::Command),
     #[command(hide = true)]
-    Submit(commands::submit::Args),
-    #[command(hide = true)]
-    Worker(commands::worker::Args),
+    Worker,
+}
+
+fn command() -> clap::Command {
+    help::arrange(Cli::command())
 }
 
 fn main() -> ExitCode {
     // Even a mistake in the arguments must stop `git bisect run`, so this cannot wait for the parser.
-    let least = match std::env::args_os().any(|word| word == "--predicate") {
-        true => commands::bisect::predicate::ABORT,
-        false => 0,
+    let least_error_code = if env::args_os().any(|word| word == "--predicate") {
+        commands::bisect::ABORT
+    } else {
+        0
     };
-    let cli = match Cli::try_parse() {
-        Err(error) if error.use_stderr() && least > 0 => {
+    let cli = match command()
+        .try_get_matches()
+        .and_then(|matches| Cli::from_arg_matches(&matches))
+    {
+        Err(error) if error.use_stderr() && least_error_code > 0 => {
             let _ = error.print();
-            return least.into();
+            return least_error_code.into();
         }
         parsed => parsed.unwrap_or_else(|error| error.exit()),
     };
@@ -166,55 +166,76 @@ fn main() -> ExitCode {
     }
     outcome.unwrap_or_else(|failure| {
         let _ = writeln!(io::stderr(), "error: {failure}");
-        ExitCode::from(failure.fault.exit_code().max(least))
+        ExitCode::from(failure.fault.exit_code().max(least_error_code))
     })
 }
 
-fn run(cli: Cli, interrupt: &Interrupt) -> Result<ExitCode, Failure> {
+fn run(cli: Cli, interrupt: &Interrupt) -> Result<ExitCode> {
     let open = |is_fatal| {
-        let context = Context::open(cli.workspace.as_deref(), interrupt)?;
+        let context = open_context(cli.workspace.as_deref(), interrupt)?;
         interrupt.is_fatal().store(is_fatal, Ordering::SeqCst);
         signals::catch(interrupt).map(|()| context)
     };
     // A signal ends these commands on the spot, except while git or the like has to be stopped first.
-    let plain = || open(true);
+    let simple = || open(true);
     // These have containers or workers to remove, or settings to restore.
-    let tidy = || open(false);
+    let with_cleanup = || open(false);
+    let success = |()| ExitCode::SUCCESS;
     match cli.command {
-        Command::Run(args) => commands::run::run(&tidy()?, *args),
-        Command::Report(args) => commands::report::run(&plain()?, args),
-        Command::Profile(args) => commands::profile::run(&tidy()?, *args),
-        Command::Bisect(args) => commands::bisect::run(&tidy()?, *args),
-        Command::Record(args) => commands::record::run(&plain()?, args),
-        Command::Gate(args) => commands::gate::run(&tidy()?, *args),
-        Command::Notes(args) => commands::notes::run(&tidy()?, args),
-        Command::Import(args) => commands::import::run(&plain()?, args),
-        Command::Changes(args) => commands::changes::run(&plain()?, args),
-        Command::Triage(args) => commands::triage::run(&plain()?, args),
-        Command::History(args) => commands::history::run(&plain()?, args),
-        Command::Serve(args) => commands::serve::run(&tidy()?, args),
-        Command::Account(command) => command.run(&plain()?),
-        Command::Token(command) => command.run(&plain()?),
-        Command::Build(args) => commands::build::run(&tidy()?, args),
-        Command::Verify(args) => commands::verify::run(&tidy()?, args),
-        Command::Clean(args) => commands::clean::run(&tidy()?, args),
-        Command::Diff(args) => commands::diff::run(&plain()?, args),
-        Command::Engine(args) => commands::engine::run(&tidy()?, *args),
-        Command::Image(args) => commands::image::run(&tidy()?, args),
-        Command::List(args) => commands::list::run(&plain()?, args),
-        Command::Doctor(args) => commands::doctor::run(&plain()?, args),
-        Command::Denoise(args) => commands::denoise::run(&tidy()?, args),
-        Command::Validate(args) => commands::validate::run(&tidy()?, args),
-        Command::New(args) => commands::new::run(&plain()?, args),
-        Command::Suite(args) => commands::suite::run(&tidy()?, args),
-        Command::Benchmark(args) => args.run(&tidy()?),
-        Command::EffectSize(args) => args.run(&plain()?),
-        Command::Summarize(args) => args.run(&plain()?),
-        Command::Completions(args) => args.run(Cli::command()),
-        Command::Man(args) => args.run(Cli::command()),
-        Command::Submit(args) => commands::submit::run(&tidy()?, args),
-        Command::Worker(args) => commands::worker::run(args),
+        Command::Run(args) => commands::run::run(&with_cleanup()?, *args),
+        Command::Report(args) => commands::report::run(&simple()?, args),
+        Command::Profile(args) => commands::profile::run(&with_cleanup()?, *args),
+        Command::Bisect(args) => commands::bisect::run(&with_cleanup()?, *args),
+        Command::Record(args) => commands::record::run(&simple()?, args).map(success),
+        Command::Gate(args) => commands::gate::run(&with_cleanup()?, *args),
+        Command::Notes(args) => commands::notes::run(&with_cleanup()?, args).map(success),
+        Command::Import(args) => commands::import::run(&simple()?, args).map(success),
+        Command::Changes(args) => commands::changes::run(&simple()?, args).map(success),
+        Command::Triage(args) => commands::triage::run(&simple()?, args).map(success),
+        Command::History(args) => commands::history::run(&simple()?, args).map(success),
+        Command::Serve(args) => commands::serve::run(&with_cleanup()?, args).map(success),
+        Command::Account(command) => command.run(&simple()?).map(success),
+        Command::Token(command) => command.run(&simple()?).map(success),
+        Command::Build(args) => commands::build::run(&with_cleanup()?, args),
+        Command::Verify(args) => commands::verify::run(&with_cleanup()?, args),
+        Command::Clean(args) => commands::clean::run(&with_cleanup()?, args).map(success),
+        Command::Diff(args) => commands::diff::run(args),
+        Command::Engine(args) => commands::engine::run(&with_cleanup()?, *args),
+        Command::Image(args) => commands::image::run(&with_cleanup()?, args).map(success),
+        Command::List(args) => commands::list::run(&simple()?, args).map(success),
+        Command::Doctor(args) => commands::doctor::run(&simple()?, args).map(success),
+        Command::Denoise(args) => commands::denoise::run(&with_cleanup()?, args),
+        Command::Validate(args) => commands::validate::run(&with_cleanup()?, args),
+        Command::New(args) => commands::new::run(&simple()?, args).map(success),
+        Command::Suite(args) => commands::suite::run(&with_cleanup()?, args).map(success),
+        Command::Benchmark(args) => args.run(&with_cleanup()?),
+        Command::EffectSize(args) => args.run(&simple()?),
+        Command::Summarize(args) => args.run(&simple()?),
+        Command::Completions(args) => args.run(command()).map(success),
+        Command::Man(args) => args.run(command()).map(success),
+        Command::Hidden(args) => commands::hidden::run(&with_cleanup()?, args).map(success),
+        Command::Worker => commands::hidden::worker().map(success),
     }
+}
+
+fn open_context(named: Option<&Path>, interrupt: &Interrupt) -> Result<Context> {
+    let current = env::current_dir().map_err(|error| {
+        Failure::environment(format!(
+            "the current folder cannot be read ({error}); change to another"
+        ))
+    })?;
+    let root = Workspace::find_root(named, &current)?;
+    let settings = Settings::load(root.as_deref().unwrap_or(&current), &|name| {
+        env::var_os(name)
+    })?;
+    let workspace = Workspace::new(root, settings, CATALOGUE, interrupt.clone());
+    let display = Mutex::new(ProgressDisplay::default());
+    Ok(Context::new(workspace, move |progress| {
+        display
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .show(progress);
+    }))
 }
 
 #[cfg(test)]
@@ -222,11 +243,20 @@ mod tests {
     use super::*;
 
     #[test]
+    fn the_help_lists_every_command() {
+        let help = command().render_help().to_string();
+        for command in Cli::command().get_subcommands() {
+            let is_listed = help.contains(&format!("\n  {} ", command.get_name()));
+            assert_eq!(is_listed, !command.is_hide_set(), "{}", command.get_name());
+        }
+    }
+
+    #[test]
     fn every_command_has_examples_that_parse() {
         let root = Cli::command();
         for command in root
             .get_subcommands()
-            .filter(|own| !own.is_hide_set())
+            .filter(|command| !command.is_hide_set())
             .chain([&root])
         {
             let help = command
@@ -244,14 +274,14 @@ mod tests {
                         .split(" >")
                         .next()
                 });
-            let examples = Vec::from_iter(examples);
+            let examples: Vec<_> = examples.into_iter().collect();
             assert!(!examples.is_empty(), "{}", command.get_name());
             for example in examples {
                 let parsed = Cli::try_parse_from(shlex::split(example).unwrap());
                 assert!(
                     parsed.is_ok(),
                     "{example}: {:?}",
-                    parsed.err().map(|own| own.to_string())
+                    parsed.err().map(|error| error.to_string())
                 );
             }
         }

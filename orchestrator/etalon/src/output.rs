@@ -1,18 +1,17 @@
 //! Where results go, and in what form.
 
+use std::fmt::Display;
 use std::fs;
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 
 use clap::ValueEnum;
-pub(crate) use etalon_report::columns;
-use etalon_workspace::{IoContext, write_atomically};
+use etalon_model::versioned;
+use etalon_support::json_lines::to_line;
+use etalon_support::{Failure, Fault, IoContext, Result, check_writable, write_atomically};
+use etalon_workspace::Context;
 use serde::Serialize;
-
-use crate::Failure;
-
-/// Extensions that promise a format, so that plain text would mislead whatever reads the file.
-const FORMAT_EXTENSIONS: [&str; 7] = ["csv", "htm", "html", "json", "markdown", "md", "xml"];
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
 pub(crate) enum Format {
@@ -34,57 +33,60 @@ pub(crate) struct Destination {
 }
 
 impl Destination {
-    pub(crate) fn check(&self) -> Result<(), Failure> {
-        self.file.as_deref().map_or(Ok(()), check_file)
+    /// Refuses a file that cannot be written, or that is among the command's inputs.
+    pub(crate) fn check(&self, inputs: &[PathBuf]) -> Result<()> {
+        let Some(file) = &self.file else {
+            return Ok(());
+        };
+        let place = |path: &Path| {
+            path.canonicalize()
+                .or_else(|_| std::path::absolute(path))
+                .ok()
+        };
+        if inputs.iter().any(|input| place(input) == place(file)) {
+            return Err(Failure::input(format!(
+                "-o {}: the command reads that file; name another",
+                file.display()
+            )));
+        }
+        check_writable(file)
     }
 
     /// The format that was `given`, else the one that the file's extension names, else the default.
-    pub(crate) fn format<F: ValueEnum + Default>(&self, given: Option<F>) -> Result<F, Failure> {
+    pub(crate) fn format<F: ValueEnum + Default>(&self, given: Option<F>) -> Result<F> {
         if let Some(given) = given {
             return Ok(given);
         }
         let file = self.file.as_deref().unwrap_or(Path::new(""));
-        let extension = file
-            .extension()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .to_lowercase();
-        match F::from_str(&extension, false) {
+        match F::from_str(
+            &file.extension().unwrap_or_default().to_string_lossy(),
+            true,
+        ) {
             Ok(format) => Ok(format),
-            Err(_) if FORMAT_EXTENSIONS.contains(&extension.as_str()) => {
-                Err(Failure::input(format!(
-                    "-o {}: this command has no such format; name another file, or choose one with --format",
-                    file.display()
-                )))
-            }
+            Err(_) if has_format_extension(file) => Err(Failure::input(format!(
+                "-o {}: this command has no such format; name another file, or choose one with --format",
+                file.display()
+            ))),
             Err(_) => Ok(F::default()),
         }
     }
 
-    /// An existing file keeps its contents until the new ones are whole.
-    pub(crate) fn write(&self, text: &str) -> Result<(), Failure> {
-        let Some(file) = &self.file else {
-            return match io::stdout().write_all(text.as_bytes()) {
-                Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-                other => other.writing(Path::new("standard output")),
-            };
-        };
-        // Renaming over a link or a device such as /dev/stdout would replace it.
-        match file.symlink_metadata() {
-            Ok(existing) if !existing.is_file() => fs::write(file, text).writing(file),
-            _ => write_atomically(file, text),
+    pub(crate) fn write(&self, text: &str) -> Result<()> {
+        match &self.file {
+            Some(file) => write_file(file, text),
+            None => print(text),
         }
     }
 
-    pub(crate) fn write_json(&self, document: &impl Serialize) -> Result<(), Failure> {
-        self.write(&(serde_json::to_string(document).map_err(Failure::input)? + "\n"))
+    pub(crate) fn write_json(&self, document: &impl Serialize) -> Result<()> {
+        self.write(&to_line(document)?)
     }
 }
 
 /// The options of a command whose results are text or JSON.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Results")]
-pub(crate) struct Printing {
+pub(crate) struct OutputArgs {
     /// How to print the results [default: by the output file's extension, else text]
     #[arg(long, value_enum)]
     format: Option<Format>,
@@ -93,7 +95,7 @@ pub(crate) struct Printing {
     pub(crate) destination: Destination,
 }
 
-impl Printing {
+impl OutputArgs {
     pub(crate) fn to_stdout(format: Format) -> Self {
         let destination = Destination::default();
         Self {
@@ -102,71 +104,71 @@ impl Printing {
         }
     }
 
-    pub(crate) fn check(&self) -> Result<(), Failure> {
+    /// Refuses, before the work, what could not be printed after it.
+    pub(crate) fn check(&self, inputs: &[PathBuf]) -> Result<()> {
         self.destination.format(self.format)?;
-        self.destination.check()
+        self.destination.check(inputs)
     }
 
-    pub(crate) fn print(&self, text: &str, document: &impl Serialize) -> Result<(), Failure> {
+    pub(crate) fn print(&self, text: &str, document: &impl Serialize) -> Result<()> {
         match self.destination.format(self.format)? {
             Format::Text => self.destination.write(text),
-            Format::Json => self.destination.write_json(document),
+            Format::Json => self.destination.write_json(&versioned(document)),
         }
     }
 }
 
-/// One document with the fields of both.
-pub(crate) fn extended(document: impl Serialize, more: impl Serialize) -> impl Serialize {
-    #[derive(Serialize)]
-    struct Both<A, B> {
-        #[serde(flatten)]
-        more: B,
-        #[serde(flatten)]
-        document: A,
+/// Prints each error, and gives the exit code of a failed check if there is one.
+pub(crate) fn fail_for(context: &Context, errors: impl IntoIterator<Item: Display>) -> ExitCode {
+    let mut fault = None;
+    for error in errors {
+        context.note(format_args!("error: {error}"));
+        fault = Some(Fault::Check);
     }
-    Both { more, document }
+    exit_code(fault)
 }
 
-/// The columns in `right` hold numbers.
-pub(crate) fn table<const N: usize>(
-    heading: [&str; N],
-    lines: impl IntoIterator<Item = [String; N]>,
-    right: &[usize],
-) -> String {
-    columns(
-        &Vec::from_iter([heading.map(String::from)].into_iter().chain(lines)),
-        right,
-    )
+pub(crate) fn exit_code(fault: Option<Fault>) -> ExitCode {
+    fault.map_or(ExitCode::SUCCESS, |fault| fault.exit_code().into())
 }
 
-/// Refuses a hopeless path before the work rather than after it.
-pub(crate) fn check_file(file: &Path) -> Result<(), Failure> {
-    let folder = file.parent().filter(|folder| *folder != Path::new(""));
-    let fault = match folder {
-        _ if file.is_dir() => "it is a folder; name a file",
-        Some(folder) if !folder.is_dir() => "its folder does not exist; create it first",
-        _ => return Ok(()),
-    };
-    Err(Failure::input(format!(
-        "cannot write {}: {fault}",
-        file.display()
-    )))
+/// Writes to standard output. A reader that has seen enough, such as `head`, is no error.
+pub(crate) fn print(text: &str) -> Result<()> {
+    IgnoreBrokenPipe(io::stdout())
+        .write_all(text.as_bytes())
+        .writing(Path::new("standard output"))
 }
 
-/// Refuses to write results over the files that they come from.
-pub(crate) fn check_apart(output: Option<&Path>, inputs: &[PathBuf]) -> Result<(), Failure> {
-    let place = |path: &Path| {
-        path.canonicalize()
-            .or_else(|_| std::path::absolute(path))
-            .ok()
-    };
-    match output {
-        Some(output) if inputs.iter().any(|input| place(input) == place(output)) => {
-            Err(Failure::input(format!(
-                "-o {}: the command reads that file; name another",
-                output.display()
-            )))
+/// An existing file keeps its contents until the new ones are whole.
+pub(crate) fn write_file(file: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+    // Renaming over a link or a device such as /dev/stdout would replace it.
+    match file.symlink_metadata() {
+        Ok(existing) if !existing.is_file() => fs::write(file, bytes).writing(file),
+        _ => write_atomically(file, bytes),
+    }
+}
+
+pub(crate) struct IgnoreBrokenPipe(pub(crate) io::Stdout);
+
+impl Write for IgnoreBrokenPipe {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match self.0.write(bytes) {
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(bytes.len()),
+            other => other,
         }
-        _ => Ok(()),
     }
+
+    fn flush(&mut self) -> io::Result<()> {
+        match self.0.flush() {
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+            other => other,
+        }
+    }
+}
+
+/// Whether the name promises a format, so that anything else would mislead whatever reads the file.
+pub(crate) fn has_format_extension(path: &Path) -> bool {
+    let known = ["csv", "htm", "html", "json", "markdown", "md", "xml"];
+    path.extension()
+        .is_some_and(|found| known.iter().any(|name| found.eq_ignore_ascii_case(name)))
 }

@@ -1,72 +1,86 @@
 //! Standard error: spinners on a terminal, plain lines in a pipe.
 
 use std::collections::HashMap;
-use std::fmt::Display;
 use std::io::{self, Write};
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use etalon_build::Event;
-use etalon_model::{one_line, printable};
+use etalon_support::{Progress, one_line, printable};
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
-pub(crate) struct Progress {
+const BAR_STEPS: u64 = 1000;
+
+#[derive(Default)]
+pub(crate) struct ProgressDisplay {
     bars: MultiProgress,
-    building: Mutex<HashMap<String, ProgressBar>>,
+    /// A spinner for each target that is being built.
+    builds: HashMap<String, ProgressBar>,
+    /// The bar of a run or of a cluster's jobs. It has no timer, whose redrawing would disturb a round.
+    work: Option<ProgressBar>,
 }
 
-impl Progress {
-    pub(crate) fn new() -> Self {
-        Self {
-            bars: MultiProgress::new(),
-            building: Mutex::default(),
-        }
-    }
-
-    /// Prints a line above the bars.
-    pub(crate) fn say(&self, line: impl Display) {
-        // Names and logs come from users' files, which must not command the terminal.
-        let line = printable(&line.to_string());
-        let _ = self.bars.suspend(|| writeln!(io::stderr(), "{line}"));
-    }
-
-    /// Shows a bar with the others; a pipe shows none.
-    pub(crate) fn add(&self, bar: ProgressBar, template: &str) -> ProgressBar {
-        let style =
-            ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
-        self.bars.add(bar.with_style(style))
-    }
-
-    pub(crate) fn on_build_event(&self, event: Event) {
-        let mut building = self.building.lock().unwrap_or_else(PoisonError::into_inner);
-        match event {
-            Event::Step { name, step } => {
-                let bar = building
-                    .entry(name.to_owned())
-                    .or_insert_with(|| self.spinner());
+impl ProgressDisplay {
+    pub(crate) fn show(&mut self, progress: Progress) {
+        match progress {
+            Progress::Step { name, step } => {
+                let bar = self.builds.remove(name).unwrap_or_else(|| self.spinner());
                 bar.set_prefix(format!("{name}: {step}"));
                 bar.set_message("");
                 if self.bars.is_hidden() {
-                    self.say(bar.prefix());
+                    self.print(&bar.prefix());
                 }
+                self.builds.insert(name.to_owned(), bar);
             }
-            Event::Output { name, line } => {
-                if let Some(bar) = building.get(name) {
+            Progress::Output { name, line } => {
+                if let Some(bar) = self.builds.get(name) {
                     bar.set_message(one_line(line));
                 }
             }
-            Event::Finished { name, outcome } => {
-                if let Some(bar) = building.remove(name) {
+            Progress::Finished { name, outcome } => {
+                if let Some(bar) = self.builds.remove(name) {
                     bar.finish_and_clear();
-                    self.say(format_args!(
+                    self.print(&format!(
                         "{name}: {outcome} ({:.1} s)",
                         bar.elapsed().as_secs_f64()
                     ));
                 }
             }
-            Event::Note(message) => self.say(message),
-            Event::Warning(message) => self.say(format_args!("warning: {message}")),
+            Progress::Measuring { fraction, message } => self.advance(fraction, message),
+            Progress::Waiting { fraction, message } => {
+                let is_news = self
+                    .work
+                    .as_ref()
+                    .is_none_or(|bar| bar.message() != one_line(message));
+                if self.bars.is_hidden() && is_news {
+                    self.print(message);
+                }
+                self.advance(Some(fraction), message);
+            }
+            Progress::Idle => drop(self.work.take().inspect(ProgressBar::finish_and_clear)),
+            Progress::Note(message) => self.print(message),
+            Progress::Warning(message) => self.print(&format!("warning: {message}")),
         }
+    }
+
+    /// Prints a line above the bars.
+    fn print(&self, line: &str) {
+        // Names and logs come from users' files, which must not command the terminal.
+        let _ = self
+            .bars
+            .suspend(|| writeln!(io::stderr(), "{}", printable(line)));
+    }
+
+    fn advance(&mut self, fraction: Option<f64>, message: &str) {
+        let template = match fraction {
+            Some(_) => "{elapsed:>4} [{bar:30}] {wide_msg}",
+            None => "{elapsed:>4} {wide_msg}",
+        };
+        let bar = self
+            .work
+            .take()
+            .unwrap_or_else(|| self.add(ProgressBar::new(BAR_STEPS), template));
+        bar.set_position((fraction.unwrap_or(0.0) * BAR_STEPS as f64) as u64);
+        bar.set_message(one_line(message));
+        self.work = Some(bar);
     }
 
     fn spinner(&self) -> ProgressBar {
@@ -78,5 +92,11 @@ impl Progress {
             bar.enable_steady_tick(Duration::from_millis(200));
         }
         bar
+    }
+
+    fn add(&self, bar: ProgressBar, template: &str) -> ProgressBar {
+        let style =
+            ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+        self.bars.add(bar.with_style(style))
     }
 }

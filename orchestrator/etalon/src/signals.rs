@@ -3,11 +3,9 @@
 use std::ffi::c_int;
 use std::{fs, io};
 
-use etalon_workspace::Interrupt;
+use etalon_support::{Failure, Interrupt, Result};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::flag;
-
-use crate::Failure;
 
 /// Leaves out SIGHUP under `nohup`, since catching a signal would stop it being ignored.
 pub(crate) fn stopping() -> Vec<c_int> {
@@ -23,7 +21,7 @@ pub(crate) fn stopping() -> Vec<c_int> {
 }
 
 /// From now on a signal sets `interrupt`, and ends the process only if that is fatal at the time.
-pub(crate) fn catch(interrupt: &Interrupt) -> Result<(), Failure> {
+pub(crate) fn catch(interrupt: &Interrupt) -> Result<()> {
     for signal in stopping() {
         flag::register_conditional_default(signal, interrupt.is_fatal().clone())
             .and_then(|_| flag::register(signal, interrupt.flag().clone()))

@@ -9,10 +9,10 @@ use crate::Result;
 pub(crate) struct Point {
     pub(crate) position: i64,
     pub(crate) revision: i64,
-    /// The latest of the commit's runs, and how many it has.
+    /// The latest of the commit's runs, and how many runs it has.
     pub(crate) run: i64,
     pub(crate) runs: usize,
-    /// The median of them all.
+    /// The median of those runs.
     pub(crate) value: f64,
 }
 
@@ -30,22 +30,24 @@ impl Timeline {
         Ok(Self(runs.collect::<rusqlite::Result<_>>()?))
     }
 
-    /// Without the runs that arrived after this one.
+    /// Drops the runs that arrived after this one.
     pub(crate) fn up_to(mut self, run: i64) -> Self {
-        self.0.retain(|own| own[0] <= run);
+        self.0.retain(|entry| entry[0] <= run);
         self
     }
 
     pub(crate) fn curve(&self, db: &Connection, series: i64) -> Result<Vec<Point>> {
         let mut statement =
             db.prepare_cached("SELECT run, value FROM points WHERE series = ? ORDER BY run")?;
-        let (mut rows, mut points, mut rest) =
-            (statement.query([series])?, Vec::new(), &self.0[..]);
+        let mut rows = statement.query([series])?;
+        let mut points = Vec::new();
+        let mut rest = &self.0[..];
         while let Some(row) = rows.next()? {
-            let (run, value) = (row.get(0)?, row.get(1)?);
+            let run = row.get(0)?;
+            let value = row.get(1)?;
             // Both lists are in order of run, and mostly have the same ones.
-            if rest.first().is_some_and(|own| own[0] < run) {
-                rest = &rest[rest.partition_point(|own| own[0] < run)..];
+            if rest.first().is_some_and(|entry| entry[0] < run) {
+                rest = &rest[rest.partition_point(|entry| entry[0] < run)..];
             }
             if let [[id, position, revision], after @ ..] = rest
                 && *id == run
@@ -65,7 +67,7 @@ impl Timeline {
             [only] => *only,
             _ => Point {
                 runs: same.len(),
-                value: median(same.iter().map(|own| own.value)).unwrap_or_default(),
+                value: median(same.iter().map(|point| point.value)).unwrap_or_default(),
                 ..same[same.len() - 1]
             },
         };

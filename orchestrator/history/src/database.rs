@@ -1,4 +1,4 @@
-//! The file: opening, migrating and copying it.
+//! Opens, migrates and backs up the database.
 
 use std::fs::{self, File};
 use std::io::ErrorKind;
@@ -6,7 +6,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use etalon_workspace::{Failure, IoContext};
+use etalon_support::{AtomicFile, Failure, IoContext};
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 
 use crate::{Error, Result, Sql, order};
@@ -19,7 +19,7 @@ const MIGRATIONS: [&str; 3] = [
 ];
 const APPLICATION: i64 = u32::from_be_bytes(*b"ETAL") as i64;
 /// Writers take turns, and a large import has a long one.
-const PATIENCE: Duration = Duration::from_secs(600);
+const BUSY_TIMEOUT: Duration = Duration::from_secs(600);
 
 pub struct Database {
     connection: Connection,
@@ -27,11 +27,11 @@ pub struct Database {
 }
 
 impl Database {
-    /// Creates or migrates it as need be. Only its owner may read it.
+    /// Creates or migrates the database as need be. Only its owner may read it.
     pub fn open(path: &Path) -> Result<Self, Failure> {
         Self::connect(path).map_err(|error| match error {
             Error::Storage(cause) if cause.sqlite_error_code() == Some(ErrorCode::NotADatabase) => {
-                foreign().about(path.display())
+                not_a_history().about(path.display())
             }
             error => Failure::from(error).about(path.display()),
         })
@@ -48,7 +48,7 @@ impl Database {
         }
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let connection = Connection::open_with_flags(path, flags)?;
-        connection.busy_timeout(PATIENCE)?;
+        connection.busy_timeout(BUSY_TIMEOUT)?;
         connection.set_prepared_statement_cache_capacity(64);
         let path = path.to_owned();
         let mut database = Self { connection, path };
@@ -64,11 +64,11 @@ impl Database {
         Ok(database)
     }
 
-    /// The earlier release can still use the copy that this leaves.
+    /// Backs the database up first, so that the earlier release can still use the copy.
     fn migrate(&mut self) -> Result<()> {
         // SQLite does not wait when two processes change the journal's mode at once.
         let lock = self.path.with_added_extension("migrating");
-        let _alone = File::create(&lock)
+        let _lock = File::create(&lock)
             .and_then(|file| file.lock().map(|()| file))
             .writing(&lock)?;
         let from = self.read(version)?;
@@ -104,34 +104,30 @@ impl Database {
         Ok(done)
     }
 
-    /// A whole copy in a new file, even while others write.
+    /// Writes a consistent copy to a new file, even while others write.
     pub fn back_up(&self, copy: &Path) -> Result<()> {
         let name = copy.display();
         if copy.symlink_metadata().is_ok() {
             return Err(Error::input(format!("{name} exists; name a new file")));
         }
-        let copy = &std::path::absolute(copy).writing(copy)?;
-        let folder = copy.parent().unwrap_or(copy);
-        let partial = tempfile::NamedTempFile::new_in(folder).writing(copy)?;
-        let target = partial.path().as_os_str().as_encoded_bytes();
-        (self.connection).run("VACUUM INTO CAST(? AS TEXT)", [target])?;
-        partial.as_file().sync_all().writing(copy)?;
-        let kept = partial.persist_noclobber(copy).map_err(|error| error.error);
-        Ok(kept
-            .and_then(|_| File::open(folder)?.sync_all())
-            .writing(copy)?)
+        AtomicFile::write_new(copy, |draft| {
+            let target = draft.as_os_str().as_encoded_bytes();
+            self.connection
+                .run("VACUUM INTO CAST(? AS TEXT)", [target])?;
+            Ok(())
+        })
     }
 }
 
-/// Refuses what this release must not write to.
+/// Gives the schema's version, and refuses a database that this release must not write to.
 fn version(db: &Connection) -> Result<usize> {
     let found = db.number("PRAGMA user_version", [])? as usize;
-    let is_ours = match found {
+    let is_history = match found {
         0 => db.number("SELECT count(*) FROM sqlite_schema", [])? == 0,
         _ => db.number("PRAGMA application_id", [])? == APPLICATION,
     };
     match found {
-        _ if !is_ours => Err(foreign().into()),
+        _ if !is_history => Err(not_a_history().into()),
         _ if found <= MIGRATIONS.len() => Ok(found),
         _ => Err(Error::input(format!(
             "the database has version {found}, from a newer release, and this one reads up to {}; upgrade Etalon",
@@ -140,6 +136,6 @@ fn version(db: &Connection) -> Result<usize> {
     }
 }
 
-fn foreign() -> Failure {
+fn not_a_history() -> Failure {
     Failure::input("it is not Etalon's history; move it away, or put a backup in its place")
 }

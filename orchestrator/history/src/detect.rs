@@ -7,10 +7,10 @@ use etalon_stats::{Shift, Threshold, find_shifts};
 use rusqlite::{Connection, params};
 
 use crate::curve::{Point, Timeline};
-use crate::group::IS_DISMISSED;
-use crate::{Database, Result, Sql, group, record};
+use crate::group::{self, IS_DISMISSED, outgrows, size};
+use crate::{Database, Result, Sql, record};
 
-/// They follow the state of the host more than the engine.
+/// These events follow the state of the host more than the engine.
 const UNWATCHED: [Event; 2] = [Event::CONTEXT_SWITCHES, Event::PAGE_FAULTS];
 /// More results may move a change by this many points, and it is still the same one.
 const NEAR: usize = 5;
@@ -18,7 +18,7 @@ const NEAR: usize = 5;
 const LEAST: f64 = 0.5;
 
 record! {
-    struct Stale {
+    struct StaleSeries {
         id: i64,
         engine: String,
         event: String,
@@ -27,7 +27,7 @@ record! {
 }
 
 record! {
-    struct Known {
+    struct KnownChange {
         id: i64,
         position: Option<i64>,
         good: Option<i64>,
@@ -50,18 +50,18 @@ impl Database {
     /// Gives how many series it looked at. `least` is the smallest change to report; it is remembered,
     /// so that a command run far from `etalon.yaml` does not undo the server's findings.
     ///
-    /// `learn` first asks the repositories where the revisions stand. A run that arrives meanwhile
+    /// `place_revisions` first asks the repositories where the revisions stand. A run that arrives meanwhile
     /// stands by its date, which could show a change where there is none, so it waits for the next call.
     pub fn detect(
         &mut self,
         least: Option<Threshold>,
         is_full: bool,
-        learn: impl FnOnce(&mut Self) -> Result<()>,
+        place_revisions: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<usize> {
         let ordered = self.latest_run()?;
-        learn(self)?;
+        place_revisions(self)?;
         let last = self.read(|db| db.mark("detection"))?;
-        let last = last.and_then(|own| own.rsplit(' ').next()?.parse().ok());
+        let last = last.and_then(|mark| mark.rsplit(' ').next()?.parse().ok());
         let least = least.unwrap_or_else(|| last.unwrap_or(LEAST).try_into().unwrap_or_default());
         let method = format!("{} {}", env!("CARGO_PKG_VERSION"), least.percent());
         let is_outdated = |db: &Connection| {
@@ -72,7 +72,7 @@ impl Database {
             return Ok(0);
         }
         self.write(|db| {
-            let stale: Vec<Stale> = db.rows(
+            let stale: Vec<StaleSeries> = db.rows(
                 "SELECT * FROM series WHERE is_stale OR ? ORDER BY engine, id",
                 [is_outdated(db)?],
             )?;
@@ -81,7 +81,7 @@ impl Database {
                 let mut touched = BTreeSet::new();
                 for series in all
                     .iter()
-                    .filter(|own| !UNWATCHED.contains(&Event::named(&own.event)))
+                    .filter(|series| !UNWATCHED.contains(&Event::named(&series.event)))
                 {
                     touched.extend(update(db, series, &timeline.curve(db, series.id)?, least)?);
                 }
@@ -99,12 +99,15 @@ impl Database {
 }
 
 /// Gives the regressions that the series has a part in.
-fn update(db: &Connection, series: &Stale, curve: &[Point], least: Threshold) -> Result<Vec<i64>> {
-    let shifts = find_shifts(
-        &Vec::from_iter(curve.iter().map(|point| point.value)),
-        least,
-    );
-    let known: Vec<Known> = db.rows(
+fn update(
+    db: &Connection,
+    series: &StaleSeries,
+    curve: &[Point],
+    least: Threshold,
+) -> Result<Vec<i64>> {
+    let values: Vec<_> = curve.iter().map(|point| point.value).collect();
+    let shifts = find_shifts(&values, least);
+    let known: Vec<KnownChange> = db.rows(
         &format!("SELECT c.id, v.position, g.position AS good, b.position AS bad, before, after,
                 is_worse, is_withdrawn, regression, {IS_DISMISSED} AS is_dismissed
          FROM changes c JOIN revisions v ON v.id = c.revision LEFT JOIN regressions r ON r.id = regression
@@ -115,13 +118,7 @@ fn update(db: &Connection, series: &Stale, curve: &[Point], least: Threshold) ->
     let ids = pair(&shifts, &known, curve, is_worse);
     for (index, shift) in shifts.iter().enumerate() {
         let is_undone = |later: &Shift| shift.is_undone_by(later.after, least);
-        let [previous, revision, good, bad] = [
-            shift.index - 1,
-            shift.index,
-            shift.earliest - 1,
-            shift.latest,
-        ]
-        .map(|point| curve[point].revision);
+
         db.run(
             "INSERT INTO changes (id, series, previous, revision, good, bad, before, after, is_worse, is_recovered)
              VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)
@@ -130,10 +127,10 @@ fn update(db: &Connection, series: &Stale, curve: &[Point], least: Threshold) ->
             params![
                 ids[index],
                 series.id,
-                previous,
-                revision,
-                good,
-                bad,
+                curve[shift.index - 1].revision,
+                curve[shift.index].revision,
+                curve[shift.earliest - 1].revision,
+                curve[shift.latest].revision,
                 shift.before,
                 shift.after,
                 is_worse(shift),
@@ -141,38 +138,44 @@ fn update(db: &Connection, series: &Stale, curve: &[Point], least: Threshold) ->
             ],
         )?;
     }
-    for lost in known.iter().filter(|own| !ids.contains(&Some(own.id))) {
+    let is_lost = |change: &&KnownChange| !ids.contains(&Some(change.id));
+    for lost in known.iter().filter(is_lost) {
         let sql = match lost.regression {
             Some(_) => "UPDATE changes SET is_withdrawn = 1 WHERE id = ?",
             None => "DELETE FROM changes WHERE id = ?",
         };
         db.run(sql, [lost.id])?;
     }
-    Ok(known.iter().filter_map(|own| own.regression).collect())
+    Ok(known
+        .iter()
+        .filter_map(|change| change.regression)
+        .collect())
 }
 
-/// For each shift, the known change that it is. The nearest pairs are made first.
+/// Gives the id of the known change that each shift matches. The nearest pairs are made first.
 fn pair(
     shifts: &[Shift],
-    known: &[Known],
+    known: &[KnownChange],
     curve: &[Point],
     is_worse: impl Fn(&Shift) -> bool,
 ) -> Vec<Option<i64>> {
-    let index =
-        |position: Option<i64>| position.map(|at| curve.partition_point(|own| own.position < at));
+    let index = |position: Option<i64>| {
+        position.map(|at| curve.partition_point(|point| point.position < at))
+    };
     let mut pairs = Vec::new();
     for old in known {
         let Some(at) = index(old.position) else {
             continue;
         };
-        let (good, bad) = (index(old.good).unwrap_or(at), index(old.bad).unwrap_or(at));
+        let good = index(old.good).unwrap_or(at);
+        let bad = index(old.bad).unwrap_or(at);
         for (place, new) in shifts.iter().enumerate() {
             let distance = new.index.abs_diff(at);
             let is_near = distance <= NEAR || (good < new.latest && new.earliest <= bad);
             let is_alike = old.is_worse == is_worse(new)
                 && (old.after > old.before) == (new.after > new.before);
             let is_outgrown = old.is_dismissed
-                && group::outgrows((new.before, new.after), (old.before, old.after));
+                && outgrows(size(new.before, new.after), size(old.before, old.after));
             if is_near && is_alike && !is_outgrown {
                 pairs.push((distance, old.is_withdrawn, old.id, place));
             }

@@ -1,4 +1,4 @@
-use etalon_workspace::Failure;
+use etalon_support::Failure;
 use rusqlite::ErrorCode;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use rusqlite::{Connection, params};
 
-use crate::triage::follow;
+use crate::state::follow_condition;
 use crate::{Moment, Result, Sql, note, record};
 
 record! {
-    /// It lies after the position `low`, and no later than `high`.
+    /// A change of a regression. It lies after the position `low`, and no later than `high`.
     #[derive(Default)]
     struct Member {
         id: i64,
@@ -35,32 +35,33 @@ record! {
         id: i64,
         low: i64,
         high: i64,
-        /// Of its largest change.
+        /// The levels around the regression's largest change.
         before: f64,
         after: f64,
         is_dismissed: bool,
     }
 }
 
-/// Of the regression `r`: somebody chose to live with it.
+/// SQL for whether somebody chose to live with the regression `r`.
 pub(crate) const IS_DISMISSED: &str =
     "coalesce(r.left_state, r.state, '') IN ('wont-fix', 'ignored')";
 
-fn size((before, after): (f64, f64)) -> f64 {
+/// The relative size of a change.
+pub(crate) fn size(before: f64, after: f64) -> f64 {
     (after - before).abs() / after.abs().max(before.abs()).max(f64::MIN_POSITIVE)
 }
 
 /// A decision to live with a change does not cover one of over twice its size.
-pub(crate) fn outgrows(change: (f64, f64), dismissed: (f64, f64)) -> bool {
-    size(change) > 2.0 * size(dismissed)
+pub(crate) fn outgrows(size: f64, dismissed_size: f64) -> bool {
+    size > 2.0 * dismissed_size
 }
 
 impl Member {
-    fn levels(&self) -> (f64, f64) {
-        (self.before, self.after)
+    fn size(&self) -> f64 {
+        size(self.before, self.after)
     }
 
-    /// Another digest or builder has taken its series' place, so it can never recover. A series
+    /// Whether another digest or builder has taken its series' place, so it can never recover. A series
     /// under other conditions runs beside it, and replaces nothing.
     fn is_superseded(&self, db: &Connection) -> Result<bool> {
         let latest: Option<i64> = db.value(
@@ -72,7 +73,7 @@ impl Member {
         Ok(latest.is_some_and(|latest| latest != self.series))
     }
 
-    /// By how much it overlaps a range. Where noise blurs its own, touching is enough, since one
+    /// How much it overlaps a range. If noise blurs the change, touching is enough, since one
     /// change in twenty lies outside its range.
     fn overlap(&self, low: i64, high: i64) -> Option<i64> {
         let shared = self.high.min(high) - self.low.max(low);
@@ -81,9 +82,9 @@ impl Member {
 }
 
 /// The two members whose `low` and `high` bound the range that most of them share.
-fn core(members: &[Member]) -> Option<(&Member, &Member)> {
-    let mut lows = Vec::from_iter(members.iter().map(|own| own.low));
-    let mut highs = Vec::from_iter(members.iter().map(|own| own.high));
+fn shared_range(members: &[Member]) -> Option<(&Member, &Member)> {
+    let mut lows: Vec<_> = members.iter().map(|member| member.low).collect();
+    let mut highs: Vec<_> = members.iter().map(|member| member.high).collect();
     lows.sort_unstable();
     highs.sort_unstable();
     let covering = |at: i64| {
@@ -92,18 +93,19 @@ fn core(members: &[Member]) -> Option<(&Member, &Member)> {
     };
     let last = members
         .iter()
-        .max_by_key(|own| (covering(own.high), -own.high))?;
+        .max_by_key(|member| (covering(member.high), -member.high))?;
     let sharing = members
         .iter()
-        .filter(|own| own.low < last.high && own.high >= last.high);
-    Some((sharing.max_by_key(|own| own.low).unwrap_or(last), last))
+        .filter(|member| member.low < last.high && member.high >= last.high);
+    let first = sharing.max_by_key(|member| member.low).unwrap_or(last);
+    Some((first, last))
 }
 
-/// Those that detection still finds, or else all.
+/// The regression's changes that detection still finds, or all of them if it finds none.
 fn members(db: &Connection, regression: i64) -> Result<Vec<Member>> {
     let mut all: Vec<Member> = db.rows(&format!("{MEMBERS} WHERE regression = ?"), [regression])?;
-    let has_found = all.iter().any(|own| !own.is_withdrawn);
-    all.retain(|own| !own.is_withdrawn || !has_found);
+    let has_found = all.iter().any(|member| !member.is_withdrawn);
+    all.retain(|member| !member.is_withdrawn || !has_found);
     Ok(all)
 }
 
@@ -118,120 +120,114 @@ pub(crate) fn regroup(db: &Connection, engine: &str, mut touched: BTreeSet<i64>)
     )?;
     let ranges: Vec<Range> = db.rows(
         &format!("SELECT r.id, g.position AS low, b.position AS high, before, after, {IS_DISMISSED} AS is_dismissed
-         FROM regressions own JOIN regressions r ON r.id = coalesce(own.merged_into, own.id) JOIN changes c ON c.id = r.largest
-         JOIN revisions g ON g.id = own.good JOIN revisions b ON b.id = own.bad
+         FROM regressions part JOIN regressions r ON r.id = coalesce(part.merged_into, part.id) JOIN changes c ON c.id = r.largest
+         JOIN revisions g ON g.id = part.good JOIN revisions b ON b.id = part.bad
          WHERE r.engine = ? AND low NOT NULL AND high NOT NULL"),
         [engine],
     )?;
-    let home = |own: &Member| {
+    let home = |member: &Member| {
         let overlaps = ranges
             .iter()
             .filter(|range| {
-                !(range.is_dismissed && outgrows(own.levels(), (range.before, range.after)))
+                !(range.is_dismissed && outgrows(member.size(), size(range.before, range.after)))
             })
-            .filter_map(|range| Some((own.overlap(range.low, range.high)? > 0, -range.id)));
+            .filter_map(|range| Some((member.overlap(range.low, range.high)? > 0, -range.id)));
         overlaps.max().map(|(_, id)| -id)
     };
     let mut joins = std::collections::BTreeMap::<i64, Vec<Member>>::new();
-    for own in std::mem::take(&mut loose) {
-        match home(&own) {
-            Some(regression) => joins.entry(regression).or_default().push(own),
-            None => loose.push(own),
+    for member in std::mem::take(&mut loose) {
+        match home(&member) {
+            Some(regression) => joins.entry(regression).or_default().push(member),
+            None => loose.push(member),
         }
     }
     for (regression, joining) in joins {
-        adopt(db, regression, &joining, "joined")?;
+        for member in &joining {
+            assign(db, Some(regression), member.id)?;
+        }
+        let text = format!("found it in {} more series", joining.len());
+        note(db, regression, None, "joined", &text)?;
         touched.insert(regression);
     }
     let mut groups = Vec::new();
-    while let Some((low, last)) =
-        core(&loose).map(|(first, last)| (first.low, (last.high, last.id)))
-    {
-        let belongs = |own: &mut Member| own.id == last.1 || own.overlap(low, last.0).is_some();
-        groups.push((low, Vec::from_iter(loose.extract_if(.., belongs))));
+    while let Some((first, last)) = shared_range(&loose) {
+        let low = first.low;
+        let Member { id, high, .. } = *last;
+        let belongs = |member: &mut Member| member.id == id || member.overlap(low, high).is_some();
+        groups.push((low, loose.extract_if(.., belongs).collect::<Vec<_>>()));
     }
     groups.sort_by_key(|(low, _)| *low);
     for (_, group) in groups {
         let sql = "INSERT INTO regressions (engine, created) VALUES (?, ?) RETURNING id";
         let regression = db.number(sql, params![engine, Moment::now()])?;
-        adopt(db, regression, &group, "detected")?;
+        for member in &group {
+            assign(db, Some(regression), member.id)?;
+        }
+        let text = format!("found it in {} series", group.len());
+        note(db, regression, None, "detected", &text)?;
         touched.insert(regression);
     }
     touched
         .into_iter()
-        .try_for_each(|regression| settle(db, regression))
+        .try_for_each(|regression| refresh(db, regression))
 }
 
-fn adopt(db: &Connection, regression: i64, members: &[Member], kind: &str) -> Result<()> {
-    for own in members {
-        db.run(
-            "UPDATE changes SET regression = ? WHERE id = ?",
-            [regression, own.id],
-        )?;
-    }
-    let text = match kind {
-        "detected" => format!("found it in {} series", members.len()),
-        _ => format!("found it in {} more series", members.len()),
-    };
-    note(db, regression, None, kind, &text)
+/// Moves a change into a regression, or out of any.
+pub(crate) fn assign(db: &Connection, regression: Option<i64>, change: i64) -> Result<()> {
+    let sql = "UPDATE changes SET regression = ? WHERE id = ?";
+    db.run(sql, (regression, change)).map(drop)
 }
 
 /// Late results can show that a change lies elsewhere. What a person has looked at stays together.
 fn release_strays(db: &Connection, regression: i64) -> Result<()> {
     let sql = "SELECT count(actor) FROM log WHERE regression = ?";
     let members = members(db, regression)?;
-    if let Some((first, last)) = core(&members)
+    if let Some((first, last)) = shared_range(&members)
         && db.number(sql, [regression])? == 0
     {
-        let is_stray = |own: &&Member| {
-            !own.is_withdrawn && own.id != last.id && own.overlap(first.low, last.high).is_none()
+        let is_stray = |member: &&Member| {
+            !member.is_withdrawn
+                && member.id != last.id
+                && member.overlap(first.low, last.high).is_none()
         };
-        for own in members.iter().filter(is_stray) {
-            db.run(
-                "UPDATE changes SET regression = NULL WHERE id = ?",
-                [own.id],
-            )?;
-            note(
-                db,
-                regression,
-                None,
-                "left",
-                &format!("found that change {} lies elsewhere", own.id),
-            )?;
+        for member in members.iter().filter(is_stray) {
+            assign(db, None, member.id)?;
+            let text = format!("found that change {} lies elsewhere", member.id);
+            note(db, regression, None, "left", &text)?;
         }
     }
     Ok(())
 }
 
-/// Gives its condition.
+/// Updates the regression's range and largest change, and gives its condition.
 fn summarise(db: &Connection, regression: i64) -> Result<&'static str> {
     let members = members(db, regression)?;
-    // One that has not recovered, if there is any.
+    // A change that has not recovered is preferred.
     let largest = (members.iter()).max_by(|a, b| {
         b.is_recovered
             .cmp(&a.is_recovered)
-            .then(size(a.levels()).total_cmp(&size(b.levels())))
+            .then(a.size().total_cmp(&b.size()))
     });
-    if let Some(((first, last), largest)) = core(&members).zip(largest) {
+    if let Some(((first, last), largest)) = shared_range(&members).zip(largest) {
         db.run(
             "UPDATE regressions SET good = ?, bad = ?, largest = ? WHERE id = ?",
             [first.good, last.bad, largest.id, regression],
         )?;
     }
-    let mut is_over = members.iter().any(|own| own.is_recovered);
-    for own in members.iter().filter(|own| !own.is_recovered) {
-        is_over = is_over && own.is_superseded(db)?;
+    let mut is_over = members.iter().any(|member| member.is_recovered);
+    for member in members.iter().filter(|member| !member.is_recovered) {
+        is_over = is_over && member.is_superseded(db)?;
     }
     Ok(match largest {
-        Some(own) if !own.is_withdrawn && is_over => "recovered",
-        Some(own) if !own.is_withdrawn => "open",
+        Some(member) if !member.is_withdrawn && is_over => "recovered",
+        Some(member) if !member.is_withdrawn => "open",
         _ => "withdrawn",
     })
 }
 
-/// After its changes have changed.
-pub(crate) fn settle(db: &Connection, regression: i64) -> Result<()> {
-    follow(db, regression, summarise(db, regression)?)
+/// Brings a regression up to date with its changes.
+pub(crate) fn refresh(db: &Connection, regression: i64) -> Result<()> {
+    follow_condition(db, regression, summarise(db, regression)?)
 }
 
 #[cfg(test)]
@@ -245,10 +241,12 @@ mod tests {
             high,
             ..Member::default()
         });
-        let (first, last) = core(&members).unwrap();
+        let (first, last) = shared_range(&members).unwrap();
         assert_eq!((first.low, last.high), (9, 10));
         assert_eq!(
-            members.each_ref().map(|own| own.overlap(9, 10).is_some()),
+            members
+                .each_ref()
+                .map(|member| member.overlap(9, 10).is_some()),
             [true, true, true, false]
         );
     }

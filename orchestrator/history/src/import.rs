@@ -1,14 +1,15 @@
 //! Storing uploads, and taking runs out again.
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use etalon_model::{Event, Phase};
 use etalon_stats::median;
-use etalon_workspace::Failure;
+use etalon_support::Failure;
 use rusqlite::{Connection, params};
 use serde::{Deserialize, Serialize};
 
-use crate::upload::{Measurement, Run};
+use crate::upload::run::{Measurement, Run};
 use crate::{Database, Error, Moment, Result, Sql, Upload, order, view};
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -24,13 +25,13 @@ pub struct Imported {
 
 /// What is common to a run's series: its machine, engine, builder, flags and conditions.
 type Setup = (i64, String, String, String, String);
-/// And the rest.
+/// What tells a run's series apart: benchmark, digest, phase and event.
 type Subject = (String, String, Phase, Event);
 
 struct Importer<'a> {
     db: &'a Connection,
     actor: &'a str,
-    /// Those that have been marked as stale.
+    /// The series that have been marked as stale.
     series: HashMap<Setup, HashMap<Subject, i64>>,
     engines: BTreeSet<String>,
     /// For each event and whether more of it is better, the engines of which that was said.
@@ -38,7 +39,7 @@ struct Importer<'a> {
 }
 
 impl Database {
-    /// All of them, or none if one is refused. Each is read only when its turn comes.
+    /// Imports all of the uploads, or none if one is refused. Each is read only when its turn comes.
     pub fn import(
         &mut self,
         actor: &str,
@@ -56,7 +57,7 @@ impl Database {
         order: impl FnOnce(&Connection, &[Imported]) -> Result<()>,
     ) -> Result<Vec<Imported>> {
         let mut uploads = uploads.into_iter().peekable();
-        // Reading the first may wait for a pipe, and other writers need not.
+        // Read the first upload before taking the write lock, since a pipe may block.
         uploads.peek();
         self.write(|db| {
             let mut importer = Importer {
@@ -75,7 +76,7 @@ impl Database {
         })
     }
 
-    /// Importing their files again brings them back.
+    /// Removes runs. Importing their files again brings them back.
     pub fn forget(&mut self, runs: &[i64]) -> Result<()> {
         self.write(|db| {
             for &run in runs {
@@ -98,19 +99,10 @@ impl Database {
     }
 }
 
-pub(crate) fn samples(db: &Connection, run: i64) -> Result<Vec<(i64, Vec<f64>)>> {
-    let body: Option<String> = db.value("SELECT body FROM samples WHERE run = ?", [run])?;
-    Ok(serde_json::from_str(&body.ok_or_else(|| {
-        Error::Missing(format!("there is no run {run}"))
-    })?)?)
-}
-
 fn remove(db: &Connection, run: i64) -> Result<()> {
-    for (series, _) in samples(db, run)? {
-        db.run(
-            "DELETE FROM points WHERE series = ? AND run = ?",
-            [series, run],
-        )?;
+    for (series, _) in view::samples(db, run)? {
+        let sql = "DELETE FROM points WHERE series = ? AND run = ?";
+        db.run(sql, [series, run])?;
         db.run("UPDATE series SET is_stale = 1 WHERE id = ?", [series])?;
     }
     db.run("DELETE FROM samples WHERE run = ?", [run])?;
@@ -119,9 +111,9 @@ fn remove(db: &Connection, run: i64) -> Result<()> {
 }
 
 /// A file that was stored before conditions were kept lies in the series of the usual ones.
-/// Importing it again moves it to its own.
+/// Importing it again moves it to the series of its conditions.
 fn remove_former(db: &Connection, upload: &Upload) -> Result<()> {
-    let Some(identity) = upload.former_identity.map(|own| own.to_string()) else {
+    let Some(identity) = upload.former_identity.map(|identity| identity.to_string()) else {
         return Ok(());
     };
     let runs: Vec<i64> = db.column(
@@ -138,7 +130,9 @@ fn remove_former(db: &Connection, upload: &Upload) -> Result<()> {
 
 impl Importer<'_> {
     fn add(&mut self, upload: Upload) -> Result<Imported> {
-        let (db, identity, trials) = (self.db, upload.identity.to_string(), upload.trials());
+        let db = self.db;
+        let identity = upload.identity.to_string();
+        let trials = upload.trials();
         let Upload { name, format, .. } = &upload;
         let runs = || {
             db.column::<i64>(
@@ -162,7 +156,7 @@ impl Importer<'_> {
                 points += run.measurements.len() as i64;
             }
         }
-        // Of a known file too, so that a direction can be given after the fact.
+        // This applies to a known file too, so that a direction can be given after the fact.
         for run in &upload.runs {
             for (event, is_higher) in &upload.directions {
                 let engines = self.directions.entry((event.clone(), *is_higher));
@@ -232,49 +226,44 @@ impl Importer<'_> {
             run.flags.clone(),
             run.conditions.clone(),
         );
-        let (known, mut samples) = (self.series.entry(setup).or_default(), Vec::new());
+        let known = self.series.entry(setup).or_default();
+        let mut samples = Vec::new();
         let mut insert = db.prepare_cached("INSERT INTO points VALUES (?, ?, ?)")?;
-        for own in &run.measurements {
-            let Measurement {
-                benchmark,
-                digest,
-                phase,
-                event,
-                ..
-            } = own;
-            let subject = (benchmark.clone(), digest.clone(), *phase, event.clone());
-            let series = match known.get(&subject) {
-                Some(&series) => series,
-                None => *known
-                    .entry(subject)
-                    .or_insert(place_series(db, machine, run, own)?),
+        for measurement in &run.measurements {
+            let Measurement { phase, event, .. } = measurement;
+            let subject = (
+                measurement.benchmark.clone(),
+                measurement.digest.clone(),
+                *phase,
+                event.clone(),
+            );
+            let series = match known.entry(subject) {
+                Entry::Occupied(known) => *known.get(),
+                Entry::Vacant(new) => *new.insert(upsert_series(db, machine, run, measurement)?),
             };
-            insert.execute(params![series, id, median(own.values.iter().copied())])?;
-            samples.push((series, &own.values));
+            let value = median(measurement.values.iter().copied());
+            insert.execute(params![series, id, value])?;
+            samples.push((series, &measurement.values));
         }
-        db.run(
-            "INSERT INTO samples VALUES (?, ?)",
-            params![id, serde_json::to_string(&samples)?],
-        )?;
-        for (digest, own) in &run.profiles {
-            db.run(
-                "REPLACE INTO profiles VALUES (?, ?, ?, ?, ?)",
-                params![
-                    id,
-                    own.benchmark,
-                    digest,
-                    own.phase.name(),
-                    serde_json::to_string(own)?
-                ],
-            )?;
+        let body = serde_json::to_string(&samples)?;
+        db.run("INSERT INTO samples VALUES (?, ?)", params![id, body])?;
+        for (digest, profile) in &run.profiles {
+            let body = serde_json::to_string(profile)?;
+            let row = params![id, profile.benchmark, digest, profile.phase.name(), body];
+            db.run("REPLACE INTO profiles VALUES (?, ?, ?, ?, ?)", row)?;
         }
         self.engines.insert(run.engine.clone());
         Ok(())
     }
 }
 
-/// A new one takes the direction that the engine's others have for this event.
-fn place_series(db: &Connection, machine: i64, run: &Run, own: &Measurement) -> Result<i64> {
+/// Gives the series' id. A new series takes the direction that the engine's others have for this event.
+fn upsert_series(
+    db: &Connection,
+    machine: i64,
+    run: &Run,
+    measurement: &Measurement,
+) -> Result<i64> {
     db.number(
         "INSERT INTO series (machine, engine, builder, flags, benchmark, digest, phase, event, is_small, higher_is_better, conditions)
          VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9,
@@ -286,12 +275,12 @@ fn place_series(db: &Connection, machine: i64, run: &Run, own: &Measurement) -> 
             run.engine,
             run.builder,
             run.flags,
-            own.benchmark,
-            own.digest,
-            own.phase.name(),
-            own.event.name(),
+            measurement.benchmark,
+            measurement.digest,
+            measurement.phase.name(),
+            measurement.event.name(),
             run.is_small,
-            own.higher_is_better,
+            measurement.higher_is_better,
             run.conditions
         ],
     )

@@ -4,17 +4,21 @@
 //! file -> Upload -> runs and points -> in the order of history -> changes -> regressions -> triage
 //! ```
 
+mod branch;
 mod curve;
 mod database;
 mod detect;
 mod error;
 mod group;
 mod import;
+mod import_files;
 mod moment;
 mod order;
 mod repository;
 mod revision;
 mod sql;
+mod state;
+pub mod text;
 mod triage;
 mod upload;
 pub mod view;
@@ -22,9 +26,11 @@ pub mod view;
 pub use database::Database;
 pub use error::{Error, Result};
 pub use import::Imported;
+pub use import_files::FileImport;
 pub use moment::Moment;
-pub use repository::{Branch, followed, unplaced_engines};
+pub use repository::{current_user, open_updated, place_new_revisions};
 pub use rusqlite::Connection;
 pub use sql::{FromRow, Sql};
-pub use triage::{Action, State, note};
+pub use state::{State, note};
+pub use triage::Action;
 pub use upload::{Labels, Upload, check_text};

@@ -1,4 +1,3 @@
-use std::fmt;
 use std::ops::Add;
 use std::str::FromStr;
 use std::time::{Duration, SystemTime};
@@ -9,8 +8,11 @@ use rusqlite::types::{Assign, FromSql, FromSqlResult, ToSql, ValueRef};
 use serde::{Deserialize, Serialize};
 
 /// Milliseconds since 1970 in the database, and RFC 3339 everywhere else.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, derive_more::Display,
+)]
 #[serde(into = "String", try_from = "String")]
+#[display("{}", Timestamp::from_millisecond(*_0).unwrap_or(Timestamp::MAX))]
 pub struct Moment(pub(crate) i64);
 
 impl Moment {
@@ -53,12 +55,6 @@ impl TryFrom<String> for Moment {
 
     fn try_from(text: String) -> Result<Self, String> {
         text.parse()
-    }
-}
-
-impl fmt::Display for Moment {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        (Timestamp::from_millisecond(self.0).unwrap_or(Timestamp::MAX)).fmt(f)
     }
 }
 

@@ -17,7 +17,7 @@ record! {
         name: String,
         date: Option<Moment>,
         place: Option<i64>,
-        /// Only if it is the very commit at that place.
+        /// This is set only if the revision is the very commit at that place.
         commit_id: Option<String>,
         is_aside: bool,
         position: Option<i64>,
@@ -52,11 +52,14 @@ fn fixed_tags<'a>(names: &[Name<'a>]) -> HashSet<&'a str> {
     tags.filter(|tag| !moved.contains(tag)).collect()
 }
 
-/// Each line is in an order of its own, and dates weave the lines together.
+/// Sorts each line separately, and then merges the lines by date.
 fn sorted(all: &[Revision]) -> Vec<&Revision> {
-    let names: Vec<Name> = all.iter().map(|own| Name::parse(&own.name)).collect();
+    let names: Vec<Name> = all
+        .iter()
+        .map(|revision| Name::parse(&revision.name))
+        .collect();
     let fixed_tags = fixed_tags(&names);
-    // One short commit id in 27 has only digits, and is known by the length of its fellows.
+    // One short commit id in 27 has only digits. Such a word is an id if a known id is as long.
     let words = names.iter().flat_map(|name| name.tag.split(['-', '.']));
     let lengths: HashSet<usize> = words
         .filter(|word| is_surely_id(word))
@@ -67,30 +70,34 @@ fn sorted(all: &[Revision]) -> Vec<&Revision> {
             || (lengths.contains(&word.len()) && word.bytes().all(|byte| byte.is_ascii_digit()))
     };
     let mut lines = BTreeMap::<Line, Vec<_>>::new();
-    for (own, name) in all.iter().zip(&names).filter(|(own, _)| !own.is_aside) {
+    for (revision, name) in all
+        .iter()
+        .zip(&names)
+        .filter(|(revision, _)| !revision.is_aside)
+    {
         let version = Version::parse(name.tag, is_id);
         let line = match &version {
-            _ if own.place.is_some() => Line::Repository,
+            _ if revision.place.is_some() => Line::Repository,
             Some(version) => Line::Versions(version.prefix),
             None if fixed_tags.contains(name.tag) => Line::Tag(name.tag),
-            None if own.date.is_some() => Line::Dates,
+            None if revision.date.is_some() => Line::Dates,
             None => continue,
         };
         let by_name =
             (line != Line::Dates).then(|| (version, name.distance.unwrap_or(0), name.is_dirty));
         let key = (
-            own.place,
-            own.commit_id.is_none(),
+            revision.place,
+            revision.commit_id.is_none(),
             by_name,
-            own.date,
-            &own.name,
+            revision.date,
+            &revision.name,
         );
-        lines.entry(line).or_default().push((key, own));
+        lines.entry(line).or_default().push((key, revision));
     }
     let mut queues: Vec<VecDeque<&Revision>> = Vec::new();
     for mut line in lines.into_values() {
         line.sort_by(|a, b| a.0.cmp(&b.0));
-        queues.push(line.into_iter().map(|(_, own)| own).collect());
+        queues.push(line.into_iter().map(|(_, revision)| revision).collect());
     }
     let next = || {
         let waiting = queues.iter_mut().filter(|queue| !queue.is_empty());
@@ -108,24 +115,24 @@ pub(crate) fn renumber(db: &Connection, engine: &str) -> Result<()> {
         [engine],
     )?;
     // A tree with changes stands after its commit, and is never pooled with it.
-    for own in all.iter_mut().filter(|own| Name::parse(&own.name).is_dirty) {
-        own.commit_id = None;
+    for revision in &mut all {
+        revision
+            .commit_id
+            .take_if(|_| Name::parse(&revision.name).is_dirty);
     }
     let sorted = sorted(&all);
     let commits = sorted.chunk_by(|a, b| a.commit_id.is_some() && a.commit_id == b.commit_id);
     let mut positions = HashMap::new();
     for (position, names) in (0_i64..).zip(commits) {
-        positions.extend(names.iter().map(|own| (own.id, position)));
+        positions.extend(names.iter().map(|revision| (revision.id, position)));
     }
-    let mut moves = Vec::from_iter(
-        all.iter()
-            .map(|own| (own.position, positions.get(&own.id).copied(), own.id)),
-    );
+    let mut moves: Vec<_> = all
+        .iter()
+        .map(|old| (old.position, positions.get(&old.id).copied(), old.id))
+        .collect();
     for (_, new, id) in moves.iter().filter(|(old, new, _)| old != new) {
-        db.run(
-            "UPDATE revisions SET position = ? WHERE id = ?",
-            params![new, id],
-        )?;
+        let sql = "UPDATE revisions SET position = ? WHERE id = ?";
+        db.run(sql, params![new, id])?;
     }
     moves.retain(|(old, ..)| *old != Some(NEW));
     moves.sort_unstable();
@@ -146,16 +153,24 @@ pub(crate) fn renumber_all(db: &Connection) -> Result<()> {
 
 #[cfg(test)]
 mod tests {
+    use itertools::Itertools;
+
     use super::*;
 
     fn order(revisions: &[(&str, Option<i64>, i64)]) -> String {
-        let all = Vec::from_iter(revisions.iter().map(|&(name, place, date)| Revision {
-            name: name.into(),
-            place,
-            date: Some(Moment(date)),
-            ..Revision::default()
-        }));
-        Vec::from_iter(sorted(&all).iter().map(|own| &*own.name)).join(" ")
+        let all: Vec<_> = revisions
+            .iter()
+            .map(|&(name, place, date)| Revision {
+                name: name.into(),
+                place,
+                date: Some(Moment(date)),
+                ..Revision::default()
+            })
+            .collect();
+        sorted(&all)
+            .iter()
+            .map(|revision| &*revision.name)
+            .join(" ")
     }
 
     #[test]

@@ -1,199 +1,227 @@
-//! Learns from git where an engine's revisions stand, and who wrote what lies between them.
+//! Finds an engine's git repository, and orders the engine's revisions by it.
 
-use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
-use etalon_model::is_commit;
-use etalon_workspace::Git;
-use rusqlite::{Connection, params};
+use etalon_builder::{BuildOptions, Session, Source, SourceOptions};
+use etalon_support::{Failure, Fault, Git, Result, process};
+use etalon_workspace::Context;
+use rusqlite::Connection;
 
-use crate::revision::Name;
-use crate::{Moment, Result, Sql, order, record};
+use crate::branch::{Branch, followed, unplaced_engines};
+use crate::{Database, Sql};
 
-/// The line of history that series follow.
-pub struct Branch<'a> {
-    pub git: Git<'a>,
-    /// `None` for the default one.
-    pub name: Option<String>,
-    /// A whole commit id.
-    pub tip: String,
+/// Opens the history, orders its new revisions, and detects changes.
+pub fn open_updated(context: &Context, is_full: bool) -> Result<Database> {
+    let settings = &context.workspace.settings;
+    let mut database = Database::open(&settings.database())?;
+    database.detect(settings.history.threshold, is_full, |database| {
+        Ok(place_new_revisions(context, database)?)
+    })?;
+    Ok(database)
 }
 
-record! {
-    struct Unplaced {
-        id: i64,
-        name: String,
-        commit_id: Option<String>,
+/// Who is at the command line, for the logs.
+pub fn current_user(context: &Context) -> String {
+    let asked = || process::run(Command::new("id").arg("-un"), &[], &context.interrupt).ok();
+    ["SUDO_USER", "USER", "LOGNAME"]
+        .into_iter()
+        .filter_map(|variable| std::env::var(variable).ok())
+        .find(|name| !name.is_empty())
+        .or_else(|| Some(asked()?.text()))
+        .unwrap_or("unknown".into())
+}
+
+fn mark(engine: &str) -> String {
+    format!("repository {engine}")
+}
+
+/// The engine's repository in `etalon.yaml`, or else that of an earlier `--repo`.
+fn known_address(
+    context: &Context,
+    db: &Connection,
+    engine: &str,
+) -> crate::Result<Option<String>> {
+    let written = context.workspace.settings.repositories.get(engine);
+    Ok(written.cloned().or(db.mark(&mark(engine))?))
+}
+
+/// A known repository that fails is only warned of, so that it costs no results.
+fn with_known_repository(
+    context: &Context,
+    engine: &str,
+    address: Option<String>,
+    work: impl FnOnce(&Repository) -> Result<()>,
+) -> Result<()> {
+    let Some(address) = address else {
+        return Ok(());
+    };
+    let base = &context.workspace.settings.folder;
+    let opened = Repository::open(context, engine, &address, base);
+    match opened.and_then(|repository| work(&repository)) {
+        Err(failure) if failure.fault != Fault::Interrupted => {
+            context.warn(format_args!(
+                "new commits of {engine} are ordered by date for now: {failure}"
+            ));
+            Ok(())
+        }
+        outcome => outcome,
     }
 }
 
-impl Branch<'_> {
-    /// Orders the engine's revisions by this branch. If that fails, the order stays as it was, and
-    /// the caller's transaction can go on.
-    pub fn learn(&self, db: &Connection, engine: &str) -> Result<()> {
-        db.execute_batch("SAVEPOINT learning")?;
-        self.place(db, engine).inspect_err(|_| {
-            // This fails only where SQLite has rolled back the whole transaction by itself.
-            let _ = db.execute_batch("ROLLBACK TO learning");
+/// Orders every engine's new revisions by its known repository.
+pub fn place_new_revisions(context: &Context, database: &mut Database) -> Result<()> {
+    for engine in database.read(unplaced_engines)? {
+        let address = database.read(|db| known_address(context, db, &engine))?;
+        with_known_repository(context, &engine, address, |repository| {
+            Ok(database.write(|db| Ok(repository.place_revisions(context, db, &engine)?))?)
         })?;
-        Ok(db.execute_batch("RELEASE learning")?)
     }
+    Ok(())
+}
 
-    fn place(&self, db: &Connection, engine: &str) -> Result<()> {
-        let mark = tip_mark(engine);
-        let mut tip = self.tip.clone();
-        let is_same_branch = self.name == followed(db, engine)?;
-        match db.mark(&mark)?.filter(|_| is_same_branch) {
-            // This clone has nothing new, or is behind.
-            Some(old) if place_of(db, engine, &tip)?.is_some() => tip = old,
-            Some(old) if self.extends(&old)? => self.store(db, engine, &format!("{old}..{tip}"))?,
-            _ => {
-                db.run("DELETE FROM commits WHERE engine = ?", [engine])?;
-                db.run(
-                    "UPDATE revisions SET place = NULL WHERE engine = ?",
-                    [engine],
-                )?;
-                self.store(db, engine, &tip)?;
-            }
-        }
-        db.set_mark(&mark, &tip)?;
-        db.set_mark(
-            &format!("branch {engine}"),
-            self.name.as_deref().unwrap_or_default(),
-        )?;
-        let unplaced: Vec<Unplaced> = db.rows(
-                "SELECT * FROM revisions WHERE engine = ? AND place IS NULL AND name NOT LIKE '%+dirty'",
-                [engine],
-            )?;
-        for (own, commit) in unplaced.iter().zip(self.resolve(&unplaced)?) {
-            let Some(commit) = commit else { continue };
-            let mut place = place_of(db, engine, &commit)?;
-            let is_release = !Name::parse(&own.name).is_commit();
-            // A release lies on a branch of its own, and stands where that began.
-            if place.is_none()
-                && is_release
-                && let Some(fork) = self.git.merge_base([&commit, &tip])?
-            {
-                place = place_of(db, engine, &fork)?;
-            }
-            let sql = "SELECT is_side FROM commits WHERE engine = ? AND id = ?";
-            let is_side = !is_release && db.value(sql, [engine, &commit])? == Some(true);
-            db.run(
-                "UPDATE revisions SET commit_id = ?, place = ?, is_aside = ? WHERE id = ?",
-                params![commit, place, place.is_none() || is_side, own.id],
-            )?;
-        }
-        order::renumber(db, engine)
+/// Orders one engine's new revisions, within the caller's transaction.
+pub(crate) fn place_engine_revisions(
+    context: &Context,
+    db: &Connection,
+    engine: &str,
+) -> Result<()> {
+    if !unplaced_engines(db)?.iter().any(|name| name == engine) {
+        return Ok(());
     }
+    let address = known_address(context, db, engine)?;
+    with_known_repository(context, engine, address, |repository| {
+        repository.place_revisions(context, db, engine)
+    })
+}
 
-    /// A merged branch's commits stand together, just before the merge.
-    fn store(&self, db: &Connection, engine: &str, range: &str) -> Result<()> {
-        let format = "--format=%H%n%ct%n%aN%n%aE%n%s";
-        let log = self.git.checked(&[
-            "log",
-            "--topo-order",
-            "--reverse",
-            "--no-show-signature",
-            "-z",
-            format,
-            range,
-            "--",
-        ])?;
-        let spine = self
-            .git
-            .checked_text(&["rev-list", "--first-parent", range, "--"])?;
-        let spine = HashSet::<&str>::from_iter(spine.lines());
-        let first = db.number("SELECT count(*) FROM commits WHERE engine = ?", [engine])?;
-        let log = String::from_utf8_lossy(&log);
-        for (place, entry) in (first..).zip(log.split_terminator('\0')) {
-            if let [id, seconds, author, email, subject] = Vec::from_iter(entry.splitn(5, '\n'))[..]
-            {
-                let date = Moment(seconds.parse::<i64>().unwrap_or(0).saturating_mul(1000));
-                db.run(
-                    "INSERT INTO commits VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                    params![
-                        engine,
-                        place,
-                        id,
-                        date,
-                        author,
-                        email,
-                        subject,
-                        !spine.contains(id)
-                    ],
-                )?;
-            }
-        }
-        Ok(())
-    }
+pub(crate) struct Repository {
+    folder: PathBuf,
+    /// This is set if the folder is a mirror in the cache.
+    remote: Option<Remote>,
+}
 
-    /// Whether first parents lead from the tip to `old`.
-    fn extends(&self, old: &str) -> Result<bool> {
-        if !self.git.descends(&self.tip, old)? {
-            return Ok(false);
-        }
-        let range = format!("{old}..{}", self.tip);
-        let lines =
-            self.git
-                .checked_text(&["rev-list", "--first-parent", "--parents", &range, "--"])?;
-        Ok(lines.lines().last().and_then(|line| line.split(' ').nth(1)) == Some(old))
-    }
+struct Remote {
+    address: String,
+    /// The branch that was fetched, if not the default one, and its commit.
+    branch: Option<String>,
+    tip: String,
+}
 
-    /// The commit of each, if the repository has it.
-    fn resolve(&self, revisions: &[Unplaced]) -> Result<Vec<Option<String>>> {
-        let queries = revisions.iter().flat_map(|own| {
-            let name = Name::parse(&own.name);
-            let id = own.commit_id.as_deref().filter(|id| is_commit(id));
-            let id = id.or(name.commit).map(String::from);
-            // Only tags are looked for, since a branch moves.
-            let is_plain = !own
-                .name
-                .contains(|c: char| c.is_whitespace() || "~^:@{".contains(c));
-            let tags =
-                ["", "v"].map(|start| is_plain.then(|| format!("refs/tags/{start}{}", name.clean)));
-            [id].into_iter().chain(tags)
-        });
-        let queries = String::from_iter(
-            queries.map(|own| own.map_or("-\n".into(), |own| own + "^{commit}\n")),
-        );
-        let answers = (self.git.fed(queries.as_bytes()))
-            .checked_text(&["cat-file", "--batch-check=%(objectname)"])?;
-        let answers = Vec::from_iter(answers.lines());
-        let found = |own: &[&str]| {
-            own.iter()
-                .find(|own| is_commit(own))
-                .map(|own| own.to_string())
+impl Repository {
+    /// A path is relative to `base`.
+    pub(crate) fn open(
+        context: &Context,
+        engine: &str,
+        address: &str,
+        base: &Path,
+    ) -> Result<Self> {
+        let Ok(folder) = base.join(address).canonicalize() else {
+            return Self::fetch(context, engine, address);
         };
-        Ok(answers.chunks(3).map(found).collect())
+        if context.git(&folder).commit("HEAD")?.is_none() {
+            return Err(Failure::input(format!(
+                "{address} is no git repository with a commit; give the engine's"
+            )));
+        }
+        Ok(Self {
+            folder,
+            remote: None,
+        })
     }
-}
 
-/// The engines that have revisions for which their repository could say more.
-pub fn unplaced_engines(db: &Connection) -> Result<Vec<String>> {
-    db.column(
-        "SELECT DISTINCT engine FROM revisions WHERE place IS NULL AND name NOT LIKE '%+dirty'",
-        [],
-    )
-}
+    fn fetch(context: &Context, engine: &str, address: &str) -> Result<Self> {
+        let options = SourceOptions {
+            repository: Some(address.to_owned()),
+            ..SourceOptions::default()
+        };
+        let branch = context.workspace.settings.history.branches.get(engine);
+        let session = &Session::new(context, &BuildOptions::default());
+        let source = Source::open(session, engine, &options)?;
+        let tip = source.commit(session, branch.map_or("HEAD", |name| name))?;
+        Ok(Self {
+            folder: source.mirror(session, &[&tip])?,
+            remote: Some(Remote {
+                address: address.to_owned(),
+                branch: branch.cloned(),
+                tip,
+            }),
+        })
+    }
 
-/// The branch that was last named for this engine.
-pub fn followed(db: &Connection, engine: &str) -> Result<Option<String>> {
-    Ok(db
-        .mark(&format!("branch {engine}"))?
-        .filter(|name| !name.is_empty()))
-}
+    pub(crate) fn git<'a>(&'a self, context: &'a Context) -> Git<'a> {
+        context.git(&self.folder)
+    }
 
-/// Whether a repository has ever ordered this engine's revisions.
-pub(crate) fn has_learnt(db: &Connection, engine: &str) -> Result<bool> {
-    Ok(db.mark(&tip_mark(engine))?.is_some())
-}
+    /// Gives the tip of the named or the default branch, and not of whichever happens to be checked out.
+    fn tip(&self, context: &Context, named: Option<&String>) -> Result<String> {
+        if let Some(remote) = &self.remote {
+            return Ok(remote.tip.clone());
+        }
+        let git = self.git(context);
+        let names = match named {
+            Some(name) => vec![format!("origin/{name}"), name.clone()],
+            None => [
+                "origin/HEAD",
+                "origin/main",
+                "origin/master",
+                "main",
+                "master",
+            ]
+            .map(String::from)
+            .to_vec(),
+        };
+        let mut tip: Option<String> = None;
+        for name in &names {
+            if let Some(commit) = git.commit(name)?
+                && tip
+                    .as_ref()
+                    .map_or(Ok(true), |tip| git.descends(&commit, tip))?
+            {
+                tip = Some(commit);
+            }
+        }
+        if tip.is_none() && named.is_none() {
+            tip = git.commit("HEAD")?;
+        }
+        tip.ok_or_else(|| {
+            Failure::input(format!(
+                "{} lacks the branch to follow; check `history.branches`",
+                self.folder.display()
+            ))
+        })
+    }
 
-fn tip_mark(engine: &str) -> String {
-    format!("tip {engine}")
-}
+    pub(crate) fn place_revisions(
+        &self,
+        context: &Context,
+        db: &Connection,
+        engine: &str,
+    ) -> Result<()> {
+        let written = context.workspace.settings.history.branches.get(engine);
+        // `import` fetches before the files have told it their engine, and so its branch.
+        if let Some(remote) = &self.remote
+            && remote.branch.as_ref() != written
+        {
+            return Self::fetch(context, engine, &remote.address)?
+                .place_revisions(context, db, engine);
+        }
+        let git = self.git(context);
+        if git.is_shallow()? {
+            return Err(Failure::input(format!(
+                "{} is a shallow clone; run `git fetch --unshallow` there",
+                self.folder.display()
+            )));
+        }
+        let remembered = followed(db, engine)?.filter(|_| self.remote.is_none());
+        let name = written.cloned().or(remembered);
+        let tip = self.tip(context, name.as_ref())?;
+        Ok(Branch { git, name, tip }.place_revisions(db, engine)?)
+    }
 
-fn place_of(db: &Connection, engine: &str, commit: &str) -> Result<Option<i64>> {
-    db.value(
-        "SELECT place FROM commits WHERE engine = ? AND id = ?",
-        [engine, commit],
-    )
+    /// A remote address may hold a password, and so is not kept.
+    pub(crate) fn remember(&self, db: &Connection, engine: &str) -> Result<()> {
+        let folder = self.folder.to_str().filter(|_| self.remote.is_none());
+        Ok(folder.map_or(Ok(()), |folder| db.set_mark(&mark(engine), folder))?)
+    }
 }

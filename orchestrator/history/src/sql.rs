@@ -13,9 +13,9 @@ pub trait FromRow: Sized {
 #[macro_export]
 macro_rules! record {
     ($(#[$meta:meta])* $vis:vis struct $name:ident {
-        $($(#[$own:meta])* $shown:vis $field:ident: $kind:ty),* $(,)?
+        $($(#[$field_meta:meta])* $shown:vis $field:ident: $kind:ty),* $(,)?
     }) => {
-        $(#[$meta])* $vis struct $name { $($(#[$own])* $shown $field: $kind),* }
+        $(#[$meta])* $vis struct $name { $($(#[$field_meta])* $shown $field: $kind),* }
 
         impl $crate::FromRow for $name {
             fn from_row(row: &rusqlite::Row) -> rusqlite::Result<Self> {

@@ -5,9 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
-use etalon_model::{BenchmarkIdentity, Digest, EngineIdentity, Workload};
-
-use crate::expected::Expected;
+use etalon_model::{BenchmarkIdentity, Digest, EngineIdentity};
 
 pub struct Engine {
     pub identity: EngineIdentity,
@@ -69,6 +67,11 @@ pub struct Benchmark {
 }
 
 impl Benchmark {
+    /// Whether it was built from a recipe, rather than given by its path.
+    pub fn has_recipe(&self) -> bool {
+        !self.identity.files.is_empty()
+    }
+
     /// The same benchmark, with any output accepted.
     pub fn unchecked(&self) -> Self {
         Self {
@@ -77,9 +80,5 @@ impl Benchmark {
             small_stdout_sha256: None,
             ..self.clone()
         }
-    }
-
-    pub fn has_expected_output(&self, workload: Workload) -> bool {
-        Expected::find(self, workload).is_known()
     }
 }

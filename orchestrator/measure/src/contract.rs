@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use etalon_workspace::{Failure, IoContext, Result};
+use etalon_support::{Failure, IoContext, Result};
 use wasmparser::{Encoding, ExternalKind, Parser, Payload, TypeRef};
 
 const LARGEST_MODULE: u64 = 1 << 30;
@@ -49,8 +49,10 @@ pub(crate) fn may_open_files(path: &Path) -> Result<bool> {
 }
 
 fn faults(bytes: &[u8]) -> wasmparser::Result<Vec<String>> {
-    let (mut faults, mut found) = (Vec::new(), Vec::new());
-    let (mut depth, mut is_component) = (0, false);
+    let mut faults = Vec::new();
+    let mut found = Vec::new();
+    let mut depth = 0;
+    let mut is_component = false;
     for payload in Parser::new(0).parse_all(bytes) {
         match payload? {
             Payload::Version { encoding, .. } => {
@@ -62,7 +64,8 @@ fn faults(bytes: &[u8]) -> wasmparser::Result<Vec<String>> {
             Payload::ImportSection(imports) => {
                 for import in imports.into_imports() {
                     let import = import?;
-                    let (module, name) = (import.module, import.name);
+                    let module = import.module;
+                    let name = import.name;
                     match (module, name, import.ty) {
                         ("bench", "start" | "end", TypeRef::Func(_)) => {
                             found.push(format!("bench.{name}"))
@@ -77,10 +80,9 @@ fn faults(bytes: &[u8]) -> wasmparser::Result<Vec<String>> {
             Payload::ExportSection(exports) => {
                 for export in exports {
                     let export = export?;
-                    found.extend(
-                        (export.kind == ExternalKind::Func && export.name == "_start")
-                            .then(|| "_start".into()),
-                    );
+                    if export.kind == ExternalKind::Func && export.name == "_start" {
+                        found.push("_start".into());
+                    }
                 }
             }
             Payload::ComponentImportSection(imports) => {
@@ -90,13 +92,9 @@ fn faults(bytes: &[u8]) -> wasmparser::Result<Vec<String>> {
             }
             Payload::ComponentExportSection(exports) => {
                 for export in exports {
-                    found.extend(
-                        export?
-                            .name
-                            .name
-                            .starts_with("wasi:cli/run")
-                            .then(|| "wasi:cli/run".into()),
-                    );
+                    if export?.name.name.starts_with("wasi:cli/run") {
+                        found.push("wasi:cli/run".into());
+                    }
                 }
             }
             _ => {}
@@ -104,20 +102,21 @@ fn faults(bytes: &[u8]) -> wasmparser::Result<Vec<String>> {
     }
     const MARK: &str = "call bench_start() and bench_end() around the work";
     const COMMAND: &str = "build it as a WASI command, with a `main`";
-    let needed = match is_component {
-        true => &[
+    let needed = if is_component {
+        &[
             ("import", "bench", MARK),
             ("export", "wasi:cli/run", COMMAND),
-        ][..],
-        false => &[
+        ][..]
+    } else {
+        &[
             ("import", "bench.start", MARK),
             ("import", "bench.end", MARK),
             ("export", "_start", COMMAND),
-        ],
+        ]
     };
     let missing = needed
         .iter()
-        .filter(|(_, name, _)| !found.iter().any(|own| own == name));
+        .filter(|(_, name, _)| !found.iter().any(|found| found == name));
     faults.extend(
         missing.map(|(verb, name, remedy)| format!("it does not {verb} `{name}`; {remedy}")),
     );

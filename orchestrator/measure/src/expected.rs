@@ -4,7 +4,8 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use etalon_model::{Digest, Workload, one_line};
+use etalon_model::{Digest, Workload};
+use etalon_support::one_line;
 
 use crate::Benchmark;
 
@@ -18,6 +19,12 @@ pub(crate) struct Expected {
     stdout_sha256: Option<Digest>,
 }
 
+impl Benchmark {
+    pub fn has_expected_output(&self, workload: Workload) -> bool {
+        Expected::find(self, workload).is_known()
+    }
+}
+
 impl Expected {
     /// `STEM.STREAM.expected`, else `default.STREAM.expected`; with `.small` after the stem for
     /// the small workload, which never borrows the other's files.
@@ -26,9 +33,9 @@ impl Expected {
             Workload::Default => ("", benchmark.stdout_sha256),
             Workload::Small => (".small", benchmark.small_stdout_sha256),
         };
-        let own = benchmark.module.file_stem().unwrap_or_default();
+        let module = benchmark.module.file_stem().unwrap_or_default();
         let file = |stream: &str| {
-            let names = [own, "default".as_ref()].map(|stem| {
+            let names = [module, "default".as_ref()].map(|stem| {
                 let mut name = stem.to_owned();
                 name.push(format!("{size}.{stream}.expected"));
                 name
@@ -120,7 +127,8 @@ impl Pieces {
 }
 
 fn first_difference(expected: &Path, found: &Path) -> io::Result<Option<String>> {
-    let (mut expected, mut found) = (Pieces::open(expected)?, Pieces::open(found)?);
+    let mut expected = Pieces::open(expected)?;
+    let mut found = Pieces::open(found)?;
     let mut line = 1;
     loop {
         match (expected.next()?, found.next()?) {

@@ -7,11 +7,13 @@ use std::fs;
 
 use etalon_model::protocol::Request;
 use etalon_model::{Digest, FailureKind, Phase, WasmFeature};
-use etalon_workspace::{Failure, IoContext, Result};
+use etalon_support::{Failure, IoContext, Result};
+use strum::VariantArray;
 use wasmparser::{Validator, WasmFeatures};
 
 use crate::Engine;
-use crate::worker::{Bench, Halt, Worker};
+use crate::config::WorkerConfig;
+use crate::worker::{Worker, WorkerError};
 
 /// Its flag for the validator, and a module that needs it.
 fn describe(feature: WasmFeature) -> (WasmFeatures, &'static str) {
@@ -63,43 +65,45 @@ pub fn needed_features(bytes: &[u8]) -> Result<Vec<WasmFeature>, String> {
     validate(WasmFeatures::all()).map_err(|error| error.to_string())?;
     let is_needed =
         |feature: &WasmFeature| validate(WasmFeatures::all() - describe(*feature).0).is_err();
-    Ok(WasmFeature::ALL.into_iter().filter(is_needed).collect())
+    Ok(WasmFeature::VARIANTS
+        .iter()
+        .copied()
+        .filter(is_needed)
+        .collect())
 }
 
-/// Of those that the bench's module needs.
-pub(crate) fn lacking(bench: Bench, engine: &Engine) -> Result<Vec<WasmFeature>> {
-    let module = bench.module.filter(|_| !engine.is_native());
+/// The features that the module needs and the engine lacks.
+pub(crate) fn lacking(config: WorkerConfig, engine: &Engine) -> Result<Vec<WasmFeature>> {
+    let module = config.module.filter(|_| !engine.is_native());
     let bytes = module.and_then(|(path, _)| fs::read(path).ok());
     let needed = bytes
         .and_then(|bytes| needed_features(&bytes).ok())
         .unwrap_or_default();
     // An engine that refuses everything is broken, and lacks nothing in particular.
-    if needed.is_empty() || refuses(bench, engine, "(module)")? {
+    if needed.is_empty() || refuses(config, engine, "(module)")? {
         return Ok(Vec::new());
     }
     let mut lacking = Vec::new();
     for feature in needed {
-        lacking.extend(refuses(bench, engine, describe(feature).1)?.then_some(feature));
+        lacking.extend(refuses(config, engine, describe(feature).1)?.then_some(feature));
     }
     Ok(lacking)
 }
 
-fn refuses(bench: Bench, engine: &Engine, text: &str) -> Result<bool> {
-    let (path, bytes) = (
-        bench.scratch.join("probe.wasm"),
-        wat::parse_str(text).map_err(Failure::input)?,
-    );
+fn refuses(config: WorkerConfig, engine: &Engine, text: &str) -> Result<bool> {
+    let path = config.scratch.join("probe.wasm");
+    let bytes = wat::parse_str(text).map_err(Failure::input)?;
     fs::write(&path, &bytes).writing(&path)?;
     let module = Some((path.as_path(), Digest::of(&bytes)));
     // The round's other workers may still be using their slots' files.
-    let mut worker = Worker::spawn(Bench { module, ..bench }, usize::MAX)?;
+    let mut worker = Worker::spawn(WorkerConfig { module, ..config }, usize::MAX)?;
     let compiled = worker
         .load(engine)
         .and_then(|_| worker.ask(&Request::Measure(Phase::Compilation)));
     match compiled {
         Ok(_) => Ok(false),
-        Err(Halt::Trial(kind, _)) => Ok(kind == FailureKind::Error),
-        Err(Halt::Run(failure)) => Err(failure),
+        Err(WorkerError::Trial(kind, _)) => Ok(kind == FailureKind::Error),
+        Err(WorkerError::Run(failure)) => Err(failure),
     }
 }
 
@@ -110,7 +114,7 @@ mod tests {
     #[test]
     fn each_probe_needs_its_feature_and_a_plain_module_needs_none() {
         let needs = |text| needed_features(&wat::parse_str(text).unwrap());
-        for feature in WasmFeature::ALL {
+        for &feature in WasmFeature::VARIANTS {
             let needed = needs(describe(feature).1).unwrap();
             assert!(
                 needed.contains(&feature) && needed.len() <= 2,

@@ -12,7 +12,8 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
 use etalon_model::Digest;
-use etalon_workspace::{Failure, IoContext, Result};
+use etalon_support::{Failure, IoContext, Result};
+use itertools::Itertools;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::{Benchmark, contract};
@@ -54,9 +55,7 @@ impl Listing {
     fn of_files<'a>(names: impl Iterator<Item = &'a String>) -> Self {
         let files: Vec<_> = names.map(PathBuf::from).collect();
         let parents = files.iter().flat_map(|file| file.ancestors().skip(1));
-        let mut folders: Vec<_> = parents.map(Path::to_owned).collect();
-        folders.sort();
-        folders.dedup();
+        let folders = parents.map(Path::to_owned).sorted().dedup().collect();
         Self { files, folders }
     }
 

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use etalon_workspace::Failure;
+use etalon_support::Failure;
 
-use crate::worker::Bench;
+use crate::config::WorkerConfig;
 
 /// Callgrind adds each dump's number to this path.
 pub(crate) fn dumps(log: &Path) -> PathBuf {
@@ -16,11 +16,11 @@ pub(crate) fn dumps(log: &Path) -> PathBuf {
 }
 
 /// The words that come before the worker's own.
-fn wrapper(bench: Bench, log: &Path) -> Vec<String> {
-    if let Some(words) = bench.probing.and_then(|probing| probing.means.tool()) {
+fn wrapper(config: WorkerConfig, log: &Path) -> Vec<String> {
+    if let Some(words) = config.probing.and_then(|probing| probing.method.tool()) {
         return words.to_vec();
     }
-    if !bench.settings.uses_callgrind() {
+    if !config.settings.uses_callgrind() {
         return Vec::new();
     }
     let mut words = vec![
@@ -35,7 +35,7 @@ fn wrapper(bench: Bench, log: &Path) -> Vec<String> {
         "--smc-check=all-non-file",
         "--fair-sched=yes",
     ];
-    if bench.probing.is_some() {
+    if config.probing.is_some() {
         words.extend([
             "--dump-instr=yes",
             "--compress-strings=no",
@@ -50,9 +50,9 @@ fn wrapper(bench: Bench, log: &Path) -> Vec<String> {
         .collect()
 }
 
-pub(crate) fn command(bench: Bench, log: &Path) -> Command {
+pub(crate) fn command(config: WorkerConfig, log: &Path) -> Command {
     // These paths lead to the running binary even after an upgrade has replaced it.
-    let words = wrapper(bench, log);
+    let words = wrapper(config, log);
     let mut command = Command::new(words.first().map_or("/proc/self/exe", String::as_str));
     match &words[..] {
         [] => command.arg0("etalon"),
@@ -64,15 +64,15 @@ pub(crate) fn command(bench: Bench, log: &Path) -> Command {
     command
 }
 
-pub(crate) fn failure(bench: Bench, error: &io::Error) -> Failure {
-    let tool = bench
+pub(crate) fn failure(config: WorkerConfig, error: &io::Error) -> Failure {
+    let tool = config
         .probing
-        .and_then(|probing| probing.means.tool()?.first());
+        .and_then(|probing| probing.method.tool()?.first());
     Failure::environment(match tool {
         Some(tool) => {
             format!("--profiler: cannot run `{tool}`: {error}; install it, or give its path")
         }
-        None if bench.settings.uses_callgrind() && error.kind() == ErrorKind::NotFound => {
+        None if config.settings.uses_callgrind() && error.kind() == ErrorKind::NotFound => {
             "Callgrind needs `valgrind`, which is not on the PATH; install it".into()
         }
         None => format!(
@@ -82,10 +82,10 @@ pub(crate) fn failure(bench: Bench, error: &io::Error) -> Failure {
 }
 
 /// How long another tool may take to write its files, once the worker has ended.
-pub(crate) fn patience(bench: Bench) -> Duration {
-    match bench.probing.and_then(|probing| probing.means.tool()) {
+pub(crate) fn patience(config: WorkerConfig) -> Duration {
+    match config.probing.and_then(|probing| probing.method.tool()) {
         Some(_) => {
-            Duration::try_from_secs_f64(bench.settings.timeout_seconds).unwrap_or(Duration::MAX)
+            Duration::try_from_secs_f64(config.settings.timeout_seconds).unwrap_or(Duration::MAX)
         }
         None => Duration::ZERO,
     }

@@ -1,6 +1,7 @@
 //! Checks the host, then measures benchmarks in rounds of worker processes.
 
 mod case;
+mod config;
 mod contract;
 mod expected;
 mod features;
@@ -12,19 +13,19 @@ mod pace;
 mod probe;
 mod profiler;
 mod round;
-mod runner;
-mod schedule;
+mod round_runner;
+mod scheduler;
 mod supervisor;
-mod tryout;
+mod trial;
 mod worker;
 
 pub use case::{Benchmark, Engine};
+pub use config::ProfileMethod;
 pub use contract::contract_faults;
 pub use features::needed_features;
 pub use folder::Listing;
-pub use host::{Machine, Pinning, Tuner, parse_cpus};
+pub use host::{Machine, Tuner, parse_cpus};
 pub use pace::{Pace, fit_schedule};
-pub use probe::Means;
 pub use profiler::{Profiled, Profiler};
-pub use supervisor::{Abilities, Headway, Supervisor};
-pub use tryout::{Outcome, Tryout};
+pub use round_runner::{Outcome, RoundRunner};
+pub use supervisor::{Capabilities, Supervisor};

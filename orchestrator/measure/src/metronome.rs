@@ -23,7 +23,7 @@ pub(crate) struct Metronome {
 /// The beats at which a process had no thread that could run, as when it sleeps or reads a disk.
 pub(crate) struct Waits {
     pub(crate) process: u32,
-    /// In nanoseconds of the monotonic clock.
+    /// The times of those beats, in nanoseconds of the monotonic clock.
     beats: Vec<u64>,
     /// The `stat` file of the thread that was last found running, which is the likeliest to be.
     running: Option<File>,

@@ -1,10 +1,12 @@
 //! What a benchmark's earlier rounds have shown about how to take the next.
 
+use std::collections::BTreeSet;
+
 use etalon_model::{Event, Phase, Round, RunSettings, Schedule, Trial};
 
 use crate::Engine;
 
-/// Shorter iterations lie so close together in turn that they meet the same host.
+/// Shorter iterations go in lock-step, since the host's speed barely changes between their turns.
 const SHORTEST_SHARED_NANOSECONDS: f64 = 2e6;
 /// Waiting is sampled only roughly on a shared core, so more than this share of it is timed alone.
 const MOST_WAITING: f64 = 0.01;
@@ -13,10 +15,10 @@ const MOST_WAITING: f64 = 0.01;
 pub struct Pace {
     /// How many rounds there have been.
     pub(crate) rounds: u32,
-    /// In each trial, once a first round has chosen.
+    /// How many iterations each trial takes, once a first round has chosen.
     pub(crate) iterations: Option<u32>,
     /// The phases that interleaving cannot serve.
-    in_turn: Vec<Phase>,
+    in_turn: BTreeSet<Phase>,
 }
 
 impl Pace {
@@ -31,7 +33,7 @@ impl Pace {
         }
     }
 
-    /// Learns from a round, which may be one of an earlier sitting.
+    /// Learns from a round, which may be from before the run was resumed.
     pub(crate) fn note(&mut self, round: &Round, settings: &RunSettings) {
         self.rounds += 1;
         let last = round
@@ -50,7 +52,7 @@ impl Pace {
                     .is_some_and(|time| time < SHORTEST_SHARED_NANOSECONDS)
             };
             if !round.together.contains(&phase) || round.trials.iter().all(is_short) {
-                self.take_in_turn(phase);
+                self.in_turn.insert(phase);
             }
         }
     }
@@ -60,25 +62,16 @@ impl Pace {
         let mut has_waited = false;
         for &phase in together {
             let waits = |trial| {
-                let times = mean(trial, phase, &Event::NANOSECONDS).zip(mean(
-                    trial,
-                    phase,
-                    &Event::CPU_NANOSECONDS,
-                ));
+                let whole = mean(trial, phase, &Event::NANOSECONDS);
+                let times = whole.zip(mean(trial, phase, &Event::CPU_NANOSECONDS));
                 times.is_some_and(|(whole, busy)| whole > busy * (1.0 + MOST_WAITING))
             };
             if trials.iter().any(waits) {
-                self.take_in_turn(phase);
+                self.in_turn.insert(phase);
                 has_waited = true;
             }
         }
         has_waited
-    }
-
-    fn take_in_turn(&mut self, phase: Phase) {
-        if !self.in_turn.contains(&phase) {
-            self.in_turn.push(phase);
-        }
     }
 }
 

@@ -8,28 +8,29 @@ use std::time::Duration;
 use etalon_model::{
     BenchmarkFailure, Event, Phase, Profile, Record, RunSettings, Schedule, Warning,
 };
-use etalon_profile::{Access, Objects, Tally, assemble, sampling_access};
-use etalon_workspace::{Interrupt, Result};
+use etalon_profile::{Access, Objects, StackCounts, assemble, sampling_access};
+use etalon_support::{Interrupt, Result};
+use itertools::chain;
 
-use crate::probe::{Means, Probing};
-use crate::tryout::Outcome;
-use crate::worker::{Bench, Halt, Worker};
-use crate::{Benchmark, Engine, Pace, Tryout, fit_schedule};
+use crate::config::{Probing, ProfileMethod, WorkerConfig};
+use crate::round_runner::Outcome;
+use crate::worker::{Worker, WorkerError};
+use crate::{Benchmark, Engine, Pace, RoundRunner, fit_schedule};
 
-/// The fewest that can give a function's change a verdict.
+/// The fewest rounds that can give a function's change a verdict.
 const ROUNDS: u32 = 8;
 /// Two, to show that the counts repeat.
 const CALLGRIND_ROUNDS: u32 = 2;
 /// How much of the phase each worker should run.
 const TRIAL_TIME: Duration = Duration::from_millis(300);
 const MOST_ITERATIONS: u32 = 2000;
-/// With fewer, a share is uncertain by more than five points.
+/// With fewer samples, a share is uncertain by more than five points.
 const LEAST_SAMPLES: u64 = 400;
 
 pub struct Profiler<'a> {
-    /// For one phase.
+    /// They have one phase.
     settings: RunSettings,
-    means: Means,
+    method: ProfileMethod,
     scratch: &'a Path,
     interrupt: &'a Interrupt,
     objects: Objects,
@@ -41,10 +42,10 @@ pub struct Profiled {
     pub failures: Vec<BenchmarkFailure>,
     pub warnings: Vec<Warning>,
     /// What another tool printed.
-    pub said: String,
+    pub tool_output: String,
 }
 
-impl Means {
+impl ProfileMethod {
     /// Sampling where the host allows it, or else Callgrind; with what the user should know.
     pub fn choose(settings: &RunSettings, period: Duration) -> (Self, Option<Warning>) {
         if settings.uses_callgrind() {
@@ -71,26 +72,29 @@ impl Means {
 }
 
 impl<'a> Profiler<'a> {
-    /// For the last phase of the settings. Their counts of rounds and iterations hold, if given.
+    /// Profiles the last phase of the settings. Their counts of rounds and iterations hold, if given.
     pub fn new(
         settings: &RunSettings,
-        means: Means,
+        method: ProfileMethod,
         scratch: &'a Path,
         interrupt: &'a Interrupt,
     ) -> Self {
-        let is_callgrind = matches!(means, Means::Callgrind);
-        let schedule = match (&means, settings.schedule) {
-            (Means::Sampling { .. }, Schedule::Interleaved) => Schedule::Interleaved,
+        let is_callgrind = matches!(method, ProfileMethod::Callgrind);
+        let schedule = match (&method, settings.schedule) {
+            (ProfileMethod::Sampling { .. }, Schedule::Interleaved) => Schedule::Interleaved,
             _ => Schedule::LockStep,
         };
         Self {
             settings: RunSettings {
                 schedule,
                 recompile: false,
-                measures: Vec::from_iter(is_callgrind.then_some(Event::CALLGRIND_INSTRUCTIONS)),
+                measures: is_callgrind
+                    .then_some(Event::CALLGRIND_INSTRUCTIONS)
+                    .into_iter()
+                    .collect(),
                 ..settings.only(settings.stop_after)
             },
-            means,
+            method,
             scratch,
             interrupt,
             objects: Objects::default(),
@@ -99,24 +103,21 @@ impl<'a> Profiler<'a> {
 
     pub fn profile(&self, benchmark: &Benchmark, engines: &[Engine]) -> Result<Profiled> {
         let mut profiled = Profiled::default();
-        let mut engines = Vec::from_iter(engines);
-        let is_beyond =
-            matches!(self.means, Means::Callgrind) || self.settings.stop_after != Phase::Execution;
-        if engines
-            .extract_if(.., |engine| engine.is_native() && is_beyond)
-            .count()
-            > 0
-        {
+        let mut engines: Vec<_> = engines.iter().collect();
+        let is_beyond = matches!(self.method, ProfileMethod::Callgrind)
+            || self.settings.stop_after != Phase::Execution;
+        if is_beyond && engines.iter().any(|engine| engine.is_native()) {
+            engines.retain(|engine| !engine.is_native());
             let message = "native code has a profile only of execution, and only by sampling";
             profiled.warnings.push(Warning::new("profile", message));
         }
         let mut pace = Pace::default();
-        let iterations = match (self.settings.iterations_per_process, &self.means) {
+        let iterations = match (self.settings.iterations_per_process, &self.method) {
             (Some(count), _) => count,
-            (None, Means::Callgrind) => 1,
+            (None, ProfileMethod::Callgrind) => 1,
             (None, _) => {
                 let outcome = self
-                    .tryout(1, &engines)
+                    .round_runner(1, &engines)
                     .next_round(benchmark, &engines, &mut pace)?;
                 let count = self.fitting_iterations(&outcome, &engines);
                 profiled.drop_failed(outcome, &mut engines);
@@ -124,32 +125,28 @@ impl<'a> Profiler<'a> {
             }
         };
         let probing = Probing {
-            means: &self.means,
+            method: &self.method,
             objects: &self.objects,
             mappers: &self.mappers(&engines)?,
-            tallies: RefCell::default(),
+            stack_counts: RefCell::default(),
         };
-        let rounds = self.settings.processes.unwrap_or(match self.means {
-            Means::Sampling { .. } => ROUNDS,
-            Means::Callgrind => CALLGRIND_ROUNDS,
-            Means::Tool(_) => 1,
+        let rounds = self.settings.processes.unwrap_or(match self.method {
+            ProfileMethod::Sampling { .. } => ROUNDS,
+            ProfileMethod::Callgrind => CALLGRIND_ROUNDS,
+            ProfileMethod::Tool(_) => 1,
         });
         for _ in 0..rounds {
-            let outcome = self.tryout(iterations, &engines).probed(
-                benchmark,
-                &engines,
-                &mut pace,
-                Some(&probing),
-            )?;
-            if self.means.tool().is_some() && outcome.failures.is_empty() {
+            let runner = self.round_runner(iterations, &engines);
+            let outcome = runner.probed(benchmark, &engines, &mut pace, Some(&probing))?;
+            if self.method.tool().is_some() && outcome.failures.is_empty() {
                 let log = fs::read(Worker::file(self.scratch, 0, "log")).unwrap_or_default();
-                profiled.said += &String::from_utf8_lossy(&log);
+                profiled.tool_output += &String::from_utf8_lossy(&log);
             }
             profiled.drop_failed(outcome, &mut engines);
         }
-        let mut tallies = probing.tallies.take();
+        let mut stack_counts = probing.stack_counts.take();
         for engine in engines {
-            if let Some(rounds) = tallies.remove(&engine.identity.label) {
+            if let Some(rounds) = stack_counts.remove(&engine.identity.label) {
                 let profile = self.assemble(benchmark, engine, &rounds);
                 profiled.warnings.extend(doubts(&profile, &rounds));
                 profiled.profiles.push(profile);
@@ -158,13 +155,13 @@ impl<'a> Profiler<'a> {
         Ok(profiled)
     }
 
-    fn tryout(&self, iterations: u32, engines: &[&Engine]) -> Tryout<'_> {
+    fn round_runner(&self, iterations: u32, engines: &[&Engine]) -> RoundRunner<'_> {
         let mut settings = RunSettings {
             iterations_per_process: Some(iterations),
             ..self.settings.clone()
         };
         fit_schedule(&mut settings, engines.iter().copied());
-        Tryout {
+        RoundRunner {
             settings,
             scratch: self.scratch,
             interrupt: self.interrupt,
@@ -191,28 +188,30 @@ impl<'a> Profiler<'a> {
                 continue;
             }
             let probing = Probing {
-                means: &Means::Callgrind,
+                method: &ProfileMethod::Callgrind,
                 objects: &self.objects,
                 mappers: std::slice::from_ref(&engine.identity.label),
-                tallies: RefCell::default(),
+                stack_counts: RefCell::default(),
             };
-            let bench = Bench {
+            let config = WorkerConfig {
                 probing: Some(&probing),
-                ..Bench::empty(&settings, self.interrupt, self.scratch)
+                ..WorkerConfig::empty(&settings, self.interrupt, self.scratch)
             };
-            match Worker::spawn(bench, 0)?.load(engine) {
+            match Worker::spawn(config, 0)?.load(engine) {
                 Ok(_) => labels.push(engine.identity.label.clone()),
-                Err(Halt::Trial(..)) => {}
-                Err(Halt::Run(failure)) => return Err(failure),
+                Err(WorkerError::Trial(..)) => {}
+                Err(WorkerError::Run(failure)) => return Err(failure),
             }
         }
         Ok(labels)
     }
 
-    fn assemble(&self, benchmark: &Benchmark, engine: &Engine, rounds: &[Tally]) -> Profile {
+    fn assemble(&self, benchmark: &Benchmark, engine: &Engine, rounds: &[StackCounts]) -> Profile {
         let (functions, stacks) = assemble(rounds);
-        let (event, period) = match self.means {
-            Means::Sampling { period, .. } => (Event::CPU_NANOSECONDS, period.as_nanos() as u64),
+        let (event, period) = match self.method {
+            ProfileMethod::Sampling { period, .. } => {
+                (Event::CPU_NANOSECONDS, period.as_nanos() as u64)
+            }
             _ => (Event::CALLGRIND_INSTRUCTIONS, 1),
         };
         Profile {
@@ -228,21 +227,17 @@ impl<'a> Profiler<'a> {
     }
 }
 
-fn doubts(profile: &Profile, rounds: &[Tally]) -> impl Iterator<Item = Warning> + use<> {
+fn doubts(profile: &Profile, rounds: &[StackCounts]) -> impl Iterator<Item = Warning> + use<> {
     let place = format!("the profile of {} on {}", profile.benchmark, profile.engine);
-    let (samples, lost) = (
-        profile.samples(),
-        rounds.iter().map(|own| own.lost).sum::<u64>(),
-    );
+    let samples = profile.samples();
+    let lost = rounds.iter().map(|round| round.lost).sum::<u64>();
     let few = (samples < LEAST_SAMPLES).then(|| {
         format!("{place} has only {samples} samples; raise --processes or --frequency of `etalon profile`")
     });
     let dropped = (lost > samples / 50).then(|| {
         format!("{place} lost {lost} samples, so its times are too low; lower --frequency, or raise `ulimit -l`")
     });
-    few.into_iter()
-        .chain(dropped)
-        .map(|message| Warning::new("profile", message))
+    chain!(few, dropped).map(|message| Warning::new("profile", message))
 }
 
 impl Profiled {
@@ -257,11 +252,11 @@ impl Profiled {
         }
     }
 
-    /// As lines of a run file.
+    /// Gives it as records of a run file.
     pub fn records(self) -> impl Iterator<Item = Record> {
         let profiles = self.profiles.into_iter().map(Box::new).map(Record::Profile);
-        profiles
-            .chain(self.failures.into_iter().map(Record::Failure))
-            .chain(self.warnings.into_iter().map(Record::Warning))
+        let failures = self.failures.into_iter().map(Record::Failure);
+        let warnings = self.warnings.into_iter().map(Record::Warning);
+        chain!(profiles, failures, warnings)
     }
 }

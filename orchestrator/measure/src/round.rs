@@ -7,12 +7,14 @@ use etalon_model::{
     BenchmarkFailure, FailureKind, Phase, Record, Round, Schedule, Skip, Timing, Trial, Warning,
     WasmFeature,
 };
-use etalon_workspace::{Failure, Result};
+use etalon_support::{Failure, Result};
+use itertools::{Itertools, chain};
 
+use crate::config::WorkerConfig;
 use crate::expected::Expected;
 use crate::metronome::Metronome;
-use crate::runner::{Runner, Turn, during};
-use crate::worker::{Bench, Halt, Worker};
+use crate::trial::{RunningTrial, Step, Turn};
+use crate::worker::{Worker, WorkerError};
 use crate::{Engine, Pace, features};
 
 /// Iterations of one trial are not independent, so past this many a new round is worth more.
@@ -25,12 +27,12 @@ const LEAST_ITERATION_TIME: Duration = Duration::from_millis(100);
 const LONGEST_SOLO: f64 = 0.025;
 const SHORTEST_SOLO: Duration = Duration::from_millis(2);
 
-pub(crate) struct Heat<'a> {
+pub(crate) struct RunningRound<'a> {
     benchmark: &'a str,
-    bench: Bench<'a>,
+    config: WorkerConfig<'a>,
     expected: &'a Expected,
     shuffle: &'a mut fastrand::Rng,
-    runners: Vec<Runner<'a>>,
+    running: Vec<RunningTrial<'a>>,
     warnings: Vec<Warning>,
     records: Vec<Record>,
     in_engine: Duration,
@@ -39,20 +41,20 @@ pub(crate) struct Heat<'a> {
     iteration: Option<u32>,
 }
 
-impl<'a> Heat<'a> {
+impl<'a> RunningRound<'a> {
     pub(crate) fn new(
         benchmark: &'a str,
-        bench: Bench<'a>,
+        config: WorkerConfig<'a>,
         expected: &'a Expected,
         shuffle: &'a mut fastrand::Rng,
         pace: &'a mut Pace,
     ) -> Self {
         Self {
             benchmark,
-            bench,
+            config,
             expected,
             shuffle,
-            runners: Vec::new(),
+            running: Vec::new(),
             warnings: Vec::new(),
             records: Vec::new(),
             in_engine: Duration::ZERO,
@@ -63,34 +65,29 @@ impl<'a> Heat<'a> {
 
     /// Gives the round and its failures and warnings.
     pub(crate) fn run(mut self, engines: &[&'a Engine]) -> Result<Vec<Record>> {
-        let (began, mut order) = (
-            Instant::now(),
-            Vec::from_iter(engines.iter().copied().enumerate()),
-        );
-        let has_program = self.bench.program.is_some();
+        let began = Instant::now();
+        let mut order = engines.iter().copied().enumerate().collect::<Vec<_>>();
+        let has_program = self.config.program.is_some();
         for (_, engine) in order.extract_if(.., |(_, engine)| engine.is_native() && !has_program) {
             self.skip(engine, "it has no recipe that builds natively".into());
         }
         // Whoever starts first may get other memory, so that is shuffled too.
         self.shuffle.shuffle(&mut order);
-        let settings = self.bench.settings;
+        let settings = self.config.settings;
         let mut trials = Vec::new();
         if settings.schedule == Schedule::Sequential {
             for engine in &order {
-                trials.extend(self.trials(std::slice::from_ref(engine))?);
+                trials.extend(self.take_trials(std::slice::from_ref(engine))?);
             }
         } else {
-            trials = self.trials(&order)?;
+            trials = self.take_trials(&order)?;
         }
-        // An engine that always waits, as for a process of its own, was not timed truly.
+        // If an engine blocked while interleaved, the first round is taken again in lock-step.
         let together = self.phases_together();
         if self.pace.rounds == 0 && self.pace.note_waiting(&trials, &together) {
-            order.retain(|(_, engine)| {
-                trials
-                    .iter()
-                    .any(|trial| trial.engine == engine.identity.label)
-            });
-            trials = self.trials(&order)?;
+            let has_trial = |label: &str| trials.iter().any(|trial| trial.engine == label);
+            order.retain(|(_, engine)| has_trial(&engine.identity.label));
+            trials = self.take_trials(&order)?;
         }
         trials.sort_by_key(|trial| {
             engines
@@ -111,43 +108,34 @@ impl<'a> Heat<'a> {
         if let Some(round) = &round {
             self.pace.note(round, settings);
         }
-        Ok(round
-            .map(Record::Round)
-            .into_iter()
-            .chain(self.records)
-            .chain(self.warnings.into_iter().map(Record::Warning))
-            .collect())
+        let warnings = self.warnings.into_iter().unique().map(Record::Warning);
+        Ok(chain!(round.map(Record::Round), self.records, warnings).collect())
     }
 
     fn phases_together(&self) -> Vec<Phase> {
-        let settings = self.bench.settings;
+        let settings = self.config.settings;
         let phases = settings.phases();
         phases
             .filter(|&phase| self.pace.is_together(phase, settings))
             .collect()
     }
 
-    /// Of these engines, each with its slot, from start to end.
-    fn trials(&mut self, engines: &[(usize, &'a Engine)]) -> Result<Vec<Trial>> {
-        let (began, settings) = (Instant::now(), self.bench.settings);
+    /// Takes a trial of each of these engines, which come with their slots.
+    fn take_trials(&mut self, engines: &[(usize, &'a Engine)]) -> Result<Vec<Trial>> {
+        let began = Instant::now();
+        let settings = self.config.settings;
         for &(slot, engine) in engines {
-            let worker = Worker::spawn(self.bench, slot)?;
-            self.runners.push(Runner::new(engine, worker));
+            let worker = Worker::spawn(self.config, slot)?;
+            self.running.push(RunningTrial::new(engine, worker));
         }
-        self.in_turn(|runner, _| {
-            runner
-                .worker
-                .load(runner.engine)
-                .map(drop)
-                .map_err(during("loading"))
-        })?;
+        self.in_turn(|trial, _| trial.worker.load(trial.engine).map(drop))?;
         let compiles_each_time = settings.stop_after == Phase::Compilation
-            || (settings.recompile && !self.bench.pins_late());
+            || (settings.recompile && !self.config.pins_late());
         self.iteration = Some(1);
         if !compiles_each_time {
             self.take(Phase::Compilation)?;
         }
-        if let Some(cpus) = settings.cpus.as_ref().filter(|_| self.bench.pins_late()) {
+        if let Some(cpus) = settings.cpus.as_ref().filter(|_| self.config.pins_late()) {
             self.request(&Request::Pin(cpus.clone()))?;
         }
         let start = began.elapsed();
@@ -166,8 +154,8 @@ impl<'a> Heat<'a> {
         self.pace.iterations = Some(count);
         for iteration in 2..=count {
             self.iteration = Some(iteration);
-            for runner in &self.runners {
-                runner.worker.reset_folder()?;
+            for trial in &self.running {
+                trial.worker.reset_folder()?;
             }
             if compiles_each_time {
                 self.request(&Request::Create)?;
@@ -177,75 +165,67 @@ impl<'a> Heat<'a> {
         self.iteration = None;
 
         let trials = self
-            .runners
+            .running
             .iter()
-            .map(|runner| runner.samples.clone())
+            .map(|trial| trial.samples.clone())
             .collect();
-        self.in_turn(|runner, _| {
-            runner
-                .worker
-                .finish()
-                .map_err(|halt| match during("unloading")(halt) {
-                    Halt::Trial(_, message) => Halt::Trial(FailureKind::Unload, message),
-                    other => other,
-                })
+        self.in_turn(|trial, _| {
+            trial.step = Step::Unloading;
+            trial.worker.finish()
         })?;
-        self.runners.clear();
+        self.running.clear();
         Ok(trials)
     }
 
     fn request(&mut self, request: &Request) -> Result<()> {
-        self.in_turn(|runner, _| {
-            runner
-                .worker
-                .ask(request)
-                .map(drop)
-                .map_err(during("loading"))
+        self.in_turn(|trial, _| {
+            trial.step = Step::Loading;
+            trial.worker.ask(request).map(drop)
         })
     }
 
     fn iterate(&mut self, compiles: bool) -> Result<()> {
-        let (last, expected) = (self.bench.settings.stop_after, self.expected);
+        let last = self.config.settings.stop_after;
+        let expected = self.expected;
         let first = if compiles {
             Phase::Compilation
         } else {
             Phase::Instantiation
         };
-        for phase in Phase::ALL
-            .into_iter()
-            .filter(|phase| (first..=last).contains(phase))
-        {
-            self.take(phase)?;
+        for phase in Phase::ALL {
+            if (first..=last).contains(&phase) {
+                self.take(phase)?;
+            }
         }
         if last < Phase::Execution {
             return Ok(());
         }
-        self.in_turn(|runner, _| runner.check_output(expected))
+        self.in_turn(|trial, _| trial.check_output(expected))
     }
 
-    /// One iteration of one phase in each worker.
+    /// Takes one iteration of one phase in each worker.
     fn take(&mut self, phase: Phase) -> Result<()> {
-        let settings = self.bench.settings;
+        let settings = self.config.settings;
         let is_measured = phase >= settings.start_at;
         let began = Instant::now();
         let before = self.in_engine;
         if is_measured && self.pace.is_together(phase, settings) {
             self.take_together(phase)?;
         } else if is_measured || phase == Phase::Instantiation {
-            self.in_turn(|runner, _| runner.begin(phase, 1).and_then(|()| runner.finish(phase)))?;
+            self.in_turn(|trial, _| trial.begin(phase, 1).and_then(|()| trial.finish(phase)))?;
         } else {
-            let sharers = self.runners.len();
-            self.in_turn(|runner, _| runner.begin(phase, sharers))?;
-            self.each(|runner, _| runner.finish(phase))?;
+            let sharers = self.running.len();
+            self.in_turn(|trial, _| trial.begin(phase, sharers))?;
+            self.each(|trial, _| trial.finish(phase))?;
         }
         self.in_engine = self.in_engine.min(before + began.elapsed());
-        self.each(|runner, warnings| runner.keep(phase, settings, warnings))
+        self.each(|trial, warnings| trial.keep(phase, settings, warnings))
     }
 
     /// All share the core from start to end, so that whatever the host does meets them alike.
     fn take_together(&mut self, phase: Phase) -> Result<()> {
-        let core = self.bench.settings.cpus.iter().flatten().next();
-        let processes = self.runners.iter().map(|runner| runner.worker.id());
+        let core = self.config.settings.cpus.iter().flatten().next();
+        let processes = self.running.iter().map(|trial| trial.worker.id());
         let metronome =
             Metronome::start(core.copied().unwrap_or(0), processes.collect()).map_err(|error| {
                 Failure::environment(format!(
@@ -253,39 +233,35 @@ impl<'a> Heat<'a> {
                 ))
             })?;
         let expected = self.expected;
-        let sharers = self.runners.len();
+        let sharers = self.running.len();
         let began = Instant::now();
-        self.in_turn(|runner, _| runner.begin(phase, sharers))?;
+        self.in_turn(|trial, _| trial.begin(phase, sharers))?;
         let mut fill_at = None::<Instant>;
-        while self
-            .runners
-            .iter()
-            .any(|runner| runner.turn != Turn::Resting)
-        {
+        while self.running.iter().any(|trial| trial.turn != Turn::Resting) {
             let left = fill_at.and_then(|time| time.checked_duration_since(Instant::now()));
             let busy = self
-                .runners
+                .running
                 .iter()
-                .filter(|runner| runner.turn != Turn::Resting);
+                .filter(|trial| trial.turn != Turn::Resting);
             Worker::wait_for_any(
-                busy.map(|runner| &runner.worker),
+                busy.map(|trial| &trial.worker),
                 left.unwrap_or(Duration::MAX),
             );
-            self.each(|runner, _| runner.advance(phase, sharers))?;
-            let has = |turn| self.runners.iter().any(|runner| runner.turn == turn);
+            self.each(|trial, _| trial.advance(phase, sharers))?;
+            let has = |turn| self.running.iter().any(|trial| trial.turn == turn);
             if has(Turn::Resting) && has(Turn::Measuring) {
                 let solo = began.elapsed().mul_f64(LONGEST_SOLO).max(SHORTEST_SOLO);
                 if Instant::now() >= *fill_at.get_or_insert(Instant::now() + solo) {
-                    self.each(|runner, _| runner.fill(phase, sharers, expected))?;
+                    self.each(|trial, _| trial.fill(phase, sharers, expected))?;
                 }
             }
         }
         for waits in metronome.stop() {
-            let runner = self
-                .runners
+            let trial = self
+                .running
                 .iter_mut()
-                .find(|runner| runner.worker.id() == waits.process);
-            if let Some(iteration) = runner.and_then(|runner| runner.measured.as_mut()) {
+                .find(|trial| trial.worker.id() == waits.process);
+            if let Some(iteration) = trial.and_then(|trial| trial.measured.as_mut()) {
                 iteration.leave_out_others(waits.within(iteration.span));
             }
         }
@@ -295,39 +271,42 @@ impl<'a> Heat<'a> {
     /// Has each worker take one step, in a fresh order.
     fn in_turn(
         &mut self,
-        step: impl Fn(&mut Runner<'a>, &mut Vec<Warning>) -> Result<(), Halt>,
+        step: impl Fn(&mut RunningTrial<'a>, &mut Vec<Warning>) -> Result<(), WorkerError>,
     ) -> Result<()> {
-        self.shuffle.shuffle(&mut self.runners);
+        self.shuffle.shuffle(&mut self.running);
         self.each(step)
     }
 
-    /// One that fails leaves with its samples.
+    /// Has each worker take one step. A trial that fails leaves the round, and its samples are dropped.
     fn each(
         &mut self,
-        step: impl Fn(&mut Runner<'a>, &mut Vec<Warning>) -> Result<(), Halt>,
+        step: impl Fn(&mut RunningTrial<'a>, &mut Vec<Warning>) -> Result<(), WorkerError>,
     ) -> Result<()> {
-        for mut runner in std::mem::take(&mut self.runners) {
-            let outcome = step(&mut runner, &mut self.warnings);
-            self.in_engine += runner.worker.take_engine_time();
+        for mut trial in std::mem::take(&mut self.running) {
+            let outcome = step(&mut trial, &mut self.warnings);
+            self.in_engine += trial.worker.take_engine_time();
             match outcome {
-                Ok(()) => self.runners.push(runner),
-                Err(Halt::Run(failure)) => return Err(failure),
-                Err(Halt::Trial(kind, message)) => {
-                    runner.worker.check_room()?;
-                    self.fail(runner.engine, kind, message + &runner.worker.last_words())?
+                Ok(()) => self.running.push(trial),
+                Err(WorkerError::Run(failure)) => return Err(failure),
+                Err(WorkerError::Trial(kind, message)) => {
+                    trial.worker.check_room()?;
+                    self.fail(&trial, kind, &message)?
                 }
             }
         }
         Ok(())
     }
 
-    fn fail(&mut self, engine: &Engine, kind: FailureKind, message: String) -> Result<()> {
-        let lacking = match kind {
+    fn fail(&mut self, trial: &RunningTrial, kind: FailureKind, cause: &str) -> Result<()> {
+        let RunningTrial { engine, step, .. } = *trial;
+        let message = format!("{step}: {cause}{}", trial.worker.log_tails());
+        let (kind, lacking) = match (step, kind) {
             // An engine that compiled the module has its features, whatever went wrong later.
-            FailureKind::Error if message.starts_with(Phase::Compilation.name()) => {
-                features::lacking(self.bench, engine)?
+            (Step::Phase(Phase::Compilation), FailureKind::Error) => {
+                (kind, features::lacking(self.config, engine)?)
             }
-            _ => Vec::new(),
+            (Step::Unloading, _) => (FailureKind::Unload, Vec::new()),
+            _ => (kind, Vec::new()),
         };
         if lacking.is_empty() {
             self.records.push(Record::Failure(BenchmarkFailure {
@@ -337,12 +316,10 @@ impl<'a> Heat<'a> {
                 message: self.with_position(&message),
             }));
         } else {
+            let features = WasmFeature::list(&lacking);
             self.skip(
                 engine,
-                format!(
-                    "it needs {}, which the engine lacks",
-                    WasmFeature::list(&lacking)
-                ),
+                format!("it needs {features}, which the engine lacks"),
             );
         }
         Ok(())

@@ -8,14 +8,15 @@ use std::time::Instant;
 
 use etalon_model::protocol::Reply;
 use etalon_model::{Event, Phase, Record, RunHeader, RunSettings, Warning, Workload};
-use etalon_workspace::{Failure, Interrupt, IoContext, Result};
+use etalon_support::{Failure, Interrupt, IoContext, Progress, Result};
 
+use crate::config::WorkerConfig;
 use crate::expected::Expected;
 use crate::folder::GuestFolders;
 use crate::host::Watch;
-use crate::round::Heat;
-use crate::schedule::Schedule;
-use crate::worker::{Bench, Halt, Worker};
+use crate::round::RunningRound;
+use crate::scheduler::Scheduler;
+use crate::worker::{Worker, WorkerError};
 use crate::{Benchmark, Engine, Machine, Pace};
 
 pub struct Supervisor<'a> {
@@ -31,46 +32,41 @@ pub struct Supervisor<'a> {
 }
 
 /// What can be counted and checked here, and why the rest cannot.
-pub struct Abilities {
+pub struct Capabilities {
     pub events: Vec<Event>,
     pub warnings: Vec<Warning>,
 }
 
-/// Sent before each round.
-pub struct Headway<'a> {
-    pub benchmark: &'a str,
-    /// From 0 to 1, if the run takes all that it may.
-    pub fraction: f64,
-}
-
 impl Supervisor<'_> {
     /// Starts each engine once, so that a bad library or flag is an error before any measuring.
-    pub fn rehearse(&self) -> Result<Abilities> {
-        let (mut events, mut warnings) = (BTreeSet::new(), Vec::new());
+    pub fn check_engines(&self) -> Result<Capabilities> {
+        let mut events = BTreeSet::new();
+        let mut warnings = Vec::new();
         for engine in self.engines {
             if engine.is_native() {
                 self.check_native()?;
             }
-            let mut worker = Worker::spawn(self.bench(), 0)?;
+            let mut worker = Worker::spawn(self.config(), 0)?;
             match worker.load(engine) {
                 Ok(Reply::Loaded {
-                    events: own,
-                    warnings: theirs,
+                    events: countable,
+                    warnings: engine_warnings,
                 }) => {
-                    events.extend(own.into_iter().filter(|event| self.settings.allows(event)));
-                    warnings = theirs;
+                    events.extend(countable);
+                    warnings = engine_warnings;
                 }
                 Ok(_) => {}
-                Err(Halt::Run(failure)) => return Err(failure),
-                Err(Halt::Trial(_, message)) => {
+                Err(WorkerError::Run(failure)) => return Err(failure),
+                Err(WorkerError::Trial(_, message)) => {
                     let label = &engine.identity.label;
                     return Err(Failure::input(format!(
                         "engine {label} cannot start: {message}{}",
-                        worker.last_words()
+                        worker.log_tails()
                     )));
                 }
             }
         }
+        events.retain(|event| self.settings.allows(event));
         let file = match self.settings.workload {
             Workload::Default => "default.stdout.expected",
             Workload::Small => "default.small.stdout.expected",
@@ -82,18 +78,17 @@ impl Supervisor<'_> {
         warnings.extend(unchecked.map(|benchmark| {
             let name = &benchmark.identity.name;
             let recipe = name.split('/').next().unwrap_or(name);
-            let how = match benchmark.identity.files.is_empty() {
-                true => String::new(),
-                false => format!(" with `etalon build {recipe} --update-expected`"),
+            let how = if benchmark.has_recipe() {
+                format!(" with `etalon build {recipe} --update-expected`")
+            } else {
+                String::new()
             };
-            Warning::new(
-                "unchecked-output",
-                format!(
-                    "{name} has no expected output, so a wrong result would pass; add {file}{how}"
-                ),
-            )
+            let message = format!(
+                "{name} has no expected output, so a wrong result would pass; add {file}{how}"
+            );
+            Warning::new("unchecked-output", message)
         }));
-        Ok(Abilities {
+        Ok(Capabilities {
             events: events.into_iter().collect(),
             warnings,
         })
@@ -116,22 +111,20 @@ impl Supervisor<'_> {
         header: &RunHeader,
         earlier: impl Iterator<Item = Result<Record>>,
         keep: &mut dyn FnMut(&Record) -> Result<()>,
-        on_headway: &dyn Fn(Headway),
+        on_progress: &dyn Fn(Progress),
     ) -> Result<()> {
-        let (mut schedule, mut said) = (Schedule::new(header), Said::default());
+        let mut scheduler = Scheduler::new(header);
+        let mut reported = Reported::default();
         let mut paces = vec![Pace::default(); self.benchmarks.len()];
         let mut seed = header.seed;
         for record in earlier {
             let record = record?;
-            schedule.note(&record);
-            said.is_news(&record);
+            scheduler.record(&record);
+            reported.is_new(&record);
             // A resumed run must not repeat the orders that it began with.
             seed = seed.wrapping_add(1);
             if let Record::Round(round) = &record
-                && let Some(index) = header
-                    .benchmarks
-                    .iter()
-                    .position(|known| known.name == round.benchmark)
+                && let Some(index) = header.benchmark_index(&round.benchmark)
             {
                 paces[index].note(round, self.settings);
             }
@@ -153,38 +146,39 @@ impl Supervisor<'_> {
             staged.push((folders, Expected::find(benchmark, self.settings.workload)));
         }
 
-        let (mut shuffle, budget) = (
-            fastrand::Rng::with_seed(seed),
-            self.settings.time_limit_seconds,
-        );
+        let mut shuffle = fastrand::Rng::with_seed(seed);
+        let budget = self.settings.time_limit_seconds;
         let mut watch = Watch::new(self.machine, self.settings.cpus.as_deref(), Instant::now());
-        while let Some(index) = schedule.next(budget) {
-            let (benchmark, (folders, expected)) = (&self.benchmarks[index], &staged[index]);
+        while let Some(index) = scheduler.next(budget) {
+            let benchmark = &self.benchmarks[index];
+            let (folders, expected) = &staged[index];
             let name = &benchmark.identity.name;
-            on_headway(Headway {
-                benchmark: name,
-                fraction: schedule.fraction(budget),
+            on_progress(Progress::Measuring {
+                fraction: Some(scheduler.fraction(budget)),
+                message: name,
             });
-            let engines =
-                Vec::from_iter(schedule.engines(index).map(|engine| &self.engines[engine]));
+            let engines: Vec<_> = scheduler
+                .engines(index)
+                .map(|engine| &self.engines[engine])
+                .collect();
             let began = Instant::now();
-            let heat = Heat::new(
+            let round = RunningRound::new(
                 name,
-                self.bench().with(benchmark, folders),
+                self.config().with(benchmark, folders),
                 expected,
                 &mut shuffle,
                 &mut paces[index],
             );
-            let mut records = heat.run(&engines)?;
+            let mut records = round.run(&engines)?;
             records.extend(watch.look(Instant::now()).into_iter().map(Record::Warning));
             self.keep_logs(name, &engines)?;
             for record in records {
-                schedule.note(&record);
-                if said.is_news(&record) {
+                scheduler.record(&record);
+                if reported.is_new(&record) {
                     keep(&record)?;
                 }
             }
-            schedule.charge(index, began.elapsed());
+            scheduler.charge(index, began.elapsed());
         }
         Ok(())
     }
@@ -208,17 +202,17 @@ impl Supervisor<'_> {
         Ok(())
     }
 
-    fn bench(&self) -> Bench<'_> {
-        Bench::empty(self.settings, self.interrupt, self.scratch)
+    fn config(&self) -> WorkerConfig<'_> {
+        WorkerConfig::empty(self.settings, self.interrupt, self.scratch)
     }
 }
 
 /// A warning, or a crash on unloading, can come with every round, and is kept once.
 #[derive(Default)]
-struct Said(BTreeSet<(String, Option<String>)>);
+struct Reported(BTreeSet<(String, Option<String>)>);
 
-impl Said {
-    fn is_news(&mut self, record: &Record) -> bool {
+impl Reported {
+    fn is_new(&mut self, record: &Record) -> bool {
         match record {
             Record::Warning(warning) => self.0.insert((warning.message.clone(), None)),
             Record::Failure(failure) if !failure.kind.is_final() => self

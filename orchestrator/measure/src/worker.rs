@@ -10,17 +10,15 @@ use std::process::Child;
 use std::time::{Duration, Instant};
 
 use etalon_model::protocol::{Answer, Assignment, Reply, Request};
-use etalon_model::{Digest, Event, FailureKind, Phase, RunSettings, Workload};
-use etalon_workspace::process::log_tail;
-use etalon_workspace::{Failure, Interrupt, IoContext, disk, process_tree};
+use etalon_model::{Event, FailureKind, Workload};
+use etalon_support::process::{self, log_tail};
+use etalon_support::{Failure, IoContext, disk, process_tree};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::process::{
-    Pid, Signal, WaitId, WaitIdOptions, WaitIdStatus, kill_process_group, waitid,
-};
+use rustix::process::{Pid, Signal, WaitIdStatus, kill_process_group};
 
-use crate::folder::GuestFolders;
-use crate::probe::{Probe, Probing};
-use crate::{Benchmark, Engine, launch};
+use crate::config::WorkerConfig;
+use crate::probe::Probe;
+use crate::{Engine, launch};
 
 const SMALL_WORKLOAD: &str = "WASM_BENCH_USE_SMALL_WORKLOAD";
 const MAX_OUTPUT_BYTES: u64 = 256 << 20;
@@ -34,36 +32,17 @@ const LEAST_PATIENCE: Duration = Duration::from_secs(10);
 const CALLGRIND_SLOWDOWN: f64 = 50.0;
 
 /// Why a worker can go no further.
-pub(crate) enum Halt {
+#[derive(derive_more::From)]
+pub(crate) enum WorkerError {
     /// This trial has failed.
     Trial(FailureKind, String),
     /// The whole run must end.
     Run(Failure),
 }
 
-impl From<Failure> for Halt {
-    fn from(failure: Failure) -> Self {
-        Self::Run(failure)
-    }
-}
-
-/// What all workers of a round share.
-#[derive(Clone, Copy)]
-pub(crate) struct Bench<'a> {
-    pub(crate) settings: &'a RunSettings,
-    pub(crate) interrupt: &'a Interrupt,
-    pub(crate) scratch: &'a Path,
-    /// Without them, a worker runs in `scratch`.
-    pub(crate) folders: Option<&'a GuestFolders>,
-    pub(crate) module: Option<(&'a Path, Digest)>,
-    /// What native code runs in the module's place.
-    pub(crate) program: Option<(&'a Path, Digest)>,
-    pub(crate) probing: Option<&'a Probing<'a>>,
-}
-
 /// Killed when dropped, with whatever it started.
 pub(crate) struct Worker<'a> {
-    bench: Bench<'a>,
+    config: WorkerConfig<'a>,
     slot: usize,
     child: Child,
     channel: BufReader<UnixStream>,
@@ -71,8 +50,10 @@ pub(crate) struct Worker<'a> {
     pub(crate) stderr: PathBuf,
     /// What the engine itself prints, on either stream.
     log: PathBuf,
-    /// When the open request was sent, and how long it may take with the core to itself.
-    asked: (Instant, Duration),
+    /// When the open request was sent.
+    asked_at: Instant,
+    /// How long that request may take with the core to itself.
+    limit: Duration,
     /// How many workers are busy at once meanwhile.
     sharers: u32,
     /// The time in the engine that nobody has asked about yet.
@@ -80,75 +61,42 @@ pub(crate) struct Worker<'a> {
     probe: Option<Probe<'a>>,
 }
 
-impl<'a> Bench<'a> {
-    /// With no benchmark, so that engines can be tried.
-    pub(crate) fn empty(
-        settings: &'a RunSettings,
-        interrupt: &'a Interrupt,
-        scratch: &'a Path,
-    ) -> Self {
-        Self {
-            settings,
-            interrupt,
-            scratch,
-            folders: None,
-            module: None,
-            program: None,
-            probing: None,
-        }
-    }
-
-    pub(crate) fn with(self, benchmark: &'a Benchmark, folders: &'a GuestFolders) -> Self {
-        let program = benchmark.program.as_ref();
-        Self {
-            folders: Some(folders),
-            module: Some((&benchmark.module, benchmark.identity.sha256)),
-            program: program.map(|(path, sha256)| (path.as_path(), *sha256)),
-            ..self
-        }
-    }
-
-    /// A compilation that is not measured may use every CPU, and so ends sooner.
-    pub(crate) fn pins_late(&self) -> bool {
-        self.settings.start_at > Phase::Compilation
-    }
-}
-
 impl<'a> Worker<'a> {
     /// `slot` tells its files from those of the round's other workers.
-    pub(crate) fn spawn(bench: Bench<'a>, slot: usize) -> Result<Self, Failure> {
+    pub(crate) fn spawn(config: WorkerConfig<'a>, slot: usize) -> Result<Self, Failure> {
         let [stdout, stderr, log] =
-            ["stdout", "stderr", "log"].map(|name| Self::file(bench.scratch, slot, name));
+            ["stdout", "stderr", "log"].map(|name| Self::file(config.scratch, slot, name));
         for path in [&stdout, &stderr] {
             File::create(path).writing(path)?;
         }
         let printed = File::create(&log).writing(&log)?;
         let start = || -> io::Result<_> {
-            let (ours, theirs) = UnixStream::pair()?;
-            ours.set_read_timeout(Some(POLL))?;
-            let mut command = launch::command(bench, &log);
+            let (supervisor_end, worker_end) = UnixStream::pair()?;
+            supervisor_end.set_read_timeout(Some(POLL))?;
+            let mut command = launch::command(config, &log);
             command
-                .stdin(OwnedFd::from(theirs))
+                .stdin(OwnedFd::from(worker_end))
                 .stdout(printed.try_clone()?)
                 .stderr(printed);
             // Ctrl-C is for the supervisor; reaching a worker, it would look like a crash.
             command.process_group(0);
-            match bench.settings.workload {
+            match config.settings.workload {
                 Workload::Small => command.env(SMALL_WORKLOAD, "1"),
                 Workload::Default => command.env_remove(SMALL_WORKLOAD),
             };
-            Ok((command.spawn()?, ours))
+            Ok((command.spawn()?, supervisor_end))
         };
-        let (child, socket) = start().map_err(|error| launch::failure(bench, &error))?;
+        let (child, socket) = start().map_err(|error| launch::failure(config, &error))?;
         Ok(Self {
-            bench,
+            config,
             slot,
             child,
             channel: BufReader::new(socket),
             stdout,
             stderr,
             log,
-            asked: (Instant::now(), Duration::ZERO),
+            asked_at: Instant::now(),
+            limit: Duration::ZERO,
             sharers: 1,
             in_engine: Duration::ZERO,
             probe: None,
@@ -169,14 +117,14 @@ impl<'a> Worker<'a> {
 
     /// Undoes whatever its guest wrote, and gives the folder that the guest runs in.
     pub(crate) fn reset_folder(&self) -> Result<PathBuf, Failure> {
-        match self.bench.folders {
+        match self.config.folders {
             Some(folders) => folders.reset(self.slot),
-            None => Ok(self.bench.scratch.to_owned()),
+            None => Ok(self.config.scratch.to_owned()),
         }
     }
 
     /// Loads the library, if it still has its digest, and creates the engine's state.
-    pub(crate) fn load(&mut self, engine: &Engine) -> Result<Reply, Halt> {
+    pub(crate) fn load(&mut self, engine: &Engine) -> Result<Reply, WorkerError> {
         if let Some(library) = engine
             .library
             .as_ref()
@@ -186,66 +134,67 @@ impl<'a> Worker<'a> {
                 "{} changed after it was checked; run again once it is stable",
                 library.display()
             );
-            return Err(Halt::Trial(FailureKind::Changed, message));
+            return Err(WorkerError::Trial(FailureKind::Changed, message));
         }
         let module = if engine.is_native() {
-            self.bench.program
+            self.config.program
         } else {
-            self.bench.module
+            self.config.module
         };
         let assignment = Assignment {
             library: engine.library.clone().map(PathBuf::into),
-            flags: (self.bench.probing)
-                .map_or(engine.identity.flags.clone(), |own| own.flags(engine)),
+            flags: (self.config.probing).map_or(engine.identity.flags.clone(), |probing| {
+                probing.flags(engine)
+            }),
             module: module.map(|(path, sha256)| (path.into(), sha256)),
             working_dir: utf8(&self.reset_folder()?)?,
             stdout: utf8(&self.stdout)?,
             stderr: utf8(&self.stderr)?,
             cpus: self
-                .bench
+                .config
                 .settings
                 .cpus
                 .clone()
-                .filter(|_| !self.bench.pins_late()),
-            start_at: self.bench.settings.start_at,
-            counts_cycles: self.bench.settings.measures.contains(&Event::CYCLES),
+                .filter(|_| !self.config.pins_late()),
+            start_at: self.config.settings.start_at,
+            counts_cycles: self.config.settings.measures.contains(&Event::CYCLES),
             callgrind: self
-                .bench
+                .config
                 .settings
                 .uses_callgrind()
                 .then(|| launch::dumps(&self.log).into()),
             // Callgrind's counts are to repeat.
-            heap_padding: if self.bench.settings.uses_callgrind() {
+            heap_padding: if self.config.settings.uses_callgrind() {
                 0
             } else {
                 fastrand::usize(..MOST_HEAP_PADDING)
             },
-            is_profiled: self.bench.probing.is_some(),
+            is_profiled: self.config.probing.is_some(),
         };
-        self.probe = (self.bench.probing)
-            .map(|probing| Probe::attach(probing, self.bench, engine, (self.id(), &self.log)))
+        self.probe = (self.config.probing)
+            .map(|probing| Probe::attach(probing, self.config, engine, self.id(), &self.log))
             .transpose()?;
         let loaded = self.ask(&Request::Load(Box::new(assignment)))?;
         self.ask(&Request::Create)?;
         Ok(loaded)
     }
 
-    pub(crate) fn ask(&mut self, request: &Request) -> Result<Reply, Halt> {
+    pub(crate) fn ask(&mut self, request: &Request) -> Result<Reply, WorkerError> {
         self.send(request, 1)?;
         self.receive()
     }
 
     /// `sharers` is how many workers will be busy at once.
-    pub(crate) fn send(&mut self, request: &Request, sharers: usize) -> Result<(), Halt> {
+    pub(crate) fn send(&mut self, request: &Request, sharers: usize) -> Result<(), WorkerError> {
         if let (Some(probe), Request::Measure(phase)) = (&mut self.probe, request) {
             probe.before(*phase)?;
         }
         let mut line = serde_json::to_vec(request).map_err(Failure::input)?;
         line.push(b'\n');
         if self.channel.get_mut().write_all(&line).is_err() {
-            return Err(self.death());
+            return Err(self.crash());
         }
-        let settings = self.bench.settings;
+        let settings = self.config.settings;
         let slowdown = if settings.uses_callgrind() {
             CALLGRIND_SLOWDOWN
         } else {
@@ -257,7 +206,8 @@ impl<'a> Worker<'a> {
             Request::Measure(_) => limit,
             _ => limit.max(LEAST_PATIENCE),
         };
-        self.asked = (Instant::now(), limit);
+        self.asked_at = Instant::now();
+        self.limit = limit;
         self.sharers = sharers as u32;
         Ok(())
     }
@@ -274,32 +224,31 @@ impl<'a> Worker<'a> {
     }
 
     /// The reply to the open request, if it has come.
-    pub(crate) fn try_receive(&mut self) -> Result<Option<Reply>, Halt> {
+    pub(crate) fn try_receive(&mut self) -> Result<Option<Reply>, WorkerError> {
         let mut socket = [PollFd::new(self.channel.get_ref(), PollFlags::IN)];
         if poll(&mut socket, Some(&Timespec::default())) == Ok(1) {
             return self.receive().map(Some);
         }
-        self.bench.interrupt.check()?;
+        self.config.interrupt.check()?;
         self.check_output_size()?;
         self.check_time().map(|()| None)
     }
 
-    fn check_time(&self) -> Result<(), Halt> {
-        let (asked, limit) = self.asked;
-        if asked.elapsed() <= limit.saturating_mul(self.sharers) {
+    fn check_time(&self) -> Result<(), WorkerError> {
+        if self.asked_at.elapsed() <= self.limit.saturating_mul(self.sharers) {
             return Ok(());
         }
         let message = format!(
             "it did not end within {} s; raise --timeout if it is only slow",
-            limit.as_secs_f64()
+            self.limit.as_secs_f64()
         );
-        Err(Halt::Trial(FailureKind::Timeout, message))
+        Err(WorkerError::Trial(FailureKind::Timeout, message))
     }
 
-    pub(crate) fn receive(&mut self) -> Result<Reply, Halt> {
+    pub(crate) fn receive(&mut self) -> Result<Reply, WorkerError> {
         let mut line = Vec::new();
         loop {
-            self.bench.interrupt.check()?;
+            self.config.interrupt.check()?;
             let read = self.channel.read_until(b'\n', &mut line);
             self.check_output_size()?;
             match read {
@@ -308,7 +257,7 @@ impl<'a> Worker<'a> {
             }
         }
         match serde_json::from_slice::<Answer>(&line) {
-            Ok((Reply::Failed { kind, message }, _)) => Err(Halt::Trial(kind, message)),
+            Ok((Reply::Failed { kind, message }, _)) => Err(WorkerError::Trial(kind, message)),
             Ok((reply, nanoseconds)) => {
                 self.in_engine += Duration::from_nanos(nanoseconds);
                 if let (Some(probe), Reply::Measured(iteration)) = (&mut self.probe, &reply) {
@@ -316,28 +265,28 @@ impl<'a> Worker<'a> {
                 }
                 Ok(reply)
             }
-            Err(_) => Err(self.death()),
+            Err(_) => Err(self.crash()),
         }
     }
 
-    /// Asks it to unload, and sees it out.
-    pub(crate) fn finish(&mut self) -> Result<(), Halt> {
+    /// Asks it to unload, and waits for it to exit.
+    pub(crate) fn finish(&mut self) -> Result<(), WorkerError> {
         self.probe.take().map_or(Ok(()), Probe::finish)?;
         self.ask(&Request::Unload)?;
         match self.exit() {
             Some(status) if status.exit_status() == Some(0) => Ok(self.check_room()?),
-            _ => Err(self.death()),
+            _ => Err(self.crash()),
         }
     }
 
     /// Fails if the disk is full. The guest's output is then cut short, and neither a failure nor a
     /// timing says anything about the engine.
     pub(crate) fn check_room(&self) -> Result<(), Failure> {
-        disk::check_room(self.bench.scratch).map_err(|failure| failure.about("the guest's output"))
+        disk::check_room(self.config.scratch).map_err(|failure| failure.about("the guest's output"))
     }
 
     /// The ends of what the engine and the guest printed, as lines to put after a message.
-    pub(crate) fn last_words(&self) -> String {
+    pub(crate) fn log_tails(&self) -> String {
         let streams = [
             ("the engine said", &self.log),
             ("the guest's standard error", &self.stderr),
@@ -352,38 +301,27 @@ impl<'a> Worker<'a> {
         quoted.collect()
     }
 
-    fn check_output_size(&self) -> Result<(), Halt> {
+    fn check_output_size(&self) -> Result<(), WorkerError> {
         let is_over =
             |path: &&PathBuf| fs::metadata(path).is_ok_and(|file| file.len() > MAX_OUTPUT_BYTES);
         if [&self.stdout, &self.stderr, &self.log].iter().any(is_over) {
             let message = "it printed over the limit of 256 MiB; print a checksum instead";
-            return Err(Halt::Trial(FailureKind::OutputLimit, message.into()));
+            return Err(WorkerError::Trial(FailureKind::OutputLimit, message.into()));
         }
         Ok(())
     }
 
-    /// How it ended, if it has. It is not reaped, so that its id stays ours until it is dropped.
-    fn status(&self) -> Option<WaitIdStatus> {
-        let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
-        waitid(WaitId::Pid(Pid::from_child(&self.child)), options).ok()?
-    }
-
+    /// Waits a while for it to end. It is not reaped, so its id stays ours until it is dropped.
     fn exit(&self) -> Option<WaitIdStatus> {
-        let (asked, mut pause) = (Instant::now(), Duration::from_micros(100));
-        let patience = launch::patience(self.bench).max(LEAST_PATIENCE);
-        while asked.elapsed() < patience && self.bench.interrupt.check().is_ok() {
-            if let Some(status) = self.status() {
-                return Some(status);
-            }
-            std::thread::sleep(pause);
-            pause = (pause * 3 / 2).min(POLL);
-        }
-        None
+        let asked = Instant::now();
+        let patience = launch::patience(self.config).max(LEAST_PATIENCE);
+        let gives_up = || asked.elapsed() >= patience || self.config.interrupt.check().is_err();
+        process::wait(&self.child, gives_up).ok()?
     }
 
-    fn death(&self) -> Halt {
+    fn crash(&self) -> WorkerError {
         let status = self.exit();
-        if let Err(interrupted) = self.bench.interrupt.check() {
+        if let Err(interrupted) = self.config.interrupt.check() {
             return interrupted.into();
         }
         let how = match (
@@ -397,14 +335,14 @@ impl<'a> Worker<'a> {
             (_, Some(code)) => format!("exited with code {code}"),
             _ => "stopped answering".into(),
         };
-        Halt::Trial(FailureKind::Crash, format!("the engine's process {how}"))
+        WorkerError::Trial(FailureKind::Crash, format!("the engine's process {how}"))
     }
 }
 
 impl Drop for Worker<'_> {
     fn drop(&mut self) {
         let id = Pid::from_child(&self.child);
-        if self.status().is_none() {
+        if !matches!(process::wait(&self.child, || true), Ok(Some(_))) {
             process_tree::kill(id);
         }
         // What a guest has started may outlive the worker, and is still in its group.

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use itertools::Itertools;
+
 use crate::{Phase, RunHeader, Schedule, Workload};
 
 /// Everything about a run, but for its host, that changes the numbers of one engine on one
@@ -38,7 +40,8 @@ impl RunHeader {
 }
 
 impl Conditions {
-    /// Those of one engine in a run with no options. Stored results that name none are taken to have had these.
+    /// The conditions of one engine in a run with no options. Stored results that name no
+    /// conditions are taken to have had these.
     pub const USUAL: Self = Self {
         method: 1,
         workload: Workload::Default,
@@ -52,14 +55,14 @@ impl Conditions {
     /// What differs, as in "pinning (unpinned against pinned)".
     pub fn difference(&self, other: &Self) -> Option<String> {
         let parts = self.parts().into_iter().zip(other.parts());
-        let unlike: Vec<String> = parts
+        let unlike = parts
             .filter(|(ours, theirs)| ours != theirs)
             .map(|((what, ours), (_, theirs))| format!("{what} ({ours} against {theirs})"))
-            .collect();
-        (!unlike.is_empty()).then(|| unlike.join(" and "))
+            .join(" and ");
+        (!unlike.is_empty()).then_some(unlike)
     }
 
-    /// The same, for a reader that keeps the workload, the method and duets apart in another way.
+    /// Leaves out the workload, the method and duets, which a benchmark's digest already tells apart.
     pub fn beyond_benchmark_digest(&self) -> Self {
         let is_duet = self.schedule == Schedule::Duet;
         Self {
@@ -97,7 +100,7 @@ impl Conditions {
         [
             ("methods of measuring", format!("method-{}", self.method)),
             ("workloads", workload.into()),
-            ("schedules", self.schedule.name().into()),
+            ("schedules", self.schedule.to_string()),
             ("pinning", pinning),
             ("last phases", format!("stop-after-{}", self.last_phase)),
             ("compiling", compiling.into()),
@@ -106,14 +109,14 @@ impl Conditions {
     }
 }
 
-/// Those that are not the usual ones, as in `sequential,unpinned`.
+/// Lists the unusual conditions, as in `sequential,unpinned`.
 impl fmt::Display for Conditions {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let parts = self.parts().into_iter().zip(Self::USUAL.parts());
-        let unusual: Vec<String> = parts
+        let unusual = parts
             .filter(|(ours, usual)| ours != usual)
             .map(|((_, value), _)| value)
-            .collect();
-        f.write_str(&unusual.join(","))
+            .join(",");
+        f.write_str(&unusual)
     }
 }

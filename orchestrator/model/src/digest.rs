@@ -1,13 +1,15 @@
+use std::fmt;
 use std::fs::File;
 use std::io::{self, BufReader, Read, Write};
 use std::path::Path;
-use std::{fmt, str::FromStr};
+use std::str::FromStr;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use sha2::{Digest as _, Sha256};
 
 /// A SHA-256, written as 64 lower-case hexadecimal digits.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, derive_more::Display)]
+#[display("{}", hex::encode(_0))]
 pub struct Digest([u8; 32]);
 
 impl Digest {
@@ -18,8 +20,8 @@ impl Digest {
     /// Hashes a stream in constant memory, and gives its length too.
     pub fn of_reader(reader: impl Read) -> io::Result<(Self, u64)> {
         let mut hasher = HashingWriter::new(io::sink());
-        let size = io::copy(&mut BufReader::with_capacity(1 << 16, reader), &mut hasher)?;
-        Ok((hasher.finish().0, size))
+        io::copy(&mut BufReader::with_capacity(1 << 16, reader), &mut hasher)?;
+        Ok(hasher.finish())
     }
 
     pub fn of_file(path: &Path) -> io::Result<Self> {
@@ -29,12 +31,6 @@ impl Digest {
     /// The first twelve digits, for people.
     pub fn short(&self) -> String {
         hex::encode(&self.0[..6])
-    }
-}
-
-impl fmt::Display for Digest {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&hex::encode(self.0))
     }
 }
 
@@ -77,6 +73,7 @@ impl<'de> Deserialize<'de> for Digest {
 pub struct HashingWriter<W> {
     inner: W,
     hasher: Sha256,
+    bytes: u64,
 }
 
 impl<W: Write> HashingWriter<W> {
@@ -84,11 +81,13 @@ impl<W: Write> HashingWriter<W> {
         Self {
             inner,
             hasher: Sha256::new(),
+            bytes: 0,
         }
     }
 
-    pub fn finish(self) -> (Digest, W) {
-        (Digest(self.hasher.finalize().into()), self.inner)
+    /// Gives the digest, and how many bytes it is of.
+    pub fn finish(self) -> (Digest, u64) {
+        (Digest(self.hasher.finalize().into()), self.bytes)
     }
 }
 
@@ -96,6 +95,7 @@ impl<W: Write> Write for HashingWriter<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let written = self.inner.write(bytes)?;
         self.hasher.update(&bytes[..written]);
+        self.bytes += written as u64;
         Ok(written)
     }
 

@@ -1,11 +1,14 @@
 use std::borrow::Cow;
-use std::fmt;
 
 use etalon_stats::Precision;
+use etalon_support::{Failure, Result};
+use itertools::chain;
 use serde::{Deserialize, Serialize};
 
 /// What is counted. The set is open, so that a file with other events still reads.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, derive_more::Display,
+)]
 #[serde(transparent)]
 pub struct Event(Cow<'static, str>);
 
@@ -76,8 +79,17 @@ impl Event {
     }
 }
 
-impl fmt::Display for Event {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
+/// Refuses an `--event` that is not among those measured.
+pub fn check_events<'a>(
+    wanted: &[String],
+    measured: impl IntoIterator<Item = &'a Event>,
+) -> Result<()> {
+    let names: Vec<_> = chain!(measured.into_iter().map(Event::name), ["all"]).collect();
+    match wanted.iter().find(|event| !names.contains(&event.as_str())) {
+        Some(event) => Err(Failure::input(format!(
+            "--event {event}: it is not measured; choose among {}",
+            names.join(", ")
+        ))),
+        None => Ok(()),
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use etalon_stats::{RUN_RISK, Stopping, Threshold};
+use etalon_support::{Failure, Result, did_you_mean};
 use serde::{Deserialize, Serialize};
 
 use crate::{Digest, Event, Finding, Host, Lineage, Phase, RiskPlan};
@@ -48,6 +49,10 @@ impl RunHeader {
         }
     }
 
+    pub fn benchmark_index(&self, name: &str) -> Option<usize> {
+        self.benchmarks.iter().position(|known| known.name == name)
+    }
+
     /// How many pairings of a benchmark with a candidate the run holds. A lone engine counts as one.
     pub fn pairings(&self) -> usize {
         self.part_of.unwrap_or(self.benchmarks.len()) * self.engines.len().saturating_sub(1).max(1)
@@ -82,8 +87,28 @@ pub struct RunSettings {
     pub cpus: Option<Vec<usize>>,
 }
 
+/// The settings of `etalon run` with no options, but for its time limit and its pinning.
+impl Default for RunSettings {
+    fn default() -> Self {
+        Self {
+            processes: None,
+            iterations_per_process: None,
+            time_limit_seconds: None,
+            timeout_seconds: 120.0,
+            threshold_percent: Threshold::default(),
+            start_at: Phase::Compilation,
+            stop_after: Phase::Execution,
+            schedule: Schedule::Interleaved,
+            recompile: false,
+            measures: Vec::new(),
+            workload: Workload::Default,
+            cpus: None,
+        }
+    }
+}
+
 impl RunSettings {
-    /// The same, for this phase alone.
+    /// The same settings, for this phase alone.
     pub fn only(&self, phase: Phase) -> Self {
         Self {
             start_at: phase,
@@ -92,21 +117,15 @@ impl RunSettings {
         }
     }
 
-    /// For a round that is taken to see what a benchmark does, and not for a verdict.
+    /// Settings for a round that is taken to see what a benchmark does, and not for a verdict.
     pub fn single_round(workload: Workload) -> Self {
         Self {
             processes: Some(1),
             iterations_per_process: Some(1),
-            time_limit_seconds: None,
-            timeout_seconds: 120.0,
-            threshold_percent: Threshold::default(),
             start_at: Phase::Execution,
-            stop_after: Phase::Execution,
             schedule: Schedule::LockStep,
-            recompile: false,
-            measures: Vec::new(),
             workload,
-            cpus: None,
+            ..Self::default()
         }
     }
 
@@ -155,8 +174,9 @@ impl RunSettings {
 }
 
 /// How the workers of a round share the machine.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Schedule {
     /// They take single iterations in turn.
     #[default]
@@ -168,17 +188,6 @@ pub enum Schedule {
     Duet,
     /// Each runs from start to end alone.
     Sequential,
-}
-
-impl Schedule {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::LockStep => "lock-step",
-            Self::Interleaved => "interleaved",
-            Self::Duet => "duet",
-            Self::Sequential => "sequential",
-        }
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -204,6 +213,23 @@ pub struct EngineIdentity {
     pub programs: BTreeMap<String, Digest>,
 }
 
+/// The position of the engine that `--baseline` gives by its label, or else by its name.
+pub fn find_baseline<'a>(
+    wanted: &str,
+    labels: &[&String],
+    mut names: impl Iterator<Item = &'a String>,
+) -> Result<usize> {
+    let by_label = labels.iter().position(|label| *label == wanted);
+    by_label
+        .or_else(|| names.position(|name| name == wanted))
+        .ok_or_else(|| {
+            let next = did_you_mean(wanted, labels).unwrap_or(format!("choose among {labels:?}"));
+            Failure::input(format!(
+                "--baseline {wanted}: there is no such engine; {next}"
+            ))
+        })
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct BenchmarkIdentity {
     /// Distinct within a run.
@@ -215,7 +241,7 @@ pub struct BenchmarkIdentity {
 }
 
 impl RunHeader {
-    /// Of a benchmark's files, the workload, the method and whether it ran in a duet. Notes and the
+    /// A digest of a benchmark's files, the workload, the method and whether it ran in a duet. Notes and the
     /// history hold it, so its text must stay as it is.
     pub fn benchmark_digest(&self, benchmark: &BenchmarkIdentity) -> Digest {
         let mut text = format!(

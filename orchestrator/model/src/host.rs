@@ -1,11 +1,10 @@
-use std::collections::BTreeSet;
-
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::Warning;
 
 /// The machine that measured. What it would not tell is `None`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, Hash)]
 pub struct Host {
     pub name: Option<String>,
     pub arch: String,
@@ -75,9 +74,14 @@ impl Finding {
 
     /// One warning for all of these that make timings noisy.
     pub fn summary(findings: &[Self]) -> Option<Warning> {
-        let noisy = findings.iter().filter(|own| own.status == Status::Noisy);
-        let checks: BTreeSet<_> = noisy.map(|own| own.check.as_str()).collect();
-        let checks = checks.into_iter().collect::<Vec<_>>().join(", ");
+        let noisy = findings
+            .iter()
+            .filter(|finding| finding.status == Status::Noisy);
+        let checks = noisy
+            .map(|finding| &finding.check)
+            .sorted()
+            .dedup()
+            .join(", ");
         let message = format!("the host is noisy ({checks}); `etalon doctor` says what helps");
         (!checks.is_empty()).then(|| Warning::new("host", message))
     }

@@ -1,35 +1,48 @@
-//! Types that are stored or cross a process boundary.
+//! Types that are stored or cross a process boundary, and the reading and writing of run files.
 
 mod conditions;
 mod digest;
 mod event;
-mod fault;
 mod feature;
 mod header;
 mod host;
 mod lineage;
 mod phase;
-mod plan;
-mod printing;
 mod profile;
 pub mod protocol;
 mod record;
+mod risk_plan;
+pub mod run_file;
+mod warning;
 
 pub use conditions::Conditions;
 pub use digest::{Digest, HashingWriter, InvalidDigest};
-pub use event::Event;
-pub use fault::Fault;
+pub use event::{Event, check_events};
 pub use feature::WasmFeature;
 pub use header::{
     BenchmarkIdentity, EngineIdentity, METHOD, NATIVE, RunHeader, RunSettings, Schedule, Workload,
+    find_baseline,
 };
 pub use host::{Finding, Host, Status};
-pub use lineage::{Builder, Features, Lineage, is_commit, short_rev};
-pub use phase::{Phase, UnknownPhase};
-pub use plan::RiskPlan;
-pub use printing::{one_line, printable};
+pub use lineage::{Builder, Features, Lineage};
+pub use phase::Phase;
 pub use profile::{Cost, Function, Origin, Profile, Stack};
-pub use record::{BenchmarkFailure, FailureKind, Record, Round, Skip, Timing, Trial, Warning};
+pub use record::{BenchmarkFailure, FailureKind, Record, Round, Skip, Timing, Trial};
+pub use risk_plan::RiskPlan;
+pub use warning::Warning;
 
 /// The version that every JSON document states as `"schema"`.
 pub const SCHEMA: u32 = 1;
+
+/// A JSON object, with the version of its format added.
+#[derive(serde::Serialize)]
+pub struct Versioned<T> {
+    schema: u32,
+    #[serde(flatten)]
+    document: T,
+}
+
+pub fn versioned<T>(document: T) -> Versioned<T> {
+    let schema = SCHEMA;
+    Versioned { schema, document }
+}

@@ -1,33 +1,27 @@
 //! Which code an engine's library was built from, and how.
 
 use std::collections::BTreeSet;
-use std::fmt;
 
+use etalon_support::short_rev;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::Digest;
 
 /// Whose code stands between the ABI and the runtime. Their timings differ, so they are never one
 /// series.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, derive_more::Display)]
 #[serde(rename_all = "lowercase")]
 pub enum Builder {
     /// Our adapter crate.
+    #[display("Etalon's adapter")]
     Adapter,
     /// A package of the runtime's own repository.
+    #[display("the repository's own library")]
     Repository,
     /// Whatever a recipe's own lines build.
+    #[display("its recipe's library")]
     Recipe,
-}
-
-impl fmt::Display for Builder {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Adapter => "Etalon's adapter",
-            Self::Repository => "the repository's own library",
-            Self::Recipe => "its recipe's library",
-        })
-    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -37,9 +31,9 @@ pub struct Features {
 }
 
 impl Features {
-    /// As cargo takes them.
+    /// The arguments that ask cargo for these features.
     pub fn arguments(&self) -> Vec<String> {
-        let list = Vec::from_iter(self.features.iter().map(String::as_str)).join(",");
+        let list = self.features.iter().join(",");
         let named = (!list.is_empty()).then(|| format!("--features={list}"));
         let bare = self
             .no_default_features
@@ -66,7 +60,7 @@ pub struct Lineage {
 }
 
 impl Lineage {
-    /// Of a hermetic build of which nothing more is known yet.
+    /// The lineage of a hermetic build of which nothing more is known yet.
     pub fn new(builder: Builder) -> Self {
         Self {
             release: None,
@@ -113,14 +107,4 @@ impl Lineage {
         let marks = marks.into_iter().flatten().map(String::from);
         marks.chain(self.features.arguments()).collect()
     }
-}
-
-/// Whether this is a whole commit id, in SHA-1 or SHA-256.
-pub fn is_commit(text: &str) -> bool {
-    matches!(text.len(), 40 | 64) && text.bytes().all(|b| matches!(b, b'0'..=b'9' | b'a'..=b'f'))
-}
-
-/// A commit cut to twelve digits; any other revision as it is.
-pub fn short_rev(rev: &str) -> &str {
-    if is_commit(rev) { &rev[..12] } else { rev }
 }

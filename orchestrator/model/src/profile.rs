@@ -1,7 +1,6 @@
 //! Where one engine spent one phase of one benchmark.
 
-use std::fmt;
-
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::{Event, Phase};
@@ -28,8 +27,11 @@ pub struct Function {
     pub origin: Origin,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, strum::Display,
+)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Origin {
     /// The benchmark's own code.
     Guest,
@@ -48,21 +50,11 @@ pub struct Cost {
     #[serde(flatten)]
     pub function: Function,
     #[serde(rename = "self")]
-    pub own: f64,
-    /// With all that it calls.
+    pub self_cost: f64,
+    /// The function's cost with all that it calls.
     pub total: f64,
-    /// Of its own cost in the whole, from 0 to 1.
+    /// The self cost's share of the whole, from 0 to 1.
     pub share: f64,
-}
-
-impl fmt::Display for Origin {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Guest => "guest",
-            Self::Engine => "engine",
-            Self::System => "system",
-        })
-    }
 }
 
 impl Profile {
@@ -91,34 +83,39 @@ impl Profile {
         samples * self.period as f64 / iterations
     }
 
-    /// Of one whole iteration.
+    /// The cost of one whole iteration.
     pub fn total(&self) -> f64 {
         self.cost(&[self.samples()])
     }
 
     /// The function with the highest cost of its own comes first.
     pub fn hottest(&self) -> Vec<Cost> {
-        let mut costs = Vec::from_iter(self.functions.iter().map(|function| Cost {
-            function: function.clone(),
-            own: 0.0,
-            total: 0.0,
-            share: 0.0,
-        }));
+        let mut costs: Vec<_> = self
+            .functions
+            .iter()
+            .map(|function| Cost {
+                function: function.clone(),
+                self_cost: 0.0,
+                total: 0.0,
+                share: 0.0,
+            })
+            .collect();
         let whole = self.total().max(f64::MIN_POSITIVE);
         for Stack(frames, samples) in &self.stacks {
-            let (cost, mut distinct) = (self.cost(samples), frames.clone());
+            let cost = self.cost(samples);
+
             if let Some(&leaf) = frames.last() {
-                costs[leaf as usize].own += cost;
+                costs[leaf as usize].self_cost += cost;
                 costs[leaf as usize].share += cost / whole;
             }
             // A recursive function is in its stack several times, but spends the time once.
-            distinct.sort_unstable();
-            distinct.dedup();
-            for frame in distinct {
+            for &frame in frames.iter().unique() {
                 costs[frame as usize].total += cost;
             }
         }
-        costs.sort_by(|a, b| (b.own.total_cmp(&a.own)).then(b.total.total_cmp(&a.total)));
+        costs.sort_by(|a, b| {
+            (b.self_cost.total_cmp(&a.self_cost)).then(b.total.total_cmp(&a.total))
+        });
         costs
     }
 }

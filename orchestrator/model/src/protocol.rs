@@ -47,7 +47,7 @@ pub struct Assignment {
     pub is_profiled: bool,
 }
 
-/// With the nanoseconds that the worker spent in the engine to give it.
+/// A reply, with the nanoseconds that the worker spent in the engine to give it.
 pub type Answer = (Reply, u64);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -80,10 +80,10 @@ impl Iteration {
             .counts
             .iter()
             .find(|(event, _)| *event == Event::CPU_NANOSECONDS);
-        let own = busy.map(|(_, count)| count + waited_nanoseconds);
+        let charged = busy.map(|(_, count)| count + waited_nanoseconds);
         for (event, count) in &mut self.counts {
             if *event == Event::NANOSECONDS {
-                *count = own.unwrap_or(*count);
+                *count = charged.unwrap_or(*count);
             }
         }
     }

@@ -1,11 +1,10 @@
 //! The lines of a run file.
 
 use std::collections::BTreeMap;
-use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Event, Finding, Host, Phase, Profile, RunHeader};
+use crate::{Event, Finding, Host, Phase, Profile, RunHeader, Warning};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
@@ -73,19 +72,14 @@ impl Trial {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, derive_more::Display)]
+#[display("{}: {message}", self.place())]
 pub struct BenchmarkFailure {
     pub benchmark: String,
     /// `None` when no engine was involved, as in a failed build.
     pub engine: Option<String>,
     pub kind: FailureKind,
     pub message: String,
-}
-
-impl fmt::Display for BenchmarkFailure {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.place(), self.message)
-    }
 }
 
 impl BenchmarkFailure {
@@ -108,12 +102,8 @@ pub struct Skip {
 
 impl Skip {
     pub fn warning(&self) -> Warning {
-        let Self {
-            benchmark,
-            engine,
-            reason,
-        } = self;
-        Warning::new("skipped", format!("{engine} skips {benchmark}: {reason}"))
+        let message = format!("{} skips {}: {}", self.engine, self.benchmark, self.reason);
+        Warning::new("skipped", message)
     }
 }
 
@@ -143,20 +133,5 @@ impl FailureKind {
     /// Whether the engine stops being measured on the benchmark.
     pub fn is_final(self) -> bool {
         self != Self::Unload
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Warning {
-    pub kind: String,
-    pub message: String,
-}
-
-impl Warning {
-    pub fn new(kind: &str, message: impl Into<String>) -> Self {
-        Self {
-            kind: kind.to_owned(),
-            message: message.into(),
-        }
     }
 }

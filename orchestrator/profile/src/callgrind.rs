@@ -1,4 +1,4 @@
-//! Each function's own instructions, from Callgrind's dumps. They hold no stacks.
+//! Each function's self cost in instructions, from Callgrind's dumps. They hold no stacks.
 
 use std::collections::HashMap;
 use std::fs::{self, File};
@@ -8,60 +8,65 @@ use std::path::{Path, PathBuf};
 use etalon_model::{Function, Origin};
 
 use crate::perf_map::PerfMap;
-use crate::space::Space;
-use crate::{Subject, Tally};
+use crate::space::AddressSpace;
+use crate::{ProfiledProcess, StackCounts};
 
 /// How Callgrind spells a file or function that it does not know.
 const UNKNOWN: &str = "???";
 
 /// Reads and removes a dump for each iteration, while the worker still runs. They must have been
 /// written with `--dump-instr=yes`, and with neither names nor positions compressed.
-pub fn read_dumps(subject: &Subject, dumps: &[PathBuf]) -> io::Result<Tally> {
+pub fn read_dumps(process: &ProfiledProcess, dumps: &[PathBuf]) -> io::Result<StackCounts> {
     let mut costs = Costs::default();
     for path in dumps {
         costs.read(BufReader::new(File::open(path)?))?;
         fs::remove_file(path)?;
     }
-    let (mut space, generated) = (Space::default(), PerfMap::of_process(subject.process));
-    (subject.mappings().into_iter()).for_each(|mapping| space.add(mapping));
-    let library = (subject.library.as_ref()).and_then(|path| path.canonicalize().ok());
-    let mut tally = Tally {
+    let mut space = AddressSpace::default();
+    let generated = PerfMap::of_process(process.process);
+    for mapping in process.mappings() {
+        space.add(mapping);
+    }
+    let library = (process.library.as_ref()).and_then(|path| path.canonicalize().ok());
+    let mut counts = StackCounts {
         iterations: dumps.len() as u32,
-        ..Tally::default()
+        ..StackCounts::default()
     };
     for (address, count) in costs.by_address {
-        tally.add(vec![space.function(address, &generated)], count);
+        counts.add(vec![space.function(address, &generated)], count);
     }
     for ((file, symbol), count) in costs.by_name {
         let file = Path::new(&file);
-        let origin = match Some(file) == library.as_deref() {
-            true => Origin::Engine,
-            false => Origin::System,
+        let origin = if Some(file) == library.as_deref() {
+            Origin::Engine
+        } else {
+            Origin::System
         };
         // A quote starts the depth of a recursion.
         let name = match symbol.split('\'').next().unwrap_or_default() {
-            _ if std::env::current_exe().is_ok_and(|own| own == file) => "(etalon)".into(),
+            _ if std::env::current_exe().is_ok_and(|etalon| etalon == file) => "(etalon)".into(),
             nameless if nameless.starts_with("0x") || nameless == UNKNOWN => {
                 format!("({})", file.file_name().unwrap_or_default().display())
             }
             symbol => etalon_diff::demangle(symbol),
         };
-        tally.add(vec![Function { name, origin }], count);
+        counts.add(vec![Function { name, origin }], count);
     }
-    Ok(tally)
+    Ok(counts)
 }
 
 #[derive(Default)]
 struct Costs {
-    /// By file and symbol.
+    /// Instruction counts by file and symbol.
     by_name: HashMap<(String, String), u64>,
-    /// In code that Callgrind knows no file for.
+    /// Instruction counts in code that Callgrind knows no file for.
     by_address: HashMap<u64, u64>,
 }
 
 impl Costs {
     fn read(&mut self, dump: impl BufRead) -> io::Result<()> {
-        let (mut place, mut is_call) = ((UNKNOWN.to_owned(), UNKNOWN.to_owned()), false);
+        let mut place = (UNKNOWN.to_owned(), UNKNOWN.to_owned());
+        let mut is_call = false;
         for line in dump.split(b'\n') {
             let line = line?;
             let line = String::from_utf8_lossy(&line);
@@ -74,9 +79,10 @@ impl Costs {
             } else if let Some((address, count)) = cost(&line) {
                 // The line after a call has the cost of all that it led to.
                 if !std::mem::take(&mut is_call) {
-                    let sum = match place.0 == UNKNOWN {
-                        true => self.by_address.entry(address).or_default(),
-                        false => self.by_name.entry(place.clone()).or_default(),
+                    let sum = if place.0 == UNKNOWN {
+                        self.by_address.entry(address).or_default()
+                    } else {
+                        self.by_name.entry(place.clone()).or_default()
                     };
                     *sum = sum.saturating_add(count);
                 }

@@ -22,7 +22,7 @@ pub struct Difference<'a> {
     pub functions: Vec<Change<'a>>,
 }
 
-/// Of a function's own cost.
+/// The change in a function's self cost.
 #[derive(Debug, Serialize)]
 pub struct Change<'a> {
     #[serde(flatten)]
@@ -34,7 +34,7 @@ pub struct Change<'a> {
 }
 
 impl<'a> Difference<'a> {
-    /// Of profiles that were taken in the same rounds.
+    /// Compares two profiles that were taken in the same rounds.
     pub fn of([baseline, candidate]: [&'a Profile; 2], threshold: Threshold) -> Self {
         let profiles = [baseline, candidate];
         let mut samples = BTreeMap::<&Function, [Vec<u64>; 2]>::new();
@@ -42,7 +42,7 @@ impl<'a> Difference<'a> {
             for Stack(frames, counts) in &profile.stacks {
                 if let Some(&leaf) = frames.last() {
                     let function = &profile.functions[leaf as usize];
-                    let zeros = || profiles.map(|own| vec![0; own.iterations.len()]);
+                    let zeros = || profiles.map(|profile| vec![0; profile.iterations.len()]);
                     let sums = &mut samples.entry(function).or_insert_with(zeros)[side];
                     for (sum, count) in sums.iter_mut().zip(counts) {
                         *sum = sum.saturating_add(*count);
@@ -51,7 +51,7 @@ impl<'a> Difference<'a> {
             }
         }
         // A function that some round never sampled gets no verdict, and so spends no risk.
-        let is_steady = |sides: &&[Vec<u64>; 2]| sides.iter().all(|own| !own.contains(&0));
+        let is_steady = |sides: &&[Vec<u64>; 2]| sides.iter().all(|counts| !counts.contains(&0));
         let rows = samples.values().filter(is_steady).count();
         let risk = Risk::per_row(1.0, rows, Stopping::Fixed, 0);
         let precision = match baseline.event.precision() {
@@ -60,11 +60,14 @@ impl<'a> Difference<'a> {
             }
             exact => exact,
         };
-        let mut functions =
-            Vec::from_iter(samples.into_iter().map(|(function, [before, after])| {
+        let mut functions: Vec<_> = samples
+            .into_iter()
+            .map(|(function, [before, after])| {
                 let pairs = by_round(baseline, &before).zip(by_round(candidate, &after));
-                let estimate = Estimate::paired(&Vec::from_iter(pairs), precision, risk);
-                let (baseline, candidate) = (baseline.cost(&before), candidate.cost(&after));
+                let pairs: Vec<_> = pairs.collect();
+                let estimate = Estimate::paired(&pairs, precision, risk);
+                let baseline = baseline.cost(&before);
+                let candidate = candidate.cost(&after);
                 Change {
                     function,
                     baseline,
@@ -72,7 +75,8 @@ impl<'a> Difference<'a> {
                     difference: candidate - baseline,
                     verdict: Verdict::of(estimate, threshold),
                 }
-            }));
+            })
+            .collect();
         functions.sort_by(|a, b| b.difference.total_cmp(&a.difference));
         Self {
             benchmark: &baseline.benchmark,

@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 use std::io;
 use std::time::UNIX_EPOCH;
 
-use etalon_model::{Event, Origin, Profile, Stack, one_line};
+use etalon_model::{Event, Origin, Profile, Stack};
+use etalon_support::one_line;
 use fxprof_processed_profile as fx;
+use itertools::Itertools;
 use serde_json::{Value, json};
 
-/// With two, as `difffolded.pl` writes them: each stack, then the baseline's and the candidate's
-/// weight. Each item is one benchmark's profiles.
+/// Folded stacks. With two engines a line is as in `difffolded.pl`: the stack, then each engine's
+/// weight, the baseline's first. Each item is one benchmark's profiles.
 pub fn folded(benchmarks: &[Vec<&Profile>]) -> String {
     // A semicolon would start another frame.
     let frame = |name: &str| one_line(name).replace(';', ",");
@@ -20,9 +22,13 @@ pub fn folded(benchmarks: &[Vec<&Profile>]) -> String {
                 let root = (benchmarks.len() > 1).then_some(&profile.benchmark);
                 let names = frames
                     .iter()
-                    .map(|&own| &profile.functions[own as usize].name);
-                let names = Vec::from_iter(root.into_iter().chain(names).map(|name| frame(name)));
-                let mut stack = names.join(";");
+                    .map(|&frame| &profile.functions[frame as usize].name);
+                let names = root
+                    .into_iter()
+                    .chain(names)
+                    .map(|name| frame(name))
+                    .join(";");
+                let mut stack = names;
                 // Readers would take a last word of digits for a weight.
                 if stack
                     .rsplit(' ')
@@ -40,7 +46,7 @@ pub fn folded(benchmarks: &[Vec<&Profile>]) -> String {
     }
     let line = |(stack, weights): (String, Vec<f64>)| {
         let weights = weights.iter().map(|weight| format!(" {weight:.0}"));
-        stack + &String::from_iter(weights) + "\n"
+        stack + &weights.collect::<String>() + "\n"
     };
     lines.into_iter().map(line).collect()
 }
@@ -49,16 +55,14 @@ pub fn folded(benchmarks: &[Vec<&Profile>]) -> String {
 pub fn flame_graph(benchmarks: &[Vec<&Profile>]) -> io::Result<String> {
     let mut options = inferno::flamegraph::Options::default();
     if let Some(profiles @ [first, ..]) = benchmarks.first().map(Vec::as_slice) {
-        let engines = Vec::from_iter(profiles.iter().rev().map(|own| own.engine.as_str()));
+        let engines = (profiles.iter().rev())
+            .map(|profile| &*profile.engine)
+            .join(" against ");
         let benchmark = match benchmarks.len() {
             1 => first.benchmark.clone(),
             count => format!("{count} benchmarks"),
         };
-        let title = format!(
-            "{benchmark}, {}: {}",
-            first.phase,
-            engines.join(" against ")
-        );
+        let title = format!("{benchmark}, {}: {}", first.phase, engines);
         options.title = one_line(&title);
         options.count_name = if is_time(first) { "ns" } else { "instructions" }.into();
     }
@@ -70,26 +74,31 @@ pub fn flame_graph(benchmarks: &[Vec<&Profile>]) -> io::Result<String> {
 
 pub fn speedscope(profiles: &[&Profile]) -> Value {
     let mut frames = Vec::new();
-    let each = Vec::from_iter(profiles.iter().map(|profile| {
-        let first = frames.len() as u32;
-        let functions = profile.functions.iter();
-        frames.extend(functions.map(|own| json!({"name": own.name, "file": own.origin})));
-        let (samples, weights): (Vec<Vec<u32>>, Vec<f64>) = (profile.stacks.iter())
-            .map(|Stack(own, samples)| {
-                let places = own.iter().map(|frame| first + frame);
-                (places.collect(), profile.cost(samples))
+    let each: Vec<_> = profiles
+        .iter()
+        .map(|profile| {
+            let first = frames.len() as u32;
+            let functions = profile.functions.iter();
+            frames.extend(
+                functions.map(|function| json!({"name": function.name, "file": function.origin})),
+            );
+            let (samples, weights): (Vec<Vec<u32>>, Vec<f64>) = (profile.stacks.iter())
+                .map(|Stack(stack, samples)| {
+                    let places = stack.iter().map(|frame| first + frame);
+                    (places.collect(), profile.cost(samples))
+                })
+                .unzip();
+            json!({
+                "type": "sampled",
+                "name": title(profile),
+                "unit": if is_time(profile) { "nanoseconds" } else { "none" },
+                "startValue": 0,
+                "endValue": weights.iter().sum::<f64>(),
+                "samples": samples,
+                "weights": weights,
             })
-            .unzip();
-        json!({
-            "type": "sampled",
-            "name": title(profile),
-            "unit": if is_time(profile) { "nanoseconds" } else { "none" },
-            "startValue": 0,
-            "endValue": weights.iter().sum::<f64>(),
-            "samples": samples,
-            "weights": weights,
         })
-    }));
+        .collect();
     json!({
         "$schema": "https://www.speedscope.app/file-format-schema.json",
         "exporter": concat!("etalon@", env!("CARGO_PKG_VERSION")),
@@ -121,18 +130,24 @@ pub fn firefox(profiles: &[&Profile]) -> Value {
         let thread = file.add_thread(process, id, at(0), true);
         file.set_thread_name(thread, &title(profile));
         file.add_initial_visible_thread(thread);
-        let functions = Vec::from_iter(profile.functions.iter().map(|function| fx::FrameInfo {
-            frame: fx::Frame::Label(file.intern_string(&function.name)),
-            category_pair: categories[&function.origin].into(),
-            flags: fx::FrameFlags::empty(),
-        }));
+        let functions: Vec<_> = profile
+            .functions
+            .iter()
+            .map(|function| fx::FrameInfo {
+                frame: fx::Frame::Label(file.intern_string(&function.name)),
+                category_pair: categories[&function.origin].into(),
+                flags: fx::FrameFlags::empty(),
+            })
+            .collect();
         // Rounding the running sum keeps the total, where many stacks weigh under one unit.
         let mut sum = 0.0;
         for Stack(frames, samples) in &profile.stacks {
             let start = sum as u64;
             sum += profile.cost(samples) / 1000.0;
             let weight = i32::try_from(sum as u64 - start).unwrap_or(i32::MAX);
-            let frames = frames.iter().map(|&own| functions[own as usize].clone());
+            let frames = frames
+                .iter()
+                .map(|&frame| functions[frame as usize].clone());
             let stack = file.intern_stack_frames(thread, frames);
             file.add_sample(thread, at(start), stack, fx::CpuDelta::ZERO, weight);
         }

@@ -22,7 +22,7 @@ mod sampler;
 #[path = "sampler/unsupported.rs"]
 mod sampler;
 mod space;
-mod tally;
+mod stack_counts;
 
 pub use callgrind::read_dumps;
 pub use difference::{Change, Difference};
@@ -30,8 +30,8 @@ pub use export::{firefox, flame_graph, folded, speedscope};
 pub use objects::Objects;
 pub use perf_map::perf_map_path;
 pub use sampler::{Sampler, sampling_access};
-pub use space::Subject;
-pub use tally::{Tally, assemble};
+pub use space::ProfiledProcess;
+pub use stack_counts::{StackCounts, assemble};
 
 /// What this process may sample.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -12,13 +12,13 @@ use object::{Object as _, ObjectSection, ObjectSegment, ObjectSymbol, SymbolKind
 #[derive(Clone, Default)]
 pub struct Objects(Arc<Mutex<HashMap<PathBuf, Arc<Object>>>>);
 
-/// Addresses are the file's own. A file that cannot be read has a name and nothing else.
+/// Addresses are as linked. A file that cannot be read has a name and nothing else.
 #[derive(Default)]
 pub(crate) struct Object {
     file_name: String,
-    /// Each one's bytes in the file, and its address.
+    /// Each segment's bytes in the file, and its address.
     segments: Vec<(Range<u64>, u64)>,
-    /// In order of address.
+    /// The functions, in order of address.
     symbols: Vec<(Range<u64>, Box<str>)>,
     pub(crate) eh_frame: Option<Section>,
     pub(crate) eh_frame_hdr: Option<Section>,
@@ -51,10 +51,12 @@ fn parse(bytes: &[u8]) -> Option<Object> {
     };
     let functions = (file.symbols().chain(file.dynamic_symbols()))
         .filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.size() > 0);
-    let mut symbols = Vec::from_iter(functions.filter_map(|symbol| {
-        let name: Box<str> = symbol.name().ok()?.into();
-        Some((span(symbol.address(), symbol.size()), name))
-    }));
+    let mut symbols: Vec<_> = functions
+        .filter_map(|symbol| {
+            let name: Box<str> = symbol.name().ok()?.into();
+            Some((span(symbol.address(), symbol.size()), name))
+        })
+        .collect();
     // Of several names for one function, every build must choose the same.
     symbols.sort_unstable_by(|(a, x), (b, y)| (a.start, x.len(), x).cmp(&(b.start, y.len(), y)));
     symbols.dedup_by_key(|(range, _)| range.start);
@@ -76,10 +78,14 @@ impl Object {
     pub(crate) fn bias(&self, range: &Range<u64>, offset: u64) -> u64 {
         // Whole pages are mapped, so the ends of the neighbouring segments come too.
         let end = offset.saturating_add(range.end.saturating_sub(range.start));
-        let overlap =
-            |(own, _): &&(Range<u64>, _)| own.end.min(end).saturating_sub(own.start.max(offset));
+        let overlap = |(segment, _): &&(Range<u64>, _)| {
+            segment
+                .end
+                .min(end)
+                .saturating_sub(segment.start.max(offset))
+        };
         let shift = (self.segments.iter().max_by_key(overlap))
-            .map_or(0, |(own, address)| address.wrapping_sub(own.start));
+            .map_or(0, |(segment, address)| address.wrapping_sub(segment.start));
         range.start.wrapping_sub(offset).wrapping_sub(shift)
     }
 

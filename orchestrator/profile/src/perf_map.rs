@@ -16,7 +16,7 @@ pub fn perf_map_path(process: u32) -> PathBuf {
 pub(crate) struct PerfMap(BTreeMap<u64, (u64, String)>);
 
 impl PerfMap {
-    /// Empty if the engine wrote none.
+    /// The map is empty if the engine wrote none.
     pub(crate) fn of_process(process: u32) -> Self {
         let bytes = fs::read(perf_map_path(process)).unwrap_or_default();
         Self::parse(&String::from_utf8_lossy(&bytes))

@@ -12,11 +12,11 @@ use crate::perf_map::PerfMap;
 
 /// The worker that is profiled.
 #[derive(Clone)]
-pub struct Subject {
+pub struct ProfiledProcess {
     pub process: u32,
     /// The engine's library.
     pub library: Option<PathBuf>,
-    /// Or else the native program, which the worker runs from a copy in memory.
+    /// The native program, if there is no library, which the worker runs from a copy in memory.
     pub program: Option<PathBuf>,
     pub objects: Objects,
 }
@@ -25,27 +25,28 @@ pub struct Subject {
 pub(crate) struct Mapping {
     pub(crate) range: Range<u64>,
     pub(crate) bias: u64,
-    /// `None` for Etalon's own code, which is not worth reading.
+    /// This is `None` for Etalon's code, which is not worth reading.
     pub(crate) object: Option<Arc<Object>>,
     pub(crate) origin: Origin,
 }
 
 /// The executable mappings of files.
 #[derive(Default)]
-pub(crate) struct Space(Vec<Mapping>);
+pub(crate) struct AddressSpace(Vec<Mapping>);
 
-impl Subject {
-    /// `None` for memory that no file is behind.
+impl ProfiledProcess {
+    /// Gives `None` for memory that is not backed by a file.
     pub(crate) fn mapping(&self, range: Range<u64>, offset: u64, file: &str) -> Option<Mapping> {
         let path = Path::new(file);
-        let is_library =
-            || (self.library.iter()).any(|own| own.canonicalize().is_ok_and(|own| own == path));
+        let library = || self.library.as_ref()?.canonicalize().ok();
         let (path, origin) = match &self.program {
             Some(program) if file.starts_with("/memfd:") => (Some(&**program), Origin::Guest),
             _ if file == "[vdso]" => (Some(path), Origin::System),
             _ if !file.starts_with('/') || file.starts_with("//") => return None,
-            _ if is_library() => (Some(path), Origin::Engine),
-            _ if std::env::current_exe().is_ok_and(|own| own == path) => (None, Origin::System),
+            _ if library().as_deref() == Some(path) => (Some(path), Origin::Engine),
+            _ if std::env::current_exe().is_ok_and(|etalon| etalon == path) => {
+                (None, Origin::System)
+            }
             _ => (Some(path), Origin::System),
         };
         let object = path.map(|path| self.objects.get(path));
@@ -57,13 +58,13 @@ impl Subject {
         })
     }
 
-    /// As `/proc` lists them now.
+    /// The process's executable mappings, as `/proc` lists them now.
     pub(crate) fn mappings(&self) -> Vec<Mapping> {
         let listing = fs::read(format!("/proc/{}/maps", self.process)).unwrap_or_default();
         let hex = |text| u64::from_str_radix(text, 16).ok();
         let listing = String::from_utf8_lossy(&listing);
         let mappings = listing.lines().filter_map(|line| {
-            let [range, rights, offset, _, _, file] = Vec::from_iter(line.splitn(6, ' '))[..]
+            let [range, rights, offset, _, _, file] = line.splitn(6, ' ').collect::<Vec<_>>()[..]
             else {
                 return None;
             };
@@ -74,13 +75,15 @@ impl Subject {
     }
 }
 
-impl Space {
+impl AddressSpace {
     pub(crate) fn add(&mut self, mapping: Mapping) {
         self.0.push(mapping);
     }
 
     pub(crate) fn find(&self, address: u64) -> Option<&Mapping> {
-        self.0.iter().rfind(|own| own.range.contains(&address))
+        self.0
+            .iter()
+            .rfind(|mapping| mapping.range.contains(&address))
     }
 
     pub(crate) fn function(&self, address: u64, generated: &PerfMap) -> Function {

@@ -3,67 +3,69 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
-use etalon_model::{Event, Finding, Phase, Profile, SCHEMA, Warning};
+use etalon_model::{Event, Finding, Phase, SCHEMA, Skip, Warning, find_baseline};
 use etalon_stats::{
     Estimate, Examiner, Judgement, Precision, RUN_RISK, Risk, Threshold, pair_trials,
 };
-use etalon_workspace::{Failure, Result, did_you_mean};
+use etalon_support::Result;
+use itertools::{Itertools, chain};
 
 use crate::diagnosis::{self, logs};
 use crate::document::{Comparison, Geomean, Level, Report, Summary};
+use crate::engine::build_warnings;
 use crate::hottest::Hottest;
-use crate::lineage;
-use crate::observations::{Cell, Key, Observations, Series};
+use crate::nodes::Node;
+use crate::observations::{Cell, Key, Observations, Series, shared_keys};
 
-/// Of each profile. `etalon profile` shows more.
+/// How many functions of each profile to show. `etalon profile` shows more.
 const TOP_FUNCTIONS: usize = 5;
 /// Two builds of one engine may differ by less than this through their layout alone.
 const LEAST_TIMED_CHANGE: f64 = 0.005;
 
-/// What a report leaves to its reader.
+/// The options that decide a report's verdicts.
 #[derive(Default)]
-pub struct Judging {
-    /// The first run's, if absent.
+pub struct ReportOptions {
+    /// The default is the first run's threshold.
     pub threshold: Option<Threshold>,
-    /// An engine's label or name; the first, if absent.
+    /// An engine's label or name. The default is the first engine.
     pub baseline: Option<String>,
-    /// The chance that any interval misses, if not the usual.
+    /// The chance that any interval misses. The default is [`RUN_RISK`].
     pub risk: Option<f64>,
 }
 
 impl Report {
-    pub fn of_files(paths: &[PathBuf], judging: &Judging) -> Result<Self> {
+    pub fn of_files(paths: &[PathBuf], options: &ReportOptions) -> Result<Self> {
         let mut all = Observations::read(paths)?;
         for run in &mut all.runs {
-            run.plan.total = judging.risk.unwrap_or(RUN_RISK);
+            run.plan.total = options.risk.unwrap_or(RUN_RISK);
         }
-        let baseline = judging
+        let baseline = options
             .baseline
             .as_deref()
             .map_or(Ok(0), |name| find_engine(&all, name))?;
-        let order = Vec::from_iter(
-            [baseline]
-                .into_iter()
-                .chain((0..all.engines.len()).filter(|own| *own != baseline)),
-        );
+        let order: Vec<_> = chain!(
+            [baseline],
+            (0..all.engines.len()).filter(|column| *column != baseline)
+        )
+        .collect();
         let first = all.runs.first();
         let settings = first.and_then(|run| Some(&run.header.as_ref()?.settings));
+        let deciding = all.runs.iter().map(|run| run.plan.deciding.clone());
+        let asked = settings.map_or(Vec::new(), |settings| settings.measures.clone());
         let mut report = Self {
             schema: SCHEMA,
             engines: order
                 .iter()
                 .filter_map(|&column| all.engines.get(column).cloned())
                 .collect(),
-            threshold_percent: judging
+            threshold_percent: options
                 .threshold
-                .or(settings.map(|own| own.threshold_percent))
+                .or(settings.map(|settings| settings.threshold_percent))
                 .unwrap_or_default(),
-            risk: judging.risk.unwrap_or(RUN_RISK),
+            risk: options.risk.unwrap_or(RUN_RISK),
             deciding_event: first.map_or(Event::NANOSECONDS, |run| run.plan.deciding.clone()),
-            measures: (all.runs.iter().map(|run| run.plan.deciding.clone()))
-                .chain(settings.into_iter().flat_map(|own| own.measures.clone()))
-                .collect(),
-            nodes: Vec::new(),
+            measures: chain!(deciding, asked).collect(),
+            nodes: Node::list(&all),
             summaries: Vec::new(),
             levels: Vec::new(),
             comparisons: Vec::new(),
@@ -82,11 +84,14 @@ impl Report {
             report.compare(&all, [all.baseline_for(candidate, baseline), candidate]);
         }
         report.unjudged = report.find_unjudged(&all, baseline);
-        report.name_nodes(&all);
-        let mut seen = HashSet::new();
-        report
-            .warnings
-            .retain(|warning| seen.insert(warning.clone()));
+        // Each comparison is from one node, so it holds. A mean over unlike nodes does not.
+        if !Node::are_alike(&report.nodes) {
+            report.geomeans.clear();
+            report.levels.clear();
+            let message = "the nodes are unlike, so there is no geomean; keep to one kind with `slurm.constraint`";
+            report.warnings.push(Warning::new("unlike-nodes", message));
+        }
+        report.warnings = report.warnings.into_iter().unique().collect();
         report.observations = all;
         Ok(report)
     }
@@ -120,34 +125,31 @@ impl Report {
     pub fn folded_warnings(&self) -> Vec<Warning> {
         let noise = &self.observations.noise;
         let findings: Vec<_> = noise.iter().filter_map(Finding::warning).collect();
-        let others = self.warnings.iter().filter(|own| !findings.contains(own));
-        Finding::summary(noise)
-            .into_iter()
-            .chain(others.cloned())
-            .collect()
-    }
-
-    /// In the order of the benchmarks, and then of the engines.
-    pub fn whole_profiles(&self) -> impl Iterator<Item = &Profile> {
-        self.observations.profiles.values()
+        let others = self
+            .warnings
+            .iter()
+            .filter(|warning| !findings.contains(warning));
+        chain!(Finding::summary(noise), others.cloned()).collect()
     }
 
     fn summarise(&mut self, all: &Observations) {
         let mut levels: BTreeMap<_, Vec<(usize, f64, Estimate)>> = BTreeMap::new();
         for (&(row, column), cell) in &all.cells {
-            let (benchmark, engine) = (&all.benchmarks[row], &all.engines[column].label);
+            let benchmark = &all.benchmarks[row];
+            let engine = &all.engines[column].label;
             for (key, series) in &cell.series {
                 let Some(summary) = etalon_stats::Summary::of(&series.values) else {
                     continue;
                 };
-                let (place, examiner) =
-                    (format!("{benchmark} on {engine}"), all.examiner(cell, key));
+                let place = format!("{benchmark} on {engine}");
+                let examiner = all.examiner(cell, key);
                 let mut warnings =
                     diagnosis::of_trials(examiner, &place, key, series, summary.median);
                 // Where rounds are shared, what matters is the ratio, which `compare` examines.
                 if all.engines.len() == 1 || !all.are_paired([cell, cell]) {
-                    let own = logs(series.values.iter().copied());
-                    let symptom = examiner.and_then(|examiner| examiner.rounds(&own, &[&own]));
+                    let levels = logs(series.values.iter().copied());
+                    let symptom =
+                        examiner.and_then(|examiner| examiner.rounds(&levels, &[&levels]));
                     warnings
                         .extend(symptom.map(|symptom| diagnosis::describe(&place, key.0, symptom)));
                 }
@@ -162,12 +164,6 @@ impl Report {
                         .or_default()
                         .push((row, centre, estimate));
                 }
-                let etalon_stats::Summary {
-                    median,
-                    mean,
-                    min,
-                    max,
-                } = summary;
                 self.summaries.push(Summary {
                     benchmark: benchmark.clone(),
                     engine: engine.clone(),
@@ -175,32 +171,30 @@ impl Report {
                     event: key.1.clone(),
                     observations: series.values.len(),
                     place: (row, column),
-                    median,
-                    mean,
-                    min,
-                    max,
+                    median: summary.median,
+                    mean: summary.mean,
+                    min: summary.min,
+                    max: summary.max,
                     warnings,
                 });
             }
         }
-        self.levels
-            .extend(levels.into_iter().map(|((column, key), parts)| {
-                let value =
-                    (parts.iter().map(|part| part.1).sum::<f64>() / parts.len() as f64).exp();
-                let interval =
-                    Estimate::geomean(&Vec::from_iter(parts.iter().map(|part| part.2))).interval;
-                Level {
-                    engine: all.engines[column].label.clone(),
-                    phase: key.0,
-                    event: key.1.clone(),
-                    geomean: value,
-                    low: interval.map(|interval| value * interval.low),
-                    high: interval.map(|interval| value * interval.high),
-                    benchmarks: parts.len(),
-                    left_out: all
-                        .names_but(0..all.benchmarks.len(), parts.iter().map(|part| part.0)),
-                }
-            }));
+        for ((column, key), parts) in levels {
+            let value = (parts.iter().map(|part| part.1).sum::<f64>() / parts.len() as f64).exp();
+            let estimates: Vec<_> = parts.iter().map(|part| part.2).collect();
+            let interval = Estimate::geomean(&estimates).interval;
+            let rows = parts.iter().map(|part| part.0);
+            self.levels.push(Level {
+                engine: all.engines[column].label.clone(),
+                phase: key.0,
+                event: key.1.clone(),
+                geomean: value,
+                low: interval.map(|interval| value * interval.low),
+                high: interval.map(|interval| value * interval.high),
+                benchmarks: parts.len(),
+                left_out: all.names_but(0..all.benchmarks.len(), rows),
+            });
+        }
     }
 
     fn compare(&mut self, all: &Observations, columns: [usize; 2]) {
@@ -208,7 +202,7 @@ impl Report {
         let mut estimates: BTreeMap<&Key, Vec<(usize, Estimate)>> = BTreeMap::new();
         let mut concerned = Vec::new();
         let mut inexact = HashSet::new();
-        let unlike = lineage::doubts(baseline, candidate);
+        let unlike = build_warnings(baseline, candidate);
         self.warnings.extend(unlike.clone());
         for (row, benchmark) in all.benchmarks.iter().enumerate() {
             if columns
@@ -218,17 +212,14 @@ impl Report {
                 continue;
             }
             concerned.push(row);
-            let cells = match pair(all, row, columns) {
+            let is_skipped = |skip: &Skip| {
+                skip.benchmark == *benchmark
+                    && [&baseline.label, &candidate.label].contains(&&skip.engine)
+            };
+            let cells = match all.comparable_cells(row, columns) {
                 Ok(cells) => cells,
-                // It has been named already.
-                Err(_)
-                    if self.skipped.iter().any(|skip| {
-                        skip.benchmark == *benchmark
-                            && [&baseline.label, &candidate.label].contains(&&skip.engine)
-                    }) =>
-                {
-                    continue;
-                }
+                // The skip has a warning already.
+                Err(_) if self.skipped.iter().any(is_skipped) => continue,
                 Err(why) => {
                     let message = format!(
                         "{benchmark} is left out of {} against {}, and of the geomean: {why}",
@@ -240,11 +231,7 @@ impl Report {
             };
             let apart = (cells[0].run != cells[1].run).then(separate_runs);
             self.warnings.extend(apart.clone());
-            for key in cells[0]
-                .series
-                .keys()
-                .filter(|key| cells[1].series.contains_key(key))
-            {
+            for key in shared_keys(cells) {
                 let (estimate, mut comparison) = self.judge(all, row, columns, cells, key);
                 comparison
                     .warnings
@@ -287,25 +274,22 @@ impl Report {
         cells: [&Cell; 2],
         key: &Key,
     ) -> (Estimate, Comparison) {
-        let (series, risks) = (
-            cells.map(|cell| &cell.series[key]),
-            cells.map(|cell| all.risk(cell, key)),
-        );
+        let series = cells.map(|cell| &cell.series[key]);
+        let risks = cells.map(|cell| all.risk(cell, key));
         let [baseline, candidate] = columns.map(|column| all.engines[column].label.clone());
-        let sides = columns.map(|column| self.summary((row, column), key));
-        let mut warnings = Vec::from_iter(
-            sides
-                .iter()
-                .flatten()
-                .flat_map(|side| side.warnings.clone()),
-        );
-        let [medians, means] = [|side: &Summary| side.median, |side: &Summary| side.mean]
-            .map(|part| sides.map(|side| side.map_or(0.0, part)));
+        let sides = columns.map(|column| self.summary(row, column, key));
+        let mut warnings: Vec<_> = sides
+            .iter()
+            .flatten()
+            .flat_map(|side| side.warnings.clone())
+            .collect();
+        let medians = sides.map(|side| side.map_or(0.0, |side| side.median));
+        let means = sides.map(|side| side.map_or(0.0, |side| side.mean));
         let precision = all.precision(cells[0], key);
         let (estimate, observations) = if all.are_paired(cells) {
             let pairs = shared_rounds(series);
             let symptom = all.examiner(cells[0], key).and_then(|examiner| {
-                let [a, b] = series.map(|own| logs(own.values.iter().copied()));
+                let [a, b] = series.map(|side| logs(side.values.iter().copied()));
                 examiner.rounds(&logs(pairs.iter().map(|(a, b)| b / a)), &[&a, &b])
             });
             let place = format!("{} on {candidate} against {baseline}", all.benchmarks[row]);
@@ -314,11 +298,9 @@ impl Report {
             warnings.extend(warning);
             (Estimate::paired(&pairs, precision, risks[0]), pairs.len())
         } else {
-            let [a, b] = series.map(|own| &own.values[..]);
-            (
-                Estimate::unpaired((a, risks[0]), (b, risks[1]), precision),
-                a.len().min(b.len()),
-            )
+            let [a, b] = series.map(|side| &side.values[..]);
+            let estimate = Estimate::unpaired(a, b, precision, risks);
+            (estimate, a.len().min(b.len()))
         };
         let more_rounds = estimate.rounds_lacking(self.threshold_percent, risks[0], observations);
         let pace = all.runs[cells[0].run]
@@ -355,10 +337,10 @@ impl Report {
         (estimate, comparison)
     }
 
-    pub(crate) fn summary(&self, place: (usize, usize), (phase, event): &Key) -> Option<&Summary> {
-        let found = (self.summaries).binary_search_by(|own| {
-            (own.place, own.phase, &own.event).cmp(&(place, *phase, event))
-        });
+    pub(crate) fn summary(&self, row: usize, column: usize, key: &Key) -> Option<&Summary> {
+        let wanted = ((row, column), key.0, &key.1);
+        let found = (self.summaries)
+            .binary_search_by_key(&wanted, |row| (row.place, row.phase, &row.event));
         found.ok().map(|index| &self.summaries[index])
     }
 }
@@ -389,19 +371,21 @@ impl Observations {
         Estimate::paired_geomean(&rounds, run.precision(&key.1), risk)
     }
 
-    fn precision(&self, cell: &Cell, (_, event): &Key) -> Precision {
-        self.runs[cell.run].precision(event)
+    fn precision(&self, cell: &Cell, key: &Key) -> Precision {
+        self.runs[cell.run].precision(&key.1)
     }
 
     fn is_exact(&self, [baseline, _]: [&Cell; 2], key: &Key) -> bool {
         matches!(self.precision(baseline, key), Precision::Within(_))
     }
 
-    /// Only for what people decide by: the deciding event, and not instantiation beside execution.
-    fn examiner(&self, cell: &Cell, (phase, event): &Key) -> Option<Examiner> {
-        let is_passed = *phase == Phase::Instantiation
+    /// Only what people decide by is examined: the deciding event, less instantiation if execution
+    /// was measured too.
+    fn examiner(&self, cell: &Cell, key: &Key) -> Option<Examiner> {
+        let (phase, event) = key;
+        let is_secondary = *phase == Phase::Instantiation
             && cell.series.contains_key(&(Phase::Execution, event.clone()));
-        let is_deciding = *event == self.runs[cell.run].plan.deciding && !is_passed;
+        let is_deciding = *event == self.runs[cell.run].plan.deciding && !is_secondary;
         is_deciding.then(|| Examiner::new(2 * self.cells.len()))
     }
 
@@ -425,43 +409,9 @@ fn is_tolerated(judgement: Judgement, is_exact: bool) -> bool {
 }
 
 fn find_engine(all: &Observations, wanted: &str) -> Result<usize> {
-    let labels = Vec::from_iter(all.engines.iter().map(|engine| engine.label.as_str()));
-    let by_name = || all.engines.iter().position(|engine| engine.name == wanted);
-    labels
-        .iter()
-        .position(|label| *label == wanted)
-        .or_else(by_name)
-        .ok_or_else(|| {
-            let next =
-                did_you_mean(wanted, &labels).unwrap_or_else(|| format!("choose among {labels:?}"));
-            Failure::input(format!(
-                "--baseline {wanted}: there is no such engine; {next}"
-            ))
-        })
-}
-
-/// The baseline's and the candidate's cells, or why they cannot be compared.
-pub(crate) fn pair(
-    all: &Observations,
-    row: usize,
-    columns: [usize; 2],
-) -> Result<[&Cell; 2], String> {
-    let cell = |engine: usize| {
-        let absent = || format!("it was not measured on {}", all.engines[engine].label);
-        all.cells.get(&(row, engine)).ok_or_else(absent)
-    };
-    let cells = [cell(columns[0])?, cell(columns[1])?];
-    match all.obstacle(row, cells) {
-        Some(what) => Err(format!("the runs have different {what}")),
-        None if cells[0]
-            .series
-            .keys()
-            .all(|key| !cells[1].series.contains_key(key)) =>
-        {
-            Err("the runs share no phase and event".into())
-        }
-        None => Ok(cells),
-    }
+    let labels: Vec<_> = all.engines.iter().map(|engine| &engine.label).collect();
+    let names = all.engines.iter().map(|engine| &engine.name);
+    find_baseline(wanted, &labels, names)
 }
 
 fn shared_rounds([baseline, candidate]: [&Series; 2]) -> Vec<(f64, f64)> {

@@ -2,21 +2,25 @@
 
 use etalon_model::{NATIVE, Phase};
 
-use crate::analysis::pair;
 use crate::document::Report;
 use crate::observations::Observations;
 
 impl Report {
     /// Whether a failure or a skip says why this benchmark lacks a result.
-    pub fn has_excuse(&self, benchmark: &str) -> bool {
-        self.failures.iter().any(|own| own.benchmark == benchmark)
-            || self.skipped.iter().any(|own| own.benchmark == benchmark)
+    pub fn has_failure_or_skip(&self, benchmark: &str) -> bool {
+        self.failures
+            .iter()
+            .any(|failure| failure.benchmark == benchmark)
+            || self.skipped.iter().any(|skip| skip.benchmark == benchmark)
     }
 
-    /// Leaves out the failures, which fail any check by themselves.
+    /// Lists what could not be judged. Failures are left out, since they fail any check anyway.
     pub(crate) fn find_unjudged(&self, all: &Observations, baseline: usize) -> Vec<String> {
-        let unfinished = self.warnings.iter().filter(|own| own.kind == "unfinished");
-        let mut gaps: Vec<_> = unfinished.map(|own| own.message.clone()).collect();
+        let unfinished = self
+            .warnings
+            .iter()
+            .filter(|warning| warning.kind == "unfinished");
+        let mut gaps: Vec<_> = unfinished.map(|warning| warning.message.clone()).collect();
         let mut pairings: Vec<_> = (0..all.engines.len())
             .map(|candidate| [all.baseline_for(candidate, baseline), candidate])
             .collect();
@@ -25,16 +29,14 @@ impl Report {
         pairings.retain(|[_, candidate]| *candidate != baseline && !baselines.contains(candidate));
         for (row, benchmark) in all.benchmarks.iter().enumerate() {
             let has_result = all.cells.range((row, 0)..(row + 1, 0)).next().is_some();
-            if !has_result && !self.has_excuse(benchmark) {
+            if !has_result && !self.has_failure_or_skip(benchmark) {
                 gaps.push(format!(
                     "{benchmark} has no result; finish the run with --resume"
                 ));
             }
-            gaps.extend(
-                pairings
-                    .iter()
-                    .filter_map(|&columns| self.gap(all, row, columns)),
-            );
+            for &columns in &pairings {
+                gaps.extend(self.gap(all, row, columns));
+            }
         }
         let lone = self
             .comparisons
@@ -63,7 +65,7 @@ impl Report {
             .skipped
             .iter()
             .find(|skip| skip.benchmark == *benchmark && skip.engine == candidate.label);
-        let after = match (pair(all, row, columns), skip) {
+        let after = match (all.comparable_cells(row, columns), skip) {
             (Ok([_, after]), _) => after,
             _ if has_failed => return None,
             (Err(_), Some(skip)) => return Some(skip.warning().message),

@@ -2,6 +2,7 @@
 
 use etalon_model::{Event, Phase, Warning};
 use etalon_stats::{Examiner, Symptom};
+use itertools::chain;
 
 use crate::observations::{Key, Series};
 use crate::units::{digits, readable};
@@ -17,14 +18,15 @@ pub(crate) fn logs(values: impl IntoIterator<Item = f64>) -> Vec<f64> {
         .collect()
 }
 
-/// Of one engine's iterations. `place` names the benchmark and the engine.
+/// Warns about one engine's iterations. `place` names the benchmark and the engine.
 pub(crate) fn of_trials(
     examiner: Option<Examiner>,
     place: &str,
-    (phase, event): &Key,
+    key: &Key,
     series: &Series,
     median: f64,
 ) -> Vec<Warning> {
+    let (phase, event) = key;
     let is_time = event.name().ends_with("nanoseconds")
         && (examiner.is_some() || *event == Event::NANOSECONDS);
     let short = (is_time && median < SHORTEST_NANOSECONDS).then(|| {
@@ -33,10 +35,8 @@ pub(crate) fn of_trials(
         Warning::new("too-short", message)
     });
     let warm_up = examiner.and_then(|examiner| examiner.warm_up(&series.excess));
-    short
-        .into_iter()
-        .chain(warm_up.map(|symptom| describe(place, *phase, symptom)))
-        .collect()
+    let warm_up = warm_up.map(|symptom| describe(place, *phase, symptom));
+    chain!(short, warm_up).collect()
 }
 
 pub(crate) fn describe(place: &str, phase: Phase, symptom: Symptom) -> Warning {

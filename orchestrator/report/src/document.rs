@@ -1,11 +1,10 @@
 //! What a report says. Its JSON is a promise to scripts.
 
-use etalon_model::{
-    BenchmarkFailure, Digest, EngineIdentity, Event, Lineage, Phase, Schedule, Skip, Warning,
-};
+use etalon_model::{BenchmarkFailure, Event, Phase, Schedule, Skip, Warning};
 use etalon_stats::{Judgement, Threshold, Verdict};
 use serde::Serialize;
 
+use crate::engine::Engine;
 use crate::hottest::Hottest;
 use crate::nodes::Node;
 use crate::observations::Observations;
@@ -15,7 +14,7 @@ pub struct Report {
     pub(crate) schema: u32,
     /// The first is the baseline.
     pub(crate) engines: Vec<Engine>,
-    /// Only for a run on a cluster.
+    /// This is empty unless the run was on a cluster.
     pub(crate) nodes: Vec<Node>,
     pub(crate) threshold_percent: Threshold,
     /// The chance that any of its intervals misses.
@@ -23,7 +22,7 @@ pub struct Report {
     pub(crate) deciding_event: Event,
     #[serde(skip)]
     pub(crate) measures: Vec<Event>,
-    /// In order of benchmark, engine, phase and event.
+    /// These are sorted by benchmark, engine, phase and event.
     pub(crate) summaries: Vec<Summary>,
     pub(crate) levels: Vec<Level>,
     pub comparisons: Vec<Comparison>,
@@ -37,65 +36,6 @@ pub struct Report {
     pub unjudged: Vec<String>,
     #[serde(skip)]
     pub(crate) observations: Observations,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
-pub(crate) struct Engine {
-    pub(crate) label: String,
-    pub(crate) name: String,
-    pub(crate) rev: Option<String>,
-    pub(crate) flags: Option<String>,
-    /// Sightglass's files give none.
-    pub(crate) sha256: Option<Digest>,
-    pub(crate) lineage: Option<Lineage>,
-}
-
-impl From<&EngineIdentity> for Engine {
-    fn from(identity: &EngineIdentity) -> Self {
-        let EngineIdentity {
-            label,
-            name,
-            rev,
-            flags,
-            sha256,
-            lineage,
-            ..
-        } = identity.clone();
-        Self {
-            label,
-            name,
-            rev,
-            flags,
-            sha256: Some(sha256),
-            lineage,
-        }
-    }
-}
-
-impl Engine {
-    /// For a table that has a column for the flags.
-    pub(crate) fn label_without_flags(&self) -> &str {
-        let bare = self
-            .flags
-            .as_ref()
-            .and_then(|flags| self.label.strip_suffix(flags)?.strip_suffix(' '));
-        bare.unwrap_or(&self.label)
-    }
-
-    /// Its name, revision and flags, as a user would write them, and which library it is.
-    pub(crate) fn describe(&self) -> String {
-        let details = self
-            .lineage
-            .iter()
-            .map(Lineage::details)
-            .filter(|details| !details.is_empty());
-        [self.name.clone()]
-            .into_iter()
-            .chain(self.rev.iter().map(|rev| format!("@{rev}")))
-            .chain(details.map(|details| format!(" ({})", details.join(", "))))
-            .chain(self.flags.iter().map(|flags| format!(" {flags}")))
-            .collect()
-    }
 }
 
 /// One engine's geometric mean over the benchmarks.
@@ -123,7 +63,7 @@ pub(crate) struct Summary {
     pub(crate) max: f64,
     pub(crate) observations: usize,
     pub(crate) warnings: Vec<Warning>,
-    /// Its benchmark and engine among the observations.
+    /// The indices of its benchmark and engine in the observations.
     #[serde(skip)]
     pub(crate) place: (usize, usize),
 }
@@ -152,7 +92,7 @@ pub struct Comparison {
     /// Whether its event is the one that its run goes by.
     #[serde(skip)]
     pub is_deciding: bool,
-    /// Its benchmark and both engines among the observations.
+    /// The indices of its benchmark and both engines in the observations.
     #[serde(skip)]
     pub(crate) place: (usize, [usize; 2]),
 }

@@ -1,13 +1,13 @@
 //! A profile's hottest functions.
 
 use etalon_model::{Cost, Event, Phase, Profile};
+use etalon_support::columns;
 use serde::Serialize;
 
 use crate::symbol::shorten;
-use crate::table::columns;
 use crate::units::readable;
 
-/// What is left of 100 columns.
+/// The other cells leave this much of 100 columns for the name.
 const NAME_WIDTH: usize = 62;
 
 /// Costs are for one iteration, in the event.
@@ -39,9 +39,10 @@ impl Hottest {
 
     pub(crate) fn title(&self) -> String {
         let total = readable(self.total, &self.event);
-        let amount = match self.event == Event::CPU_NANOSECONDS {
-            true => format!("{total} of CPU time, from {} samples", self.samples),
-            false => format!("{total} instructions"),
+        let amount = if self.event == Event::CPU_NANOSECONDS {
+            format!("{total} of CPU time, from {} samples", self.samples)
+        } else {
+            format!("{total} instructions")
         };
         format!(
             "Profile of {} on {}, {}: {amount}",
@@ -53,13 +54,13 @@ impl Hottest {
         let line = |cost: &Cost| {
             [
                 format!("{:.1}%", 100.0 * cost.share),
-                readable(cost.own, &self.event),
+                readable(cost.self_cost, &self.event),
                 readable(cost.total, &self.event),
                 cost.function.origin.to_string(),
                 cost.function.name.clone(),
             ]
         };
-        let spent = self.functions.iter().filter(|cost| cost.own > 0.0);
+        let spent = self.functions.iter().filter(|cost| cost.self_cost > 0.0);
         spent.map(line).collect()
     }
 

@@ -1,17 +1,16 @@
-//! Result files, boiled down to one number a trial.
+//! Result files, reduced to one number for each trial.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use etalon_model::{
     BenchmarkFailure, BenchmarkIdentity, Event, Finding, Host, Phase, Profile, RiskPlan, RunHeader,
     Schedule, Skip, Warning,
 };
 use etalon_stats::{Precision, median};
-use etalon_workspace::Result;
+use itertools::chain;
 
-use crate::document::Engine;
-use crate::input::Input;
+use crate::engine::Engine;
 
 pub(crate) type Key = (Phase, Event);
 
@@ -21,7 +20,7 @@ pub(crate) struct Series {
     pub(crate) rounds: Vec<usize>,
     /// The median of each trial's iterations, which share a process and so are not independent.
     pub(crate) values: Vec<f64>,
-    /// The logarithm of that over the trial's last iteration, where it has several.
+    /// The logarithm of that median over the trial's last iteration, where it has several.
     pub(crate) excess: Vec<f64>,
     pub(crate) iterations: Vec<f64>,
     /// Where each trial's iterations begin.
@@ -33,16 +32,17 @@ impl Series {
         let from = self.iterations.len();
         self.iterations
             .extend(counts.iter().map(|&count| count as f64));
-        let own = &self.iterations[from..];
-        let Some(value) = median(own.iter().copied()) else {
+        let trial = &self.iterations[from..];
+        let Some(value) = median(trial.iter().copied()) else {
             return;
         };
         self.rounds.push(round);
         self.starts.push(from);
         self.values.push(value);
-        if let [_, .., last] = own {
-            self.excess
-                .extend(Some((value / last).ln()).filter(|excess| excess.is_finite()));
+        if let [_, .., last] = trial
+            && (value / last).ln().is_finite()
+        {
+            self.excess.push((value / last).ln());
         }
     }
 
@@ -65,11 +65,11 @@ pub(crate) struct Cell {
 pub(crate) struct Run {
     pub(crate) arch: String,
     pub(crate) plan: RiskPlan,
-    /// Sightglass's files have none, and their engines were not measured in shared rounds.
+    /// Sightglass's files have no header, and their engines were not measured in shared rounds.
     pub(crate) header: Option<RunHeader>,
-    /// By benchmark.
+    /// Each benchmark's identity, by its index.
     pub(crate) identities: HashMap<usize, BenchmarkIdentity>,
-    /// By benchmark, for a run on a cluster.
+    /// The node that measured each benchmark, for a run on a cluster.
     pub(crate) nodes: BTreeMap<usize, Host>,
     /// By benchmark: seconds, and the rounds that took them.
     pub(crate) spent: HashMap<usize, (f64, u32)>,
@@ -96,7 +96,7 @@ impl Run {
     }
 
     pub(crate) fn host(&self, row: usize) -> Option<&Host> {
-        (self.nodes.get(&row)).or(self.header.as_ref().map(|own| &own.host))
+        (self.nodes.get(&row)).or(self.header.as_ref().map(|header| &header.host))
     }
 
     pub(crate) fn precision(&self, event: &Event) -> Precision {
@@ -112,7 +112,7 @@ impl Run {
         let is_together = self
             .together
             .get(&row)
-            .is_some_and(|own| own.contains(&phase));
+            .is_some_and(|phases| phases.contains(&phase));
         Some(match self.header.as_ref()?.settings.schedule {
             Schedule::Interleaved if !is_together => Schedule::LockStep,
             schedule => schedule,
@@ -133,35 +133,20 @@ pub(crate) struct Observations {
     pub(crate) runs: Vec<Run>,
     pub(crate) engines: Vec<Engine>,
     pub(crate) benchmarks: Vec<String>,
-    /// By benchmark and engine.
+    /// The key is the indices of a benchmark and an engine.
     pub(crate) cells: BTreeMap<(usize, usize), Cell>,
     pub(crate) failures: Vec<BenchmarkFailure>,
     pub(crate) skipped: Vec<Skip>,
     pub(crate) warnings: Vec<Warning>,
     /// What made any of the hosts noisy. Each is among the warnings too.
     pub(crate) noise: Vec<Finding>,
-    /// The latest of each benchmark, engine and phase.
+    /// The latest profile of each benchmark, engine and phase.
     pub(crate) profiles: BTreeMap<(usize, usize, Phase), Profile>,
     places: HashMap<String, usize>,
 }
 
 impl Observations {
-    pub(crate) fn read(paths: &[PathBuf]) -> Result<Self> {
-        let mut all = Self::default();
-        for path in paths {
-            all.add(path, Input::open(path)?)?;
-        }
-        Ok(all)
-    }
-
-    pub(crate) fn add(&mut self, path: &Path, input: Input) -> Result<()> {
-        match input {
-            Input::Run(text) => self.add_run(path, text),
-            Input::Sightglass(format, text) => self.add_sightglass(path, format, text),
-        }
-    }
-
-    /// Of the run that is being added.
+    /// Finds or makes a cell of the run that is being added.
     pub(crate) fn cell(&mut self, row: usize, column: usize) -> &mut Cell {
         let run = self.runs.len();
         self.cells.entry((row, column)).or_insert(Cell {
@@ -191,14 +176,10 @@ impl Observations {
         let column = columns
             .find(|&column| self.engines[column] == engine && is_free(column))
             .unwrap_or_else(|| {
-                let (own, file) = (
-                    &engine.label,
-                    path.file_stem().unwrap_or_default().display(),
-                );
-                let numbered = (2..).map(|number| format!("{own} ({file}, {number})"));
-                let mut labels = [own.clone(), format!("{own} ({file})")]
-                    .into_iter()
-                    .chain(numbered);
+                let plain = &engine.label;
+                let file = path.file_stem().unwrap_or_default().display();
+                let numbered = (2..).map(|number| format!("{plain} ({file}, {number})"));
+                let mut labels = chain!([plain.clone(), format!("{plain} ({file})")], numbered);
                 let label =
                     labels.find(|label| self.engines.iter().all(|other| other.label != *label));
                 self.engines.push(Engine {
@@ -218,8 +199,28 @@ impl Observations {
         })
     }
 
+    /// The baseline's and the candidate's cells, or why they cannot be compared.
+    pub(crate) fn comparable_cells(
+        &self,
+        row: usize,
+        columns: [usize; 2],
+    ) -> Result<[&Cell; 2], String> {
+        let cell = |engine: usize| {
+            let absent = || format!("it was not measured on {}", self.engines[engine].label);
+            self.cells.get(&(row, engine)).ok_or_else(absent)
+        };
+        let cells = [cell(columns[0])?, cell(columns[1])?];
+        match self.obstacle(row, cells) {
+            Some(what) => Err(format!("the runs have different {what}")),
+            None if shared_keys(cells).next().is_none() => {
+                Err("the runs share no phase and event".into())
+            }
+            None => Ok(cells),
+        }
+    }
+
     /// What differs between two cells' runs, so that their numbers cannot be compared.
-    pub(crate) fn obstacle(&self, row: usize, cells: [&Cell; 2]) -> Option<String> {
+    fn obstacle(&self, row: usize, cells: [&Cell; 2]) -> Option<String> {
         let [a, b] = cells.map(|cell| &self.runs[cell.run]);
         let identities = a.identities.get(&row).zip(b.identities.get(&row));
         let hosts = a
@@ -238,19 +239,19 @@ impl Observations {
         let run = |column| self.runs.iter().find(|run| run.engines.contains(&column));
         let apart = run(candidate)
             .zip(run(baseline))
-            .filter(|(own, other)| own.mismatch(other).is_some());
+            .filter(|(run, other)| run.mismatch(other).is_some());
         let is_twin = |column: &usize| {
             *column != candidate
                 && self.engines[*column].describe() == self.engines[baseline].describe()
         };
         apart
-            .and_then(|(own, _)| own.engines.iter().copied().find(is_twin))
+            .and_then(|(run, _)| run.engines.iter().copied().find(is_twin))
             .unwrap_or(baseline)
     }
 
     /// Whether every run chose each row's schedule by itself.
     pub(crate) fn is_interleaved(&self) -> bool {
-        let schedule = |run: &Run| run.header.as_ref().map(|own| own.settings.schedule);
+        let schedule = |run: &Run| run.header.as_ref().map(|header| header.settings.schedule);
         self.runs
             .iter()
             .all(|run| schedule(run) == Some(Schedule::Interleaved))
@@ -260,4 +261,8 @@ impl Observations {
     pub(crate) fn are_paired(&self, [a, b]: [&Cell; 2]) -> bool {
         a.run == b.run && self.runs[a.run].header.is_some()
     }
+}
+
+pub(crate) fn shared_keys([baseline, candidate]: [&Cell; 2]) -> impl Iterator<Item = &Key> {
+    (baseline.series.keys()).filter(|key| candidate.series.contains_key(key))
 }

@@ -1,6 +1,7 @@
 //! Fits a function's name in a column.
 
-use crate::table::clip;
+use etalon_support::clip;
+use itertools::chain;
 
 /// Gives up the innermost generic arguments first, then the paths of modules, and then the middle.
 pub fn shorten(name: &str, width: usize) -> String {
@@ -8,18 +9,25 @@ pub fn shorten(name: &str, width: usize) -> String {
     let least = usize::from(name.starts_with('<'));
     let bare = to_depth(name, least);
     let forms = (least..4).rev().map(|depth| to_depth(name, depth));
-    let mut forms = [name.to_owned()].into_iter().chain(forms);
+    let mut forms = chain!([name.to_owned()], forms);
     let fitting = forms.find(|form| form.chars().count() <= width);
     fitting.unwrap_or_else(|| clip(&without_modules(&bare), width))
 }
 
 fn to_depth(name: &str, deepest: usize) -> String {
-    let (mut kept, mut depth, mut previous) = (String::new(), 0_usize, ' ');
+    let mut kept = String::new();
+    let mut depth = 0_usize;
+    let mut previous = ' ';
     for c in name.chars() {
         depth = depth.saturating_sub(usize::from(c == '>' && previous != '-'));
-        kept.extend((depth <= deepest).then_some(c));
-        kept.extend((c == '<' && depth == deepest).then_some('…'));
-        (depth, previous) = (depth + usize::from(c == '<'), c);
+        if depth <= deepest {
+            kept.push(c);
+        }
+        if c == '<' && depth == deepest {
+            kept.push('…');
+        }
+        depth += usize::from(c == '<');
+        previous = c;
     }
     kept
 }
@@ -29,7 +37,7 @@ fn without_modules(name: &str) -> String {
     let pieces = name
         .split_inclusive(['<', '>', ' ', '(', ',', '&'])
         .map(|piece| {
-            let parts = Vec::from_iter(piece.split("::"));
+            let parts: Vec<_> = piece.split("::").collect();
             let is_type = parts[parts.len() - 1].starts_with(char::is_uppercase);
             let last = parts
                 .iter()

@@ -7,11 +7,11 @@ use argon2::password_hash::phc::PasswordHash;
 use argon2::password_hash::{PasswordHasher, PasswordVerifier};
 use etalon_history::{Error, Moment, Result, Sql, check_text, record};
 use etalon_model::Digest;
-use etalon_workspace::Failure;
+use etalon_support::Failure;
 use rusqlite::{Connection, params};
 use serde::Serialize;
 
-pub(crate) const SESSION: Duration = Duration::from_secs(30 * 24 * 3600);
+pub(crate) const SESSION_LIFETIME: Duration = Duration::from_secs(30 * 24 * 3600);
 
 record! {
     #[derive(Serialize)]
@@ -32,7 +32,7 @@ record! {
     }
 }
 
-/// As it is stored.
+/// A password's hash, as it is stored.
 pub struct Password(String);
 
 impl Password {
@@ -58,7 +58,7 @@ fn digest(secret: &str) -> String {
     Digest::of(secret).to_string()
 }
 
-fn found(count: usize, name: &str) -> Result<()> {
+fn require_account(count: usize, name: &str) -> Result<()> {
     match count {
         0 => Err(Error::Missing(format!(
             "there is no account {name:?}; `etalon account add` makes one"
@@ -67,7 +67,7 @@ fn found(count: usize, name: &str) -> Result<()> {
     }
 }
 
-/// One with no password can only have tokens.
+/// An account with no password can only have tokens.
 pub fn add(db: &Connection, name: &str, password: Option<&Password>) -> Result<()> {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "._-@".contains(c);
     if !(1..=64).contains(&name.len())
@@ -78,7 +78,7 @@ pub fn add(db: &Connection, name: &str, password: Option<&Password>) -> Result<(
             "{name:.80?} cannot name an account; use 1 to 64 letters, digits and `._-@`, other than `etalon`"
         )));
     }
-    let values = params![name, password.map(|own| &own.0), Moment::now()];
+    let values = params![name, password.map(|password| &password.0), Moment::now()];
     match db.run("INSERT OR IGNORE INTO accounts VALUES (?, ?, ?)", values)? {
         0 => Err(Error::input(format!(
             "there is an account {name} already; `etalon account password` changes its password"
@@ -87,21 +87,16 @@ pub fn add(db: &Connection, name: &str, password: Option<&Password>) -> Result<(
     }
 }
 
-/// It ends the account's sessions.
+/// Also ends the account's sessions.
 pub fn set_password(db: &Connection, name: &str, password: &Password) -> Result<()> {
     db.run("DELETE FROM sessions WHERE account = ?", [name])?;
-    found(
-        db.run(
-            "UPDATE accounts SET password = ? WHERE name = ?",
-            [&password.0, name],
-        )?,
-        name,
-    )
+    let sql = "UPDATE accounts SET password = ? WHERE name = ?";
+    require_account(db.run(sql, [&password.0, name])?, name)
 }
 
-/// With its tokens and sessions. The logs keep its name.
+/// Removes an account with its tokens and sessions. The logs keep its name.
 pub fn remove(db: &Connection, name: &str) -> Result<()> {
-    found(db.run("DELETE FROM accounts WHERE name = ?", [name])?, name)
+    require_account(db.run("DELETE FROM accounts WHERE name = ?", [name])?, name)
 }
 
 pub fn list(db: &Connection) -> Result<Vec<Account>> {
@@ -111,7 +106,7 @@ pub fn list(db: &Connection) -> Result<Vec<Account>> {
     )
 }
 
-/// The only time that the token is seen.
+/// Gives the token, which cannot be shown again.
 pub fn create_token(db: &Connection, account: &str, label: &str) -> Result<String> {
     check_text("the token's label", label, 100)?;
     let token = format!("etalon_{}", secret()?);
@@ -119,10 +114,10 @@ pub fn create_token(db: &Connection, account: &str, label: &str) -> Result<Strin
         "INSERT INTO tokens (account, label, sha256, created) SELECT name, ?, ?, ? FROM accounts WHERE name = ?",
         params![label, digest(&token), Moment::now(), account],
     )?;
-    found(count, account).map(|()| token)
+    require_account(count, account).map(|()| token)
 }
 
-/// Of one account, or of all.
+/// Lists the tokens of one account, or of all.
 pub fn tokens(db: &Connection, account: Option<&str>) -> Result<Vec<Token>> {
     db.rows(
         "SELECT * FROM tokens WHERE account = coalesce(?, account) ORDER BY id",
@@ -131,10 +126,8 @@ pub fn tokens(db: &Connection, account: Option<&str>) -> Result<Vec<Token>> {
 }
 
 pub fn revoke_token(db: &Connection, id: i64, account: Option<&str>) -> Result<()> {
-    match db.run(
-        "DELETE FROM tokens WHERE id = ? AND account = coalesce(?, account)",
-        params![id, account],
-    )? {
+    let sql = "DELETE FROM tokens WHERE id = ? AND account = coalesce(?, account)";
+    match db.run(sql, params![id, account])? {
         0 => Err(Error::Missing(format!(
             "there is no token {id}; see the list of tokens"
         ))),
@@ -154,14 +147,14 @@ pub(crate) fn is_password(db: &Connection, name: &str, password: &str) -> Result
         "SELECT password FROM accounts WHERE name = ? AND password NOT NULL",
         [name],
     )?;
-    let (argon2, password) = (Argon2::default(), password.as_bytes());
-    Ok(
-        match stored.and_then(|stored| PasswordHash::new(&stored).ok()) {
-            Some(hash) => argon2.verify_password(password, &hash).is_ok(),
-            // The same work, so that the time does not tell which names exist.
-            None => std::hint::black_box(argon2.hash_password(password)).is_ok_and(|_| false),
-        },
-    )
+    let argon2 = Argon2::default();
+    let password = password.as_bytes();
+    let hash = stored.and_then(|stored| PasswordHash::new(&stored).ok());
+    Ok(match hash {
+        Some(hash) => argon2.verify_password(password, &hash).is_ok(),
+        // The same work, so that the time does not tell which names exist.
+        None => std::hint::black_box(argon2.hash_password(password)).is_ok_and(|_| false),
+    })
 }
 
 pub(crate) fn begin_session(db: &Connection, account: &str) -> Result<String> {
@@ -169,7 +162,7 @@ pub(crate) fn begin_session(db: &Connection, account: &str) -> Result<String> {
     db.run("DELETE FROM sessions WHERE expires < ?", [Moment::now()])?;
     db.run(
         "INSERT INTO sessions SELECT ?, name, ? FROM accounts WHERE name = ?",
-        params![digest(&session), Moment::now() + SESSION, account],
+        params![digest(&session), Moment::now() + SESSION_LIFETIME, account],
     )?;
     Ok(session)
 }

@@ -1,11 +1,12 @@
 //! What all requests share.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use etalon_history::Database;
-use etalon_workspace::{Failure, ServerSettings, Settings};
+use etalon_support::Failure;
+use etalon_workspace::{ServerSettings, Settings};
 use rusqlite::Connection;
 use tokio::sync::{Mutex, Semaphore};
 use url::Url;
@@ -13,7 +14,7 @@ use url::Url;
 use crate::problem::Problem;
 use crate::throttle::Throttle;
 
-/// They come from the environment, and never from a file that might be committed.
+/// Secrets come from the environment, and never from a file that might be committed.
 #[derive(Clone, Default)]
 pub struct Secrets {
     pub github_token: Option<String>,
@@ -29,7 +30,7 @@ pub(crate) struct Shared {
     /// The engines whose repositories the settings name.
     pub(crate) tracked: BTreeSet<String>,
     pub(crate) secrets: Secrets,
-    /// Where people reach it.
+    /// The address at which people reach the server.
     pub(crate) url: Url,
     pub(crate) templates: minijinja::Environment<'static>,
     pub(crate) throttle: Throttle,
@@ -38,14 +39,19 @@ pub(crate) struct Shared {
     pub(crate) hashing: Arc<Semaphore>,
 }
 
+/// The folder of uploads that are being received.
+pub(crate) fn uploads(database: &Path) -> PathBuf {
+    database.with_file_name("uploads")
+}
+
 impl Shared {
     pub(crate) fn new(
         all: &Settings,
         settings: ServerSettings,
         secrets: Secrets,
     ) -> Result<App, Failure> {
-        let own = format!("http://{}", settings.listen);
-        let url = crate::http::web_address(settings.url.as_ref().unwrap_or(&own));
+        let listening = format!("http://{}", settings.listen);
+        let url = crate::http::web_address(settings.url.as_ref().unwrap_or(&listening));
         let url = url.map_err(|failure| failure.about("server.url"))?;
         if url.path() != "/" {
             return Err(Failure::input(
@@ -58,7 +64,7 @@ impl Shared {
             tracked: all.repositories.keys().cloned().collect(),
             secrets,
             url,
-            templates: crate::pages::templates()?,
+            templates: crate::templates::load()?,
             throttle: Throttle::default(),
             importing: Arc::default(),
             hashing: Arc::new(Semaphore::new(2)),
@@ -69,17 +75,14 @@ impl Shared {
         format!("{}{path}", self.url)
     }
 
-    /// On a thread that may block, with a connection of its own.
+    /// Runs `work` on a thread that may block, with a new connection.
     pub(crate) async fn with<T: Send + 'static>(
         &self,
         work: impl FnOnce(&mut Database) -> etalon_history::Result<T> + Send + 'static,
     ) -> Result<T, Problem> {
         let path = self.database.clone();
-        let task = move || {
-            Ok(work(
-                &mut Database::open(&path).map_err(Failure::environment)?,
-            )?)
-        };
+        let open = move || Database::open(&path).map_err(Failure::environment);
+        let task = move || Ok(work(&mut open()?)?);
         tokio::task::spawn_blocking(task)
             .await
             .map_err(Failure::environment)?

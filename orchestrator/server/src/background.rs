@@ -1,18 +1,20 @@
-//! Work that is found in the database, whoever put it there.
+//! Background threads, which take their work from the database, whoever put it there.
 
 use std::time::{Duration, Instant};
 
 use etalon_history::{Database, Result};
 use etalon_stats::Threshold;
-use etalon_workspace::Interrupt;
+use etalon_workspace::Context;
 
-use crate::Host;
 use crate::app::App;
 
 const PAUSE: Duration = Duration::from_millis(100);
 const PAUSE_AFTER_FAILING: Duration = Duration::from_secs(5);
 /// How often repositories are asked again about commits that they lacked.
-const RELEARN: Duration = Duration::from_secs(600);
+const ASK_AGAIN: Duration = Duration::from_secs(600);
+
+/// How long requests and mail under way may take, once the server is told to stop.
+pub(crate) const GRACE: Duration = Duration::from_secs(5);
 
 /// How long to wait after this many failures in a row: from a second, doubling, to an hour.
 pub(crate) fn backoff(failures: u32) -> Duration {
@@ -22,34 +24,33 @@ pub(crate) fn backoff(failures: u32) -> Duration {
 #[derive(Clone, Copy)]
 pub(crate) struct Background<'a> {
     pub(crate) app: &'a App,
-    pub(crate) host: &'a dyn Host,
-    pub(crate) interrupt: &'a Interrupt,
+    pub(crate) context: &'a Context,
 }
 
 impl Background<'_> {
     pub(crate) fn repeat(self, what: &str, mut step: impl FnMut(&mut Database) -> Result<()>) {
-        let (mut database, mut said, mut next) = (None, String::new(), Instant::now());
-        while self.interrupt.check().is_ok() {
-            if Instant::now() >= next {
-                let opened = database
-                    .take()
-                    .map_or_else(|| Database::open(&self.app.database), Ok);
-                let outcome = opened
-                    .map_err(Into::into)
-                    .and_then(|opened| step(database.insert(opened)));
-                let complaint = outcome
-                    .err()
-                    .map(|error| error.to_string())
-                    .unwrap_or_default();
-                if !complaint.is_empty() && self.interrupt.check().is_ok() {
-                    next = Instant::now() + PAUSE_AFTER_FAILING;
-                    if complaint != said {
-                        self.host.say(&format!("warning: {what}: {complaint}"));
-                    }
+        let mut database = None;
+        let mut last_warning = None;
+        let mut pause = Duration::ZERO;
+        let interrupt = &self.context.interrupt;
+        while interrupt.sleep(pause).and(interrupt.check()).is_ok() {
+            let opened = database
+                .take()
+                .map_or_else(|| Database::open(&self.app.database), Ok);
+            let outcome = opened
+                .map_err(Into::into)
+                .and_then(|opened| step(database.insert(opened)));
+            let warning = outcome.err().map(|error| error.to_string());
+            pause = PAUSE;
+            if let Some(message) = &warning
+                && interrupt.check().is_ok()
+            {
+                pause = PAUSE_AFTER_FAILING;
+                if warning != last_warning {
+                    self.context.warn(format_args!("{what}: {message}"));
                 }
-                said = complaint;
             }
-            std::thread::sleep(PAUSE);
+            last_warning = warning;
         }
     }
 }
@@ -64,21 +65,21 @@ impl Detector {
     pub(crate) fn step(
         &mut self,
         database: &mut Database,
-        host: &dyn Host,
+        context: &Context,
         least: Option<Threshold>,
     ) -> Result<()> {
-        let learn = |database: &mut Database| {
+        let place_revisions = |database: &mut Database| {
             let run = database.latest_run()?;
             if self
                 .asked
-                .is_none_or(|(time, seen)| seen != run || time.elapsed() > RELEARN)
+                .is_none_or(|(time, seen)| seen != run || time.elapsed() > ASK_AGAIN)
             {
                 let began = Instant::now();
-                host.learn(database)?;
+                etalon_history::place_new_revisions(context, database)?;
                 self.asked = Some((began, run));
             }
             Ok(())
         };
-        database.detect(least, false, learn).map(drop)
+        database.detect(least, false, place_revisions).map(drop)
     }
 }

@@ -1,11 +1,11 @@
-//! What stands before and after every route.
+//! Middleware that checks the host and origin, formats errors, and sets security headers.
 
 use std::net::IpAddr;
 
 use axum::Json;
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
-use axum::http::header::{self, HeaderMap, HeaderName, HeaderValue};
+use axum::http::header::{self, HeaderValue};
 use axum::http::uri::Authority;
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
@@ -13,15 +13,12 @@ use etalon_model::SCHEMA;
 use serde_json::json;
 
 use crate::app::App;
-use crate::pages;
-use crate::problem::Problem;
+use crate::http::header_text;
+use crate::problem::{Explained, Problem};
+use crate::templates;
 
 const POLICY: &str =
     "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'";
-
-pub(crate) fn text(headers: &HeaderMap, name: impl header::AsHeaderName) -> Option<&str> {
-    headers.get(name)?.to_str().ok()
-}
 
 pub(crate) async fn guard(State(app): State<App>, request: Request, next: Next) -> Response {
     let is_api = request.uri().path().starts_with("/api/");
@@ -29,8 +26,8 @@ pub(crate) async fn guard(State(app): State<App>, request: Request, next: Next) 
         Ok(()) => next.run(request).await,
         Err(problem) => problem.into_response(),
     };
-    let is_plain = text(response.headers(), header::CONTENT_TYPE)
-        .is_none_or(|own| own.starts_with("text/plain"));
+    let is_plain = header_text(response.headers(), header::CONTENT_TYPE)
+        .is_none_or(|kind| kind.starts_with("text/plain"));
     if response.status().as_u16() >= 400 && is_plain {
         response = explain(&app, response, is_api).await;
     }
@@ -50,10 +47,10 @@ pub(crate) async fn guard(State(app): State<App>, request: Request, next: Next) 
 
 fn admit(app: &App, request: &Request) -> Result<(), Problem> {
     let headers = request.headers();
-    let authority = text(headers, header::HOST).unwrap_or("localhost");
+    let authority = header_text(headers, header::HOST).unwrap_or("localhost");
     let host = authority
         .parse::<Authority>()
-        .map(|own| own.host().to_ascii_lowercase())
+        .map(|authority| authority.host().to_ascii_lowercase())
         .unwrap_or_default();
     // Any site can point its own name at loopback, and so have a browser read what is there.
     let is_known = host == "localhost"
@@ -64,13 +61,15 @@ fn admit(app: &App, request: &Request) -> Result<(), Problem> {
             "this server is not known as {host:?}; set `server.url` in etalon.yaml to reach it by that name"
         )));
     }
-    let is_own = |origin: &str| {
+    let is_same_origin = |origin: &str| {
         origin
             .split_once("://")
             .is_some_and(|(_, rest)| rest == authority)
             || origin == app.url.origin().ascii_serialization()
     };
-    if !request.method().is_safe() && !text(headers, header::ORIGIN).is_none_or(is_own) {
+    if !request.method().is_safe()
+        && !header_text(headers, header::ORIGIN).is_none_or(is_same_origin)
+    {
         return Err(Problem::forbidden(
             "this request comes from another site; send it from this server's own pages",
         ));
@@ -88,22 +87,23 @@ async fn explain(app: &App, response: Response, is_api: bool) -> Response {
         (StatusCode::METHOD_NOT_ALLOWED, "") => {
             "this address does not take this method; see the header `Allow`".into()
         }
-        (StatusCode::PAYLOAD_TOO_LARGE, text) if !text.contains("MiB") => {
+        (StatusCode::PAYLOAD_TOO_LARGE, _) if parts.extensions.get::<Explained>().is_none() => {
             "the request is too large; shorten it".into()
         }
-        (_, text) => String::from_iter(text.chars().take(2000)),
+        (_, text) => text.chars().take(2000).collect::<String>(),
     };
-    let mut response = match is_api {
-        true => Json(json!({"schema": SCHEMA, "error": message})).into_response(),
-        false => pages::error(app, parts.status, &message),
+    let mut response = if is_api {
+        Json(json!({"schema": SCHEMA, "error": message})).into_response()
+    } else {
+        templates::error(&app.templates, parts.status, &message)
     };
     *response.status_mut() = parts.status;
-    let kept: [HeaderName; 2] = [header::ALLOW, header::RETRY_AFTER];
     let headers = response.headers_mut();
-    headers.extend(
-        kept.into_iter()
-            .filter_map(|name| Some((name.clone(), parts.headers.get(name)?.clone()))),
-    );
+    for name in [header::ALLOW, header::RETRY_AFTER] {
+        if let Some(value) = parts.headers.get(&name) {
+            headers.insert(name, value.clone());
+        }
+    }
     if is_api && parts.status == StatusCode::UNAUTHORIZED {
         headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
     }

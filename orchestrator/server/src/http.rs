@@ -1,13 +1,18 @@
-//! What our own requests have in common.
+//! Web addresses, headers, and the HTTP client.
 
 use std::net::IpAddr;
 use std::time::Duration;
 
-use etalon_workspace::{Failure, Result};
+use etalon_support::{Failure, Result};
 use reqwest::blocking::Client;
+use reqwest::header::{AsHeaderName, HeaderMap};
 use url::Url;
 
-/// Its path ends in `/`, so that others can be joined to it.
+pub(crate) fn header_text(headers: &HeaderMap, name: impl AsHeaderName) -> Option<&str> {
+    headers.get(name)?.to_str().ok()
+}
+
+/// Parses an address. Its path ends in `/`, so that others can be joined to it.
 pub(crate) fn web_address(text: &str) -> Result<Url> {
     let url = Url::parse(&format!("{}/", text.trim_end_matches('/'))).ok();
     let is_plain =
@@ -23,28 +28,26 @@ pub(crate) fn web_address(text: &str) -> Result<Url> {
 pub(crate) fn is_loopback(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default();
     let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
-    host.eq_ignore_ascii_case("localhost") || address.is_ok_and(|own| own.is_loopback())
+    host.eq_ignore_ascii_case("localhost") || address.is_ok_and(|address| address.is_loopback())
 }
 
-/// It follows no redirect, since each request carries a token.
-pub(crate) fn client(url: &Url, patience: Duration) -> Result<Client> {
+/// The client follows no redirect, since each request carries a token.
+pub(crate) fn client(url: &Url, timeout: Duration) -> Result<Client> {
     if url.scheme() == "http" && !is_loopback(url) {
         return Err(Failure::input(format!(
             "{url} would be sent a token unencrypted; use https://, or a tunnel that ends on loopback"
         )));
     }
     etalon_store::choose_tls_provider();
-    let builder = Client::builder()
+    let mut builder = Client::builder()
         .user_agent(concat!("etalon/", env!("CARGO_PKG_VERSION")))
         .redirect(reqwest::redirect::Policy::none())
         .connect_timeout(Duration::from_secs(30))
-        .timeout(patience);
+        .timeout(timeout);
     // Plain HTTP works on a machine without certificate authorities.
-    let builder = if url.scheme() == "http" {
-        builder.tls_certs_only([])
-    } else {
-        builder
-    };
+    if url.scheme() == "http" {
+        builder = builder.tls_certs_only([]);
+    }
     builder
         .build()
         .map_err(|error| etalon_store::no_tls(&error))

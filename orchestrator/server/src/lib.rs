@@ -4,6 +4,7 @@
 //! so a restart loses nothing: detection, mail, jobs, and the comments on pull requests.
 
 pub mod accounts;
+mod answer;
 mod api;
 mod app;
 mod background;
@@ -16,10 +17,10 @@ mod pages;
 mod problem;
 mod serving;
 mod task;
+mod templates;
 mod throttle;
 
 pub use app::Secrets;
 pub use client::Remote;
-pub use jobs::Order;
-pub use serving::{Host, serve};
+pub use serving::{ServeRequest, serve};
 pub use task::perform_task;

@@ -1,11 +1,15 @@
+use axum::Extension;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use etalon_model::Fault;
-use etalon_workspace::Failure;
+use etalon_support::{Failure, Fault};
 
-/// A refusal. It leaves as plain text, as axum's own do, and `guard` makes a page or JSON of both.
+/// A refusal. It leaves as plain text, as axum's do, and `guard` makes a page or JSON of both.
 #[derive(Debug)]
 pub(crate) struct Problem(pub(crate) StatusCode, pub(crate) String);
+
+/// Marks a response whose message is from a `Problem`, and not from axum.
+#[derive(Clone)]
+pub(crate) struct Explained;
 
 impl Problem {
     pub(crate) fn forbidden(message: impl Into<String>) -> Self {
@@ -38,6 +42,6 @@ impl From<etalon_history::Error> for Problem {
 
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
-        (self.0, self.1).into_response()
+        (self.0, Extension(Explained), self.1).into_response()
     }
 }

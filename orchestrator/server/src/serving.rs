@@ -1,55 +1,50 @@
-//! Starting and stopping.
+//! Starts and stops the server.
 
 use std::fs::{self, File};
 use std::net::{SocketAddr, TcpListener};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::atomic::Ordering;
-use std::time::Duration;
 
 use axum::extract::DefaultBodyLimit;
 use etalon_history::Database;
-use etalon_workspace::{Failure, Interrupt, IoContext, Result, ServerSettings, Workspace};
+use etalon_support::{Failure, Interrupt, IoContext, Result};
+use etalon_workspace::{Context, ServerSettings};
 
-use crate::app::{App, Shared};
-use crate::background::{Background, Detector};
-use crate::jobs::{GitHub, Order, Poster, Runner};
+use crate::app::{App, Shared, uploads};
+use crate::background::{Background, Detector, GRACE};
+use crate::jobs::{GitHub, Jail, ParseArguments, Poster, Runner};
 use crate::mail::Mailer;
 use crate::{Secrets, api, guard, pages};
 
-/// Of a form, or of JSON that is no upload.
+/// The largest size of a form, or of JSON that is no upload.
 const BODY_LIMIT: usize = 256 << 10;
-/// For requests and mail under way, once it is told to stop.
-pub(crate) const GRACE: Duration = Duration::from_secs(5);
 
-/// What the server needs done outside the database.
-pub trait Host: Sync {
-    /// Once no other server can be using the database.
-    fn begin(&self) -> Result<()>;
-
-    fn say(&self, line: &str);
-
-    /// Brings the order of commits up to date from the engines' repositories.
-    fn learn(&self, database: &mut Database) -> Result<()>;
-
-    /// Measures a pull request against its base, and gives the path of the run file.
-    fn compare(&self, order: &Order) -> Result<PathBuf>;
+pub struct ServeRequest {
+    pub settings: ServerSettings,
+    pub secrets: Secrets,
+    /// Whether pull requests' jobs run on a Slurm cluster.
+    pub on_cluster: bool,
+    pub parse_arguments: ParseArguments,
 }
 
-pub(crate) fn uploads(database: &Path) -> PathBuf {
-    database.with_file_name("uploads")
-}
-
-/// Until the workspace is interrupted.
-pub fn serve(
-    workspace: &Workspace,
-    mut settings: ServerSettings,
-    secrets: Secrets,
-    host: &dyn Host,
-) -> Result<()> {
-    let (path, interrupt) = (workspace.settings.database(), &workspace.interrupt);
+/// Serves until it is interrupted.
+pub fn serve(context: &Context, request: ServeRequest) -> Result<()> {
+    let ServeRequest {
+        mut settings,
+        secrets,
+        on_cluster,
+        parse_arguments,
+    } = request;
+    let workspace = &context.workspace;
+    let pull_requests = workspace.settings.server.pull_requests.as_ref();
+    let jail = pull_requests
+        .map(|settings| Jail::new(context, settings, on_cluster))
+        .transpose()?;
+    let path = workspace.settings.database();
+    let interrupt = &workspace.interrupt;
     // While one connection is open, the others need not tidy the journal as they close.
     let _open = Database::open(&path)?;
-    let _alone = claim(&path)?;
+    let _lock = lock_database(&path)?;
     let address = settings.listen;
     let refuse = |error| {
         Failure::environment(format!(
@@ -60,45 +55,45 @@ pub fn serve(
     listener.set_nonblocking(true).map_err(refuse)?;
     settings.listen = listener.local_addr().map_err(refuse)?;
     let app = Shared::new(&workspace.settings, settings, secrets)?;
-    let (mailer, github) = (Mailer::new(&app)?, GitHub::new(&app)?);
-    host.begin()?;
-    let background = Background {
-        app: &app,
-        host,
-        interrupt,
-    };
+    let mailer = Mailer::new(&app)?;
+    let github = GitHub::new(&app)?;
+    // No other server can be running jobs now.
+    jail.as_ref().map_or(Ok(()), Jail::prepare)?;
+    let background = Background { app: &app, context };
     std::thread::scope(|scope| {
         let least = workspace.settings.history.threshold;
         let mut detector = Detector::default();
         scope.spawn(move || {
-            background.repeat("detection", |database| detector.step(database, host, least))
+            background.repeat("detection", |database| {
+                detector.step(database, context, least)
+            })
         });
         if let Some(mut mailer) = mailer {
             scope.spawn(move || {
                 background.repeat("mail", |database| mailer.step(database, interrupt))
             });
         }
-        if let Some(github) = &github {
-            let (runner, poster) = (
-                Runner {
-                    app: &app,
-                    github,
-                    host,
-                },
-                Poster { app: &app, github },
-            );
+        if let Some((github, jail)) = github.as_ref().zip(jail.as_ref()) {
+            let runner = Runner {
+                app: &app,
+                github,
+                context,
+                jail,
+                parse_arguments,
+            };
+            let poster = Poster { app: &app, github };
             scope.spawn(move || background.repeat("jobs", |database| runner.step(database)));
             scope.spawn(move || background.repeat("comments", |database| poster.step(database)));
         }
-        host.say(&format!("listening on http://{}", app.settings.listen));
-        let answered = answer(&app, listener, interrupt).map_err(refuse);
+        context.note(format_args!("listening on http://{}", app.settings.listen));
+        let answered = answer_requests(&app, listener, interrupt).map_err(refuse);
         interrupt.flag().store(true, Ordering::Relaxed);
         answered
     })
 }
 
-/// Two servers would each send the mail and run the jobs.
-fn claim(database: &Path) -> Result<File> {
+/// Refuses a second server, since both would send the mail and run the jobs.
+fn lock_database(database: &Path) -> Result<File> {
     let lock = database.with_added_extension("serving");
     let file = File::create(&lock).writing(&lock)?;
     file.try_lock().map_err(|_| {
@@ -113,7 +108,7 @@ fn claim(database: &Path) -> Result<File> {
     fs::create_dir_all(&folder).writing(&folder).map(|()| file)
 }
 
-fn answer(app: &App, listener: TcpListener, interrupt: &Interrupt) -> std::io::Result<()> {
+fn answer_requests(app: &App, listener: TcpListener, interrupt: &Interrupt) -> std::io::Result<()> {
     let routes = pages::routes()
         .nest("/api/v1", api::routes())
         .layer(DefaultBodyLimit::max(BODY_LIMIT))

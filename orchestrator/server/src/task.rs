@@ -1,4 +1,4 @@
-//! Reads a file of results that others sent, in a process of its own with a limit on its memory.
+//! Reads a file of results that others sent, in a separate process with a limit on its memory.
 //!
 //! A file's size says little of the memory that it needs: two bytes can be a sample, and twenty a
 //! series. The kernel's limit holds for every format and shape.
@@ -10,9 +10,8 @@ use std::process::Command;
 
 use axum::http::StatusCode;
 use etalon_history::{Database, Error, Imported, Labels, Upload};
-use etalon_model::Fault;
-use etalon_report::{Judging, Report, View};
-use etalon_workspace::{Failure, IoContext, Result};
+use etalon_report::{Report, ReportOptions, View};
+use etalon_support::{Failure, Fault, IoContext, Result};
 use rusqlite::ErrorCode;
 use rustix::process::{self, DumpableBehavior, Resource, Rlimit, Signal};
 use serde::de::DeserializeOwned;
@@ -75,8 +74,8 @@ fn run<T: DeserializeOwned>(app: &Shared, file: &Path, work: Work) -> Result<T, 
                 "cannot start a process to read the results: {error}; try again later"
             ))
         })?;
-    let said = String::from_utf8_lossy(&output.stderr);
-    let message = said.trim().trim_start_matches("error: ");
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    let message = stderr.trim().trim_start_matches("error: ");
     let failure = match output.status.code() {
         Some(0) => return Ok(serde_json::from_slice(&output.stdout).map_err(Failure::environment)?),
         // This is how a Rust program ends when it is refused memory.
@@ -98,7 +97,7 @@ fn run<T: DeserializeOwned>(app: &Shared, file: &Path, work: Work) -> Result<T, 
     Err(failure.into())
 }
 
-/// The other side: what `etalon serve --task` does. Gives the JSON to print.
+/// Does the task in the child, `etalon serve --task`, and gives the JSON to print.
 pub fn perform_task(task: &str, database: &Path) -> Result<String> {
     let Task { memory_mib, work } = serde_json::from_str(task).map_err(Failure::input)?;
     confine(memory_mib << 20).map_err(|error| {
@@ -121,18 +120,18 @@ pub fn perform_task(task: &str, database: &Path) -> Result<String> {
             }
         }
         Work::Report => {
-            let report = Report::of_files(&[input], &Judging::default())?;
+            let report = Report::of_files(&[input], &ReportOptions::default())?;
             serde_json::to_string(&report.markdown(&View::default()))
         }
     };
     printed.map_err(Failure::environment)
 }
 
-/// The process also leaves no core dump, and ends with the server.
+/// Limits this process's memory. It also leaves no core dump, and ends with the server.
 fn confine(bytes: u64) -> rustix::io::Result<()> {
     process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
     process::set_parent_process_death_signal(Some(Signal::KILL))?;
     let Rlimit { current, maximum } = process::getrlimit(Resource::Data);
-    let current = Some(current.map_or(bytes, |own| own.min(bytes)));
+    let current = Some(current.map_or(bytes, |limit| limit.min(bytes)));
     process::setrlimit(Resource::Data, Rlimit { current, maximum })
 }

@@ -12,7 +12,13 @@ const FOR_ALL: usize = 10_000;
 
 /// The recent attempts that did not succeed, the oldest first.
 #[derive(Default)]
-pub(crate) struct Throttle(Mutex<Vec<(Instant, IpAddr, String)>>);
+pub(crate) struct Throttle(Mutex<Vec<Login>>);
+
+struct Login {
+    time: Instant,
+    address: IpAddr,
+    name: String,
+}
 
 impl Throttle {
     /// Counts an attempt before its outcome is known, so that many at once gain nothing. The error
@@ -24,31 +30,29 @@ impl Throttle {
         name: &str,
     ) -> Result<(), Duration> {
         let mut attempts = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        attempts.retain(|own| now < own.0 + WINDOW);
+        attempts.retain(|login| now < login.time + WINDOW);
         let name = key(name);
+        let for_name = attempts.iter().filter(|login| login.name == name);
+        let for_address = attempts.iter().filter(|login| login.address == address);
         let oldest = [
-            attempts
-                .iter()
-                .rev()
-                .filter(|own| own.2 == name)
-                .nth(FOR_A_NAME - 1),
-            attempts
-                .iter()
-                .rev()
-                .filter(|own| own.1 == address)
-                .nth(FOR_AN_ADDRESS - 1),
+            for_name.rev().nth(FOR_A_NAME - 1),
+            for_address.rev().nth(FOR_AN_ADDRESS - 1),
             attempts.iter().nth_back(FOR_ALL - 1),
         ];
-        if let Some(since) = oldest.into_iter().flatten().map(|own| own.0).max() {
+        if let Some(since) = oldest.into_iter().flatten().map(|login| login.time).max() {
             return Err(since + WINDOW - now);
         }
-        attempts.push((now, address, name));
+        attempts.push(Login {
+            time: now,
+            address,
+            name,
+        });
         Ok(())
     }
 
     pub(crate) fn forgive(&self, name: &str) {
         let mut attempts = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        attempts.retain(|own| own.2 != key(name));
+        attempts.retain(|login| login.name != key(name));
     }
 }
 
@@ -65,7 +69,8 @@ mod tests {
 
     #[test]
     fn a_name_and_an_address_each_run_out_until_the_window_has_passed() {
-        let (throttle, now) = (Throttle::default(), Instant::now());
+        let throttle = Throttle::default();
+        let now = Instant::now();
         let from = |last| IpAddr::from([127, 0, 0, last]);
         let allowed = |tries: &dyn Fn(u8) -> Result<(), Duration>| {
             (0..99).filter(|&n| tries(n).is_ok()).count()

@@ -13,6 +13,7 @@ use std::time::Instant;
 
 use etalon_stats::{Threshold, median};
 use fastrand::Rng;
+
 use series::{
     AWKWARD, CORRELATIONS, Steps, all_shifts, anywhere, creeping, false_alarms, in_drift, many,
     reverted, score, series, spiky, ten_from_an_end,
@@ -20,7 +21,7 @@ use series::{
 
 /// Not one that the tests use.
 const SEED: u64 = 2000;
-/// Of up to 200 points. There are fewer of 2,000.
+/// How many series of up to 200 points are tried. Fewer series of 2,000 are.
 const RUNS: usize = 4000;
 
 /// The push times at which Mozilla's detector alerts on Treeherder's sample data.
@@ -54,7 +55,7 @@ fn with_spikes(rng: &mut Rng) {
         ("6 sd, soon reverted", 200, &reverted),
         ("twenty of 3 sd", 2000, &many),
         ("stairs of 3 sd", 200, &|_| {
-            Vec::from_iter((1..10).map(|stair| (20 * stair, 3.0)))
+            (1..10).map(|stair| (20 * stair, 3.0)).collect::<Vec<_>>()
         }),
         ("8 sd, in 12 points", 12, &|_| vec![(6, 8.0)]),
     ];
@@ -125,20 +126,23 @@ fn read(path: &Path) -> Result<Vec<(u64, f64)>, csv::Error> {
 }
 
 fn agreement(name: &str, pushes: &[(u64, f64)], alerts: &[u64]) {
-    let values = Vec::from_iter(pushes.iter().map(|push| push.1));
+    let values: Vec<_> = pushes.iter().map(|push| push.1).collect();
     let place = |alert: &u64| pushes.partition_point(|push| push.0 < *alert);
-    let alerts = Vec::from_iter(alerts.iter().map(place));
+    let alerts: Vec<_> = alerts.iter().map(place).collect();
     let shifts = all_shifts(&values);
     let is_found = |alert: &&usize| shifts.iter().any(|s| s.index.abs_diff(**alert) <= 2);
     let found = alerts.iter().filter(is_found).count();
     let count = pushes.len();
     println!("{name}: {count} pushes, alerts at {alerts:?}, {found} found to within two");
     for shift in shifts {
-        let (index, earliest, latest) = (shift.index, shift.earliest, shift.latest);
+        let index = shift.index;
+        let earliest = shift.earliest;
+        let latest = shift.latest;
         let ratio = shift.ratio().unwrap_or(f64::NAN);
-        let note = match Threshold::default().contains(ratio) {
-            true => ", under the default threshold",
-            false => "",
+        let note = if Threshold::default().contains(ratio) {
+            ", under the default threshold"
+        } else {
+            ""
         };
         let percent = 100.0 * (ratio - 1.0);
         println!("{name}: shift at {index} ({earliest} to {latest}), {percent:+.1}%{note}");

@@ -1,4 +1,5 @@
 use crate::student::Mean;
+use crate::summary::mean;
 use crate::{Risk, Summary};
 
 /// The largest ratio between two modes of one engine that few rounds are guarded against.
@@ -11,20 +12,18 @@ pub enum Precision {
     Within(f64),
     /// Counts vary, in steps of this size.
     Steps(f64),
-    /// The same, and two copies of one library may differ by `accident` in every round, through
-    /// where their pages happen to lie.
+    /// Counts vary in steps, and two copies of one library may differ by `accident` in every
+    /// round, through where their pages happen to lie.
     Paged { step: f64, accident: f64 },
 }
 
 impl Precision {
-    /// What to add to every count so that a zero has a logarithm, if there is a zero among them.
-    fn offset(self, baseline: &[f64], candidate: &[f64]) -> Option<f64> {
-        let least = baseline.iter().chain(candidate).copied().reduce(f64::min)?;
-        let step = match self {
+    /// The smallest difference between two counts.
+    fn step(self) -> f64 {
+        match self {
             Self::Within(_) => 1.0,
             Self::Steps(step) | Self::Paged { step, .. } => step,
-        };
-        (least == 0.0 && step > 0.0).then_some(step)
+        }
     }
 
     /// Whether counts could fall into two modes that are far apart, as times do.
@@ -72,7 +71,7 @@ pub fn pair_trials(baseline: &[f64], candidate: &[f64]) -> Option<(f64, f64)> {
 }
 
 impl Estimate {
-    /// For what is known to be the same on both sides.
+    /// The estimate for what is known to be the same on both sides.
     pub const UNCHANGED: Self = Self {
         ratio: Some(1.0),
         interval: Some(Interval {
@@ -85,52 +84,56 @@ impl Estimate {
     /// same rounds.
     pub fn paired(pairs: &[(f64, f64)], precision: Precision, risk: Risk) -> Self {
         let (baseline, candidate): (Vec<f64>, Vec<f64>) = pairs.iter().copied().unzip();
-        if let Some(offset) = precision.offset(&baseline, &candidate) {
-            let raised: Vec<_> = pairs
-                .iter()
-                .map(|(b, c)| (b + offset, c + offset))
-                .collect();
-            return Self::paired(&raised, precision, risk).without_offset(&baseline, &candidate);
-        }
-        Self::without_noise(&baseline, &candidate, precision)
-            .unwrap_or_else(|| {
-                Self::around(log_ratio(pairs, precision), risk.at(pairs.len()))
-                    .doubting(precision.has_modes() && risk.may_miss_modes(pairs.len()))
-            })
-            .unclaimed_if(precision.is_accident(mean(&baseline), mean(&candidate)))
+        let with_noise = |baseline: &[f64], candidate: &[f64]| {
+            let mean = log_ratio(baseline, candidate, precision);
+            Self::around(mean, risk.at(pairs.len()))
+        };
+        Self::of_counts(&baseline, &candidate, precision, risk, with_noise)
     }
 
-    /// From observations that were taken in separate runs, each of which may have stopped early.
+    /// The ratio of the mean costs in two separate runs, each of which may have stopped early.
     pub fn unpaired(
-        (baseline, baseline_risk): (&[f64], Risk),
-        (candidate, candidate_risk): (&[f64], Risk),
+        baseline: &[f64],
+        candidate: &[f64],
         precision: Precision,
+        risks: [Risk; 2],
     ) -> Self {
-        if let Some(offset) = precision.offset(baseline, candidate) {
-            let [before, after]: [Vec<f64>; 2] =
-                [baseline, candidate].map(|own| own.iter().map(|count| count + offset).collect());
-            return Self::unpaired(
-                (&before, baseline_risk),
-                (&after, candidate_risk),
-                precision,
-            )
-            .without_offset(baseline, candidate);
-        }
-        Self::without_noise(baseline, candidate, precision)
-            .unwrap_or_else(|| {
-                let difference =
-                    log_mean(candidate, precision).minus(log_mean(baseline, precision));
-                let alpha = baseline_risk
-                    .at(baseline.len())
-                    .min(candidate_risk.at(candidate.len()));
-                let rounds = baseline.len().min(candidate.len());
-                Self::around(difference, alpha)
-                    .doubting(precision.has_modes() && baseline_risk.may_miss_modes(rounds))
-            })
-            .unclaimed_if(precision.is_accident(mean(baseline), mean(candidate)))
+        let [baseline_risk, candidate_risk] = risks;
+        let with_noise = |baseline: &[f64], candidate: &[f64]| {
+            let difference = log_mean(candidate, precision).minus(log_mean(baseline, precision));
+            let alpha = baseline_risk
+                .at(baseline.len())
+                .min(candidate_risk.at(candidate.len()));
+            Self::around(difference, alpha)
+        };
+        Self::of_counts(baseline, candidate, precision, baseline_risk, with_noise)
     }
 
-    /// How well one engine's own level is known: its true level over its estimated one.
+    /// Deals with zeros, exact counts, modes and accidents. `with_noise` estimates the ratio of
+    /// positive counts that vary.
+    fn of_counts(
+        baseline: &[f64],
+        candidate: &[f64],
+        precision: Precision,
+        risk: Risk,
+        with_noise: impl Fn(&[f64], &[f64]) -> Self,
+    ) -> Self {
+        let least = baseline.iter().chain(candidate).copied().reduce(f64::min);
+        let offset = zero_offset(least.as_slice(), precision.step());
+        if offset > 0.0 {
+            let raise = |counts: &[f64]| counts.iter().map(|count| count + offset).collect();
+            let [before, after]: [Vec<f64>; 2] = [baseline, candidate].map(raise);
+            return Self::of_counts(&before, &after, precision, risk, with_noise)
+                .without_offset(baseline, candidate);
+        }
+        let rounds = baseline.len().min(candidate.len());
+        let may_miss_modes = precision.has_modes() && risk.may_miss_modes(rounds);
+        Self::without_noise(baseline, candidate, precision)
+            .unwrap_or_else(|| with_noise(baseline, candidate).allowing_for_modes(may_miss_modes))
+            .stretched_to_one_if(precision.is_accident(mean(baseline), mean(candidate)))
+    }
+
+    /// How well one engine's level is known: its true level over its estimated one.
     pub fn level(values: &[f64], precision: Precision, risk: Risk) -> Self {
         Self::without_noise(values, values, precision).unwrap_or_else(|| {
             let mut mean = log_mean(values, precision);
@@ -159,14 +162,18 @@ impl Estimate {
         }
         let means: Vec<_> = rows
             .iter()
-            .map(|pairs| log_ratio(pairs, precision))
+            .map(|pairs| {
+                let (baseline, candidate): (Vec<f64>, Vec<f64>) = pairs.iter().copied().unzip();
+                log_ratio(&baseline, &candidate, precision)
+            })
             .collect();
         let estimate = Self::around(Mean::average(&means), risk.at_ending());
         let (ratio, Interval { low, high }) = estimate.ratio.zip(estimate.interval)?;
         // A benchmark of few rounds may have had its engines in opposite modes throughout. A change
         // is not claimed if it rests on such benchmarks.
         let doubtful = |sign: f64| {
-            let (mut likely, mut largest) = (0.0, 0.0_f64);
+            let mut likely = 0.0;
+            let mut largest = 0.0_f64;
             for (pairs, mean) in rows.iter().zip(&means) {
                 let size = (sign * mean.value).clamp(0.0, WIDEST_MODES.ln());
                 if risk.may_miss_modes(2 * pairs.len()) {
@@ -244,10 +251,7 @@ impl Estimate {
             let repeated = baseline.len().min(candidate.len()) > 1;
             return Some(Self {
                 ratio: Some(1.0),
-                interval: repeated.then_some(Interval {
-                    low: 1.0,
-                    high: 1.0,
-                }),
+                interval: Self::UNCHANGED.interval.filter(|_| repeated),
             });
         }
         counts.any(|&count| count <= 0.0).then(|| Self {
@@ -274,7 +278,7 @@ impl Estimate {
             };
             [rise, fall]
                 .into_iter()
-                .find(|own| own.low > 1.0 || own.high < 1.0)
+                .find(|bounds| bounds.low > 1.0 || bounds.high < 1.0)
         });
         Self {
             ratio: (ratio.is_finite() || interval.is_some()).then_some(ratio),
@@ -284,15 +288,15 @@ impl Estimate {
 
     /// Where a few rounds could have missed a second mode, a change that modes could explain is
     /// not claimed: its interval is stretched to 1.
-    fn doubting(self, may_miss_modes: bool) -> Self {
+    fn allowing_for_modes(self, may_miss_modes: bool) -> Self {
         let is_small = self
             .ratio
             .is_some_and(|ratio| ratio.max(ratio.recip()) < WIDEST_MODES);
-        self.unclaimed_if(may_miss_modes && is_small)
+        self.stretched_to_one_if(may_miss_modes && is_small)
     }
 
     /// Stretches the interval to 1, so that it claims no change.
-    pub(crate) fn unclaimed_if(self, is_doubtful: bool) -> Self {
+    pub(crate) fn stretched_to_one_if(self, is_doubtful: bool) -> Self {
         let stretched = |Interval { low, high }| Interval {
             low: low.min(1.0),
             high: high.max(1.0),
@@ -320,18 +324,18 @@ impl Estimate {
     }
 }
 
-fn mean(values: &[f64]) -> f64 {
-    values.iter().sum::<f64>() / values.len() as f64
-}
-
 fn log_mean(values: &[f64], precision: Precision) -> Mean {
     Mean::log_of(values, precision.log_variance(values))
 }
 
-fn log_ratio(pairs: &[(f64, f64)], precision: Precision) -> Mean {
-    let (baseline, candidate): (Vec<f64>, Vec<f64>) = pairs.iter().copied().unzip();
-    let floor = precision.log_variance(&baseline) + precision.log_variance(&candidate);
-    Mean::log_ratio(pairs, floor)
+fn log_ratio(baseline: &[f64], candidate: &[f64], precision: Precision) -> Mean {
+    let floor = precision.log_variance(baseline) + precision.log_variance(candidate);
+    Mean::log_ratio(baseline, candidate, floor)
+}
+
+/// What to add to each of these counts so that a zero has a logarithm: `step`, if there is a zero.
+pub(crate) fn zero_offset(counts: &[f64], step: f64) -> f64 {
+    if counts.contains(&0.0) { step } else { 0.0 }
 }
 
 fn from_log(log: f64) -> Option<f64> {

@@ -4,34 +4,34 @@
 //! either way, from whatever noise the series has shown, and has no width if it has shown none.
 //! The noise comes from medians over commits, so that no single commit can hide a change.
 
-use crate::estimate::WIDEST_MODES;
+use crate::estimate::{WIDEST_MODES, zero_offset};
 use crate::student::Mean;
+use crate::summary::MEDIAN_STEP;
 use crate::{Estimate, Interval, Precision};
 
 const STANDARD_ERRORS: f64 = 3.0;
-/// With fewer, a real change or two would be taken for the noise.
+/// With fewer steps, a real change or two would be taken for the noise.
 const LEAST_STEPS: usize = 4;
-/// With fewer, one commit's repeats would decide the noise.
+/// With fewer repeated commits, one commit's repeats would decide the noise.
 const LEAST_REPEATED: usize = 3;
-/// Half of all differences between two normal values are within this many of one's deviations.
-const MEDIAN_STEP: f64 = 0.954;
 
 /// How much a series varies when nothing changes, as deviations of logarithms.
 #[derive(Clone, Copy, Debug)]
 pub struct Noise {
     precision: Precision,
-    /// Among repeats on one commit.
+    /// The deviation among repeats on one commit.
     within: Option<f64>,
     /// How many commits have repeats.
     repeated: usize,
-    /// From one commit to the next, once there are enough.
+    /// The deviation from one commit to the next, once there are enough steps.
     between: Option<f64>,
 }
 
 impl Noise {
-    /// From each commit's `repeats`, and the `steps` between neighbours that no one accounted for.
+    /// Estimates the noise from each commit's `repeats`, and from the `steps` between neighbours
+    /// that no one accounted for.
     pub fn of(repeats: &[&[f64]], steps: &[[&[f64]; 2]], precision: Precision) -> Self {
-        let deviations: Vec<f64> = repeats.iter().filter_map(|own| deviation(own)).collect();
+        let deviations: Vec<f64> = repeats.iter().copied().filter_map(deviation).collect();
         let sizes: Vec<f64> = steps.iter().filter_map(|&[a, b]| gap(a, b)).collect();
         let between = match precision {
             // Each step of an exact count is real.
@@ -63,21 +63,21 @@ impl Noise {
                 Estimate::default()
             };
         }
-        let offset = offset(&[before, after]);
+        let offset = zero_offset(&[before, after], 1.0);
         let ratio = |value: f64| (value + offset) / (before + offset);
-        let reach = self.margin([baseline.len(), candidate.len()]).exp();
+        let factor = self.margin([baseline.len(), candidate.len()]).exp();
         // Of two values that disagree, either may be the true one.
         let upper = candidate.iter().map(|value| -value).collect::<Vec<_>>();
         let upper = lower_median(&upper).map_or(after, |value| -value);
         let interval = Interval {
-            low: ratio(after) / reach,
-            high: f64::max(ratio(after) * reach, ratio(upper)),
+            low: ratio(after) / factor,
+            high: f64::max(ratio(after) * factor, ratio(upper)),
         };
         let estimate = Estimate {
             ratio: Some(ratio(after)),
             interval: Some(interval),
         }
-        .unclaimed_if(self.precision.is_accident(before, after));
+        .stretched_to_one_if(self.precision.is_accident(before, after));
         if offset > 0.0 {
             estimate.without_offset(&[before], &[after])
         } else {
@@ -106,21 +106,17 @@ pub fn lower_median(values: &[f64]) -> Option<f64> {
     sorted.get(sorted.len().checked_sub(1)? / 2).copied()
 }
 
-/// What to add to each of these counts, so that a zero has a logarithm too.
-fn offset(values: &[f64]) -> f64 {
-    f64::from(values.contains(&0.0))
-}
-
 fn deviation(repeats: &[f64]) -> Option<f64> {
-    let offset = offset(repeats);
+    let offset = zero_offset(repeats, 1.0);
     let logs: Vec<f64> = repeats.iter().map(|value| (value + offset).ln()).collect();
-    let variance = (logs.len() > 1).then(|| Mean::of(&logs, 0.0).variance * logs.len() as f64)?;
-    Some(variance.sqrt()).filter(|deviation| deviation.is_finite())
+    (logs.len() > 1)
+        .then(|| Mean::deviation(&logs))
+        .filter(|deviation| deviation.is_finite())
 }
 
 /// How far apart the ranges of two commits' values are. A repeat can only narrow it.
 fn gap(first: &[f64], second: &[f64]) -> Option<f64> {
-    let offset = offset(first).max(offset(second));
+    let offset = zero_offset(first, 1.0).max(zero_offset(second, 1.0));
     let ends = |values: &[f64]| {
         let logs = values.iter().map(|value| (value + offset).ln());
         Some((logs.clone().reduce(f64::min)?, logs.reduce(f64::max)?))

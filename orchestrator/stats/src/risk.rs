@@ -63,11 +63,11 @@ impl Risk {
         }
     }
 
-    /// Where the count or the clock ended the sampling.
+    /// The error rate that an interval may spend when the count or the clock ended the sampling.
     pub(crate) fn at_ending(self) -> f64 {
         // Someone who resumes has seen the result so far, so every ending is one more look.
-        let sitting = f64::from(self.resumptions) + 1.0;
-        let ending = sitting.powi(-2) - (sitting + 1.0).powi(-2);
+        let endings = f64::from(self.resumptions) + 1.0;
+        let ending = endings.powi(-2) - (endings + 1.0).powi(-2);
         match self.stopping {
             Stopping::Fixed => self.alpha * ending,
             Stopping::Adaptive => self.alpha * (1.0 - PLANNED_LOOKS_SHARE) * ending,

@@ -2,10 +2,12 @@
 
 use statrs::distribution::{ContinuousCDF, Normal};
 
+use crate::summary::mean;
+
 /// The sample sizes that the approximation is used for.
 const SIZES: std::ops::RangeInclusive<usize> = 8..=5000;
 
-/// With the constant term first.
+/// `coefficients` has the constant term first.
 fn polynomial(x: f64, coefficients: &[f64]) -> f64 {
     coefficients
         .iter()
@@ -15,10 +17,13 @@ fn polynomial(x: f64, coefficients: &[f64]) -> f64 {
 
 /// The p-value. `None` for too few values, too many, or all equal.
 pub(crate) fn normality(values: &[f64]) -> Option<f64> {
-    SIZES.contains(&values.len()).then_some(())?;
-    let (n, mut sorted) = (values.len() as f64, values.to_vec());
+    if !SIZES.contains(&values.len()) {
+        return None;
+    }
+    let n = values.len() as f64;
+    let mut sorted = values.to_vec();
     sorted.sort_by(f64::total_cmp);
-    let mean = sorted.iter().sum::<f64>() / n;
+    let mean = mean(&sorted);
     let squares: f64 = sorted.iter().map(|x| (x - mean).powi(2)).sum();
     (sorted.first() < sorted.last()).then_some(())?;
     let ranges = sorted
@@ -48,11 +53,11 @@ pub(crate) fn normality(values: &[f64]) -> Option<f64> {
     Some(Normal::standard().sf((statistic - centre) / log_spread.exp()))
 }
 
-/// Of the upper half of the ordered sample, from the largest down. The lower half mirrors them.
+/// The weights of the ordered sample's upper half, largest first. The lower half mirrors them.
 fn weights(count: usize) -> Vec<f64> {
     let n = count as f64;
     let score = |index: usize| -Normal::standard().inverse_cdf((index as f64 + 0.625) / (n + 0.25));
-    let scores = Vec::from_iter((0..count / 2).map(score));
+    let scores: Vec<_> = (0..count / 2).map(score).collect();
     let total = 2.0 * scores.iter().map(|score| score * score).sum::<f64>();
     let outer = [
         [

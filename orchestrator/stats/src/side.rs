@@ -7,7 +7,7 @@ use crate::student::Mean;
 
 /// The odds at which to stop. A wrong turn shows when the culprit is confirmed, and costs builds.
 const ODDS: f64 = 300.0;
-/// For stopping where the commit measures like neither.
+/// The error rate for stopping when the commit measures like neither end.
 const RISK: f64 = 0.001;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -31,16 +31,16 @@ impl Side {
             .iter()
             .map(|round| round.map(|count| count.max(0.5)))
             .collect();
-        let [before, own, after] = [0, 1, 2]
+        let [before, middle, after] = [0, 1, 2]
             .map(|side| counts.iter().map(|round| round[side]).sum::<f64>() / counts.len() as f64);
         // The commit's mean cost against the midpoint of the ends', with the delta method's variance.
         let residuals: Vec<_> = counts
             .iter()
-            .map(|round| round[1] / own - (round[0] / before).midpoint(round[2] / after))
+            .map(|round| round[1] / middle - (round[0] / before).midpoint(round[2] / after))
             .collect();
         let direction = ratio.ln().signum();
         let mean = Mean {
-            value: (own.ln() - before.ln().midpoint(after.ln())) * direction,
+            value: (middle.ln() - before.ln().midpoint(after.ln())) * direction,
             ..Mean::of(&residuals, 0.0)
         };
         let misfit = |place: f64| mean.freedom * mean.variance + (mean.value - place).powi(2);

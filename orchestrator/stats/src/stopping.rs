@@ -47,8 +47,11 @@ impl Estimate {
     /// For an `unsure` estimate: about how many more rounds would give a verdict, if the noise and
     /// the estimate stay as they are.
     pub fn rounds_lacking(self, threshold: Threshold, risk: Risk, rounds: usize) -> Option<usize> {
-        let (change, interval) = (self.ratio?.ln().abs(), self.interval?);
-        (Verdict::of(self, threshold) == Verdict::Unsure).then_some(())?;
+        let change = self.ratio?.ln().abs();
+        let interval = self.interval?;
+        if Verdict::of(self, threshold) != Verdict::Unsure {
+            return None;
+        }
         let band = (threshold.percent() / 100.0).ln_1p();
         // An estimate near the band's edge is as likely to be noise around a smaller change.
         let wanted = if change > band {

@@ -5,6 +5,8 @@ use std::collections::HashMap;
 
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
+use crate::summary::mean;
+
 /// An estimated mean, with the variance of that estimate.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Mean {
@@ -17,7 +19,7 @@ impl Mean {
     /// Observations that happen to agree are still taken to vary by `least_variance`.
     pub(crate) fn of(values: &[f64], least_variance: f64) -> Self {
         let n = values.len() as f64;
-        let value = values.iter().sum::<f64>() / n;
+        let value = mean(values);
         let squares: f64 = values.iter().map(|x| (x - value).powi(2)).sum();
         Self {
             value,
@@ -28,7 +30,7 @@ impl Mean {
 
     /// The logarithm of the mean, with the variance that the delta method gives it.
     pub(crate) fn log_of(values: &[f64], least_variance: f64) -> Self {
-        let mean = Self::of(values, 0.0).value;
+        let mean = mean(values);
         let relative: Vec<_> = values.iter().map(|value| value / mean).collect();
         Self {
             value: mean.ln(),
@@ -36,13 +38,13 @@ impl Mean {
         }
     }
 
-    /// The logarithm of the ratio of two means, from `(denominator, numerator)` pairs. Its variance
+    /// The logarithm of the ratio of two means, from paired values. Its variance
     /// is that of a ratio estimator, by the delta method.
-    pub(crate) fn log_ratio(pairs: &[(f64, f64)], least_variance: f64) -> Self {
-        let count = pairs.len() as f64;
-        let below = pairs.iter().map(|pair| pair.0).sum::<f64>() / count;
-        let above = pairs.iter().map(|pair| pair.1).sum::<f64>() / count;
-        let residuals: Vec<_> = pairs.iter().map(|(b, a)| a / above - b / below).collect();
+    pub(crate) fn log_ratio(denominators: &[f64], numerators: &[f64], least_variance: f64) -> Self {
+        let below = mean(denominators);
+        let above = mean(numerators);
+        let pairs = denominators.iter().zip(numerators);
+        let residuals: Vec<_> = pairs.map(|(b, a)| a / above - b / below).collect();
         Self {
             value: (above / below).ln(),
             ..Self::of(&residuals, least_variance)
@@ -107,7 +109,8 @@ pub(crate) fn critical_value(freedom: f64, alpha: f64) -> Option<f64> {
 fn invert(freedom: f64, alpha: f64) -> Option<f64> {
     let distribution = StudentsT::new(0.0, 1.0, freedom).ok()?;
     // Bisection on the tail keeps its accuracy at error rates where `inverse_cdf` loses it.
-    let (mut low, mut high) = (-10.0_f64, 50.0_f64);
+    let mut low = -10.0_f64;
+    let mut high = 50.0_f64;
     for _ in 0..40 {
         let middle = low.midpoint(high);
         if 2.0 * distribution.sf(middle.exp()) > alpha {

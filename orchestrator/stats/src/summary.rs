@@ -1,3 +1,6 @@
+/// Half of all differences between two normal values are within this many standard deviations.
+pub(crate) const MEDIAN_STEP: f64 = 0.954;
+
 /// The centre and range of some observations.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Summary {
@@ -12,11 +15,15 @@ impl Summary {
     pub fn of(values: &[f64]) -> Option<Self> {
         Some(Self {
             median: median(values.iter().copied())?,
-            mean: values.iter().sum::<f64>() / values.len() as f64,
+            mean: mean(values),
             min: values.iter().copied().reduce(f64::min)?,
             max: values.iter().copied().reduce(f64::max)?,
         })
     }
+}
+
+pub(crate) fn mean(values: &[f64]) -> f64 {
+    values.iter().sum::<f64>() / values.len() as f64
 }
 
 /// The middle value, or the mean of the middle two.

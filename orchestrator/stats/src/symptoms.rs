@@ -5,6 +5,7 @@ use statrs::distribution::{ChiSquared, ContinuousCDF, StudentsT};
 
 use crate::shapiro::normality;
 use crate::student::{Mean, middle};
+use crate::summary::mean;
 
 /// How often one kind of symptom may show somewhere in a run of healthy data.
 const FALSE_ALARMS: f64 = 0.005;
@@ -40,7 +41,7 @@ impl Examiner {
     }
 
     /// The most telling symptom of the numbers that an interval is made from. `levels` are each
-    /// engine's own numbers, which show modes more plainly than their ratios do.
+    /// engine's numbers, which show modes more plainly than their ratios do.
     pub fn rounds(self, logs: &[f64], levels: &[&[f64]]) -> Option<Symptom> {
         let spread = Mean::deviation(logs);
         // Noise this far below any threshold is harmless in any shape.
@@ -51,7 +52,7 @@ impl Examiner {
         // Modes that both engines enter together cancel in the ratio.
         let gap = levels
             .iter()
-            .filter_map(|own| gap(own))
+            .filter_map(|level| gap(level))
             .find(|gap| *gap < 4.0 * spread);
         if rejects(trend(logs)) {
             Some(Symptom::Drift)
@@ -81,10 +82,11 @@ impl Examiner {
 
 /// The distance between two tight groups that each hold a fifth of the values or more.
 fn gap(values: &[f64]) -> Option<f64> {
-    let (n, mut sorted) = (values.len(), values.to_vec());
+    let n = values.len();
+    let mut sorted = values.to_vec();
     (n >= 12).then_some(())?;
     sorted.sort_by(f64::total_cmp);
-    let mean = sorted.iter().sum::<f64>() / n as f64;
+    let mean = mean(&sorted);
     let total: f64 = sorted.iter().map(|x| (x - mean).powi(2)).sum();
     let mut below = 0.0;
     let splits = (1..n).map(|count| {
@@ -101,10 +103,12 @@ fn gap(values: &[f64]) -> Option<f64> {
 /// The p-value of Spearman's correlation with time.
 fn trend(values: &[f64]) -> Option<f64> {
     let n = values.len() as f64;
-    let mut order = Vec::from_iter(0..values.len());
+    let mut order: Vec<_> = (0..values.len()).collect();
     order.sort_by(|&a, &b| values[a].total_cmp(&values[b]));
-    let (middle, mut before) = ((n - 1.0) / 2.0, 0.0);
-    let (mut products, mut squares) = (0.0, 0.0);
+    let middle = (n - 1.0) / 2.0;
+    let mut before = 0.0;
+    let mut products = 0.0;
+    let mut squares = 0.0;
     for tied in order.chunk_by(|&a, &b| values[a] == values[b]) {
         let rank = before + (tied.len() - 1) as f64 / 2.0 - middle;
         products += tied
@@ -125,7 +129,7 @@ fn trend(values: &[f64]) -> Option<f64> {
 /// interval wider than it need be.
 fn dependence(values: &[f64]) -> Option<f64> {
     let n = values.len() as f64;
-    let mean = values.iter().sum::<f64>() / n;
+    let mean = mean(values);
     let lagged: f64 = values
         .windows(2)
         .map(|pair| (pair[0] - mean) * (pair[1] - mean))
@@ -161,7 +165,7 @@ mod tests {
             (49, &wave, [4.15216e-03, 2.271741e-01, 7.639062e-09]),
         ];
         for (n, term, expected) in cases {
-            let values = Vec::from_iter((0..n).map(|i| term(i.into())));
+            let values: Vec<_> = (0..n).map(|i| term(i.into())).collect();
             let found =
                 [normality(&values), trend(&values), dependence(&values)].map(Option::unwrap);
             // SciPy's Shapiro-Wilk works in single precision.

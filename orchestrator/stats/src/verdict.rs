@@ -4,7 +4,7 @@ use crate::{Estimate, Interval};
 
 /// The smallest change that matters, in percent.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "f64", into = "f64")]
+#[serde(try_from = "f64")]
 pub struct Threshold(f64);
 
 impl Threshold {
@@ -12,7 +12,7 @@ impl Threshold {
         self.0
     }
 
-    /// That of this share of a change, on a logarithmic scale.
+    /// The threshold that is this share of a change, on a logarithmic scale.
     pub fn part_of(ratio: f64, share: f64) -> Self {
         Self((100.0 * (ratio.ln().abs() * share).exp_m1()).max(0.0))
     }
@@ -50,17 +50,10 @@ impl TryFrom<f64> for Threshold {
     type Error = &'static str;
 
     fn try_from(percent: f64) -> Result<Self, Self::Error> {
-        if percent.is_finite() && percent >= 0.0 {
-            Ok(Self(percent))
-        } else {
-            Err("a threshold is a percentage of zero or more, such as 2")
+        if !percent.is_finite() || percent < 0.0 {
+            return Err("a threshold is a percentage of zero or more, such as 2");
         }
-    }
-}
-
-impl From<Threshold> for f64 {
-    fn from(threshold: Threshold) -> f64 {
-        threshold.0
+        Ok(Self(percent))
     }
 }
 
@@ -121,7 +114,7 @@ impl Judgement {
         }
     }
 
-    /// For an event of which more is better, so that `Slower` still means worse.
+    /// Swaps the verdict for an event of which more is better, so that `Slower` still means worse.
     pub fn where_higher_is_better(self) -> Self {
         let verdict = match self.verdict {
             Verdict::Slower => Verdict::Faster,

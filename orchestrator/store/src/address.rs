@@ -1,7 +1,7 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use etalon_workspace::{Failure, Result};
+use etalon_support::{Failure, Result};
 use url::Url;
 
 const SCHEMES: [&str; 5] = ["file", "http", "https", "oci", "oci+http"];

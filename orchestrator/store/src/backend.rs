@@ -1,11 +1,10 @@
 use std::path::PathBuf;
 
 use etalon_model::Digest;
-use etalon_workspace::Result;
+use etalon_support::{Attempt, Result};
 
 use crate::download::Download;
-use crate::retry::Attempt;
-use crate::{Entry, Key, Pushed};
+use crate::{Entry, Key, PushError, Pushed};
 
 /// One kind of store. Keys arrive checked, and errors leave without the store's name.
 pub(crate) trait Backend: Send + Sync {
@@ -13,7 +12,7 @@ pub(crate) trait Backend: Send + Sync {
 
     fn blob(&self, sha256: Digest) -> Attempt<Option<Download<'_>>>;
 
-    /// In any order.
+    /// Lists the keys in any order.
     fn list(&self) -> Result<Vec<Key>>;
 
     /// Fails for a store that is read-only.
@@ -22,5 +21,11 @@ pub(crate) trait Backend: Send + Sync {
 
 pub(crate) trait Writer {
     /// `files` are known to hold the entry's blobs.
-    fn push(&self, key: &Key, entry: &Entry, files: &[PathBuf], replace: bool) -> Result<Pushed>;
+    fn push(
+        &self,
+        key: &Key,
+        entry: &Entry,
+        files: &[PathBuf],
+        replace: bool,
+    ) -> Result<Pushed, PushError>;
 }

@@ -1,7 +1,7 @@
 //! The JSON documents of version 1, and where a folder or a site keeps them.
 
-use etalon_model::{Digest, Fault};
-use etalon_workspace::{Failure, Result};
+use etalon_model::Digest;
+use etalon_support::{Failure, Fault, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 

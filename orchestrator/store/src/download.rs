@@ -6,9 +6,8 @@ use std::path::Path;
 
 use bytes::Bytes;
 use etalon_model::{Digest, HashingWriter};
-use etalon_workspace::{Failure, Interrupt, IoContext, Result, draft_of};
+use etalon_support::{AtomicFile, Attempt, AttemptError, Failure, Interrupt, IoContext, Result};
 
-use crate::retry::{Attempt, Setback};
 use crate::{Blob, document};
 
 const CHUNK: u64 = 256 << 10;
@@ -30,7 +29,8 @@ pub(crate) struct Expected {
 
 impl From<&Blob> for Expected {
     fn from(blob: &Blob) -> Self {
-        let (sha256, bytes) = (blob.sha256, Some(blob.bytes));
+        let sha256 = blob.sha256;
+        let bytes = Some(blob.bytes);
         Self { sha256, bytes }
     }
 }
@@ -90,9 +90,9 @@ impl<'a> Download<'a> {
             out.write_all(&chunk).writing(name)?;
         }
         if let Some(wanted) = expected.bytes.filter(|&wanted| count < wanted) {
-            return Err(Setback::Passing {
+            return Err(AttemptError::Transient {
                 cause: format!("the download was cut after {count} of {wanted} bytes"),
-                next: "check the network and try again",
+                next: "check the network and try again".into(),
             });
         }
         match out.finish().0 {
@@ -107,7 +107,7 @@ impl<'a> Download<'a> {
     /// Whether these are the blob's bytes.
     pub(crate) fn holds(self, blob: &Blob) -> Attempt<bool> {
         match self.copy(blob.into(), io::sink(), Path::new("")) {
-            Err(Setback::Final(failure)) if failure.fault == etalon_model::Fault::Check => {
+            Err(AttemptError::Fatal(failure)) if failure.fault == etalon_support::Fault::Check => {
                 Ok(false)
             }
             other => other.map(|()| true),
@@ -116,11 +116,9 @@ impl<'a> Download<'a> {
 
     /// Gives `destination` the expected bytes, or leaves it alone.
     pub(crate) fn save(self, expected: Expected, destination: &Path) -> Attempt<()> {
-        let mut file = draft_of(destination).writing(destination)?;
-        self.copy(expected, file.as_file_mut(), destination)?;
-        let saved = file.persist(destination).map_err(|error| error.error);
-        saved.writing(destination)?;
-        Ok(())
+        let mut file = AtomicFile::create(destination)?;
+        self.copy(expected, &mut file, destination)?;
+        Ok(file.commit()?)
     }
 }
 
@@ -144,6 +142,6 @@ pub(crate) fn file_chunks(file: File) -> impl Iterator<Item = io::Result<Bytes>>
     })
 }
 
-fn damaged(cause: String) -> Setback {
+fn damaged(cause: String) -> AttemptError {
     Failure::check(format!("{cause}; {MEND}")).into()
 }

@@ -1,5 +1,5 @@
-use etalon_model::{Digest, Fault};
-use etalon_workspace::{Failure, Result};
+use etalon_model::Digest;
+use etalon_support::{Failure, Fault, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::signer_id;
@@ -28,9 +28,28 @@ pub enum Pushed {
     AlreadyThere,
 }
 
+#[derive(Debug, derive_more::From)]
+pub enum PushError {
+    /// The key holds another statement, and the caller did not ask to replace it.
+    Conflict(Failure),
+    #[from]
+    Other(Failure),
+}
+
+impl From<PushError> for Failure {
+    fn from(error: PushError) -> Self {
+        let (PushError::Conflict(failure) | PushError::Other(failure)) = error;
+        failure
+    }
+}
+
 impl Entry {
     /// Decides what a key should hold once this entry is pushed over what was `found` there.
-    pub(crate) fn over(&self, found: Result<Option<Self>>, replace: bool) -> Result<Merged> {
+    pub(crate) fn merge_into(
+        &self,
+        found: Result<Option<Self>>,
+        replace: bool,
+    ) -> Result<Merged, PushError> {
         let found = match found {
             Err(failure) if replace && failure.fault == Fault::Check => None,
             found => found?,
@@ -42,10 +61,10 @@ impl Entry {
                 (Pushed::AlreadyThere, entry != old)
             }
             Some(_) if !replace => {
-                return Err(Failure::check(
+                return Err(PushError::Conflict(Failure::check(
                     "another statement is already under this key; find out why the two builds \
                      differ, and replace the entry only if it is the wrong one",
-                ));
+                )));
             }
             _ => (Pushed::New, true),
         };
@@ -56,9 +75,9 @@ impl Entry {
         })
     }
 
-    /// Whether `other` makes the same statement, with a signature from each of our signers.
+    /// Whether `other` makes the same statement, with a signature from each of this entry's signers.
     pub(crate) fn is_within(&self, other: &Self) -> bool {
-        let kept = |ours: &String| other.signatures.iter().any(|s| same_signer(ours, s));
+        let kept = |signature: &String| other.signatures.iter().any(|s| same_signer(signature, s));
         self.statement == other.statement && self.signatures.iter().all(kept)
     }
 }

@@ -1,18 +1,16 @@
 //! A store in a folder, which a web server can serve as it is.
 
-use std::fs::{self, File, Permissions, TryLockError};
+use std::fs::{self, File, Permissions};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use etalon_model::Digest;
-use etalon_workspace::{Failure, Interrupt, IoContext, Result, draft_of};
-use tempfile::NamedTempFile;
+use etalon_support::{AtomicFile, Attempt, Failure, Interrupt, IoContext, Result, retry};
 
 use crate::backend::{Backend, Writer};
 use crate::download::Download;
-use crate::retry::{Attempt, pause, retry};
-use crate::{Blob, Entry, Key, Pushed, document};
+use crate::{Blob, Entry, Key, PushError, Pushed, document};
 
 const LOCK: &str = "v1/lock";
 
@@ -63,16 +61,16 @@ impl Folder {
             return Ok(());
         }
         let path = self.root.join(document::blob_path(blob.sha256));
-        let mut draft = public_draft(&path).writing(&path)?;
+        let mut draft = public_draft(&path)?;
         Download::of_input(file, &self.interrupt)?.copy(blob.into(), &mut draft, &path)?;
-        Ok(publish(draft, &path).writing(&path)?)
+        Ok(publish(draft, &path)?)
     }
 
     fn put_document(&self, relative: &str, bytes: &[u8]) -> Result<()> {
         let path = self.root.join(relative);
-        let mut draft = public_draft(&path).writing(&path)?;
+        let mut draft = public_draft(&path)?;
         draft.write_all(bytes).writing(&path)?;
-        publish(draft, &path).writing(&path)
+        publish(draft, &path)
     }
 
     fn put_index(&self) -> Result<()> {
@@ -87,13 +85,9 @@ impl Folder {
     fn lock(&self) -> Result<File> {
         let path = self.root.join(LOCK);
         let file = open_lock(&path).writing(&path)?;
-        loop {
-            match file.try_lock() {
-                Ok(()) => return Ok(file),
-                Err(TryLockError::WouldBlock) => pause(&self.interrupt, Interrupt::POLL)?,
-                Err(TryLockError::Error(error)) => return Err(error).writing(&path),
-            }
-        }
+        self.interrupt
+            .wait_for_lock(&file, &path, File::try_lock, &mut None::<fn()>)?;
+        Ok(file)
     }
 }
 
@@ -120,8 +114,14 @@ impl Backend for Folder {
 }
 
 impl Writer for Folder {
-    fn push(&self, key: &Key, entry: &Entry, files: &[PathBuf], replace: bool) -> Result<Pushed> {
-        let merge = || entry.over(retry(&self.interrupt, || self.entry(key)), replace);
+    fn push(
+        &self,
+        key: &Key,
+        entry: &Entry,
+        files: &[PathBuf],
+        replace: bool,
+    ) -> Result<Pushed, PushError> {
+        let merge = || entry.merge_into(retry(&self.interrupt, || self.entry(key)), replace);
         // A conflict is refused before any blob is copied, and looked for again under the lock.
         merge()?;
         for (blob, file) in entry.blobs.iter().zip(files) {
@@ -165,17 +165,16 @@ fn open_lock(path: &Path) -> io::Result<File> {
     }
 }
 
-fn public_draft(path: &Path) -> io::Result<NamedTempFile> {
-    make_parent(path)?;
-    draft_of(path)
+fn public_draft(path: &Path) -> Result<AtomicFile> {
+    make_parent(path).writing(path)?;
+    AtomicFile::create(path)
 }
 
-fn publish(draft: NamedTempFile, path: &Path) -> io::Result<()> {
-    grant(draft.path(), 0o044)?;
+fn publish(file: AtomicFile, path: &Path) -> Result<()> {
+    grant(file.draft().path(), 0o044).writing(path)?;
     // After a power cut, no entry may name a blob that never reached the disk.
-    draft.as_file().sync_all()?;
-    draft.persist(path)?;
-    Ok(())
+    file.draft().as_file().sync_all().writing(path)?;
+    file.commit()
 }
 
 /// Makes the missing folders above `path` so that anyone can enter them.

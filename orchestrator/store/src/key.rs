@@ -1,13 +1,13 @@
-use std::fmt;
-
-use etalon_model::Fault;
-use etalon_workspace::{Failure, Result};
+use etalon_support::{Failure, Fault, Result};
 use serde::{Deserialize, Serialize};
 
 const LONGEST_PART: usize = 128;
 
 /// The name of an entry. Each part holds 1 to 128 letters, digits and `._+-`.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, derive_more::Display,
+)]
+#[display("{}", self.parts().join("/"))]
 pub struct Key {
     pub platform: String,
     pub kind: String,
@@ -34,7 +34,7 @@ impl Key {
         }
     }
 
-    /// For a caller's key, before it becomes a path, a URL or a tag.
+    /// Checks a caller's key before it becomes a path, a URL or a tag.
     pub(crate) fn check(&self) -> Result<()> {
         if self.parts().into_iter().all(is_valid) {
             return Ok(());
@@ -56,10 +56,4 @@ fn refusal(fault: Fault, text: &str, next: &str) -> Failure {
          and `._+-`, and are not `.` or `..`; {next}"
     );
     Failure::new(fault, message)
-}
-
-impl fmt::Display for Key {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.parts().join("/"))
-    }
 }

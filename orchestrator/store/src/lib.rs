@@ -1,6 +1,6 @@
 //! Moves artifacts to and from stores, and signs what is said about them.
 //!
-//! A store is a folder, a static site or an OCI registry; `docs/store-format.md` describes each.
+//! A store is a folder, a static site or an OCI registry; `docs/formats.md` describes each.
 //! This crate checks sizes and digests. What to trust is for its caller to decide.
 
 mod address;
@@ -13,14 +13,13 @@ mod key;
 mod key_file;
 mod network;
 mod registry;
-mod retry;
 mod signature;
 mod signing_key;
 mod site;
 mod store;
 mod trusted_key;
 
-pub use entry::{Blob, Entry, Pushed};
+pub use entry::{Blob, Entry, PushError, Pushed};
 pub use key::Key;
 pub use network::{choose_tls_provider, no_tls, root_cause};
 pub use signature::signer_id;

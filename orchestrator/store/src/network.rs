@@ -7,13 +7,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use etalon_workspace::{Failure, Interrupt, Result};
+use etalon_support::{Attempt, AttemptError, Failure, Interrupt, Result};
 use futures_util::{Stream, StreamExt};
+use itertools::Itertools;
 use reqwest::StatusCode;
 use tokio::runtime::{Builder, Handle, Runtime};
 
 use crate::download::Download;
-use crate::retry::{Attempt, Setback};
 
 const TIMEOUT_VARIABLE: &str = "ETALON_STORE_TIMEOUT";
 const DEFAULT_STALL_LIMIT: Duration = Duration::from_secs(30);
@@ -80,9 +80,10 @@ impl Network {
                     moved = Instant::now();
                 } else if moved.elapsed() >= self.stall_limit {
                     let seconds = self.stall_limit.as_secs_f64();
-                    return Err(Setback::Passing {
+                    return Err(AttemptError::Transient {
                         cause: format!("the server stalled for {seconds} s"),
-                        next: "try again later, or allow more seconds with ETALON_STORE_TIMEOUT",
+                        next: "try again later, or allow more seconds with ETALON_STORE_TIMEOUT"
+                            .into(),
                     });
                 }
             }
@@ -94,13 +95,13 @@ impl Network {
         length: Option<u64>,
         mut body: impl Stream<Item = Result<Bytes, E>> + Unpin + 'a,
     ) -> Download<'a> {
-        let cut = |error: E| Setback::Passing {
+        let cut = |error: E| AttemptError::Transient {
             cause: format!("the download was cut: {}", root_cause(&error)),
-            next: "check the network and try again",
+            next: "check the network and try again".into(),
         };
         let chunks = Box::new(std::iter::from_fn(move || match self.wait(body.next()) {
             Ok(chunk) => chunk.map(|chunk| chunk.map_err(cut)),
-            Err(setback) => Some(Err(setback)),
+            Err(error) => Some(Err(error)),
         }));
         Download { length, chunks }
     }
@@ -115,7 +116,7 @@ impl Drop for Network {
     }
 }
 
-/// Before any client is built.
+/// Call this before any client is built.
 pub fn choose_tls_provider() {
     // An error means that the process has chosen a provider already.
     #[allow(
@@ -139,7 +140,7 @@ fn stall_limit() -> Result<Duration> {
     })
 }
 
-/// For a client that could not be built.
+/// Explains a client that could not be built.
 pub fn no_tls(error: &(dyn Error + 'static)) -> Failure {
     Failure::environment(format!(
         "cannot set up TLS: {}; install the system's certificate authorities (`ca-certificates`)",
@@ -147,21 +148,21 @@ pub fn no_tls(error: &(dyn Error + 'static)) -> Failure {
     ))
 }
 
-/// For a request that got no answer.
-pub(crate) fn unreachable(error: &reqwest::Error) -> Setback {
-    Setback::Passing {
+/// Explains a request that got no answer.
+pub(crate) fn unreachable(error: &reqwest::Error) -> AttemptError {
+    AttemptError::Transient {
         cause: format!("cannot reach the server: {}", root_cause(error)),
-        next: "check the address and the network",
+        next: "check the address and the network".into(),
     }
 }
 
-/// For an answer that is not a success. Its body is never shown: it may echo credentials.
-pub(crate) fn refused(status: StatusCode, how_to_log_in: &str) -> Setback {
+/// Explains an answer that is not a success. Its body is never shown: it may echo credentials.
+pub(crate) fn refused(status: StatusCode, how_to_log_in: &str) -> AttemptError {
     let reason = status.canonical_reason().unwrap_or("(unknown)");
     let cause = format!("the server answered {} {reason}", status.as_u16());
     if status.is_server_error() {
-        let next = "try again later, or tell the store's owner";
-        return Setback::Passing { cause, next };
+        let next = "try again later, or tell the store's owner".into();
+        return AttemptError::Transient { cause, next };
     }
     let next = match status {
         StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => how_to_log_in,
@@ -177,6 +178,6 @@ pub fn root_cause(mut error: &(dyn Error + 'static)) -> String {
         error = source;
     }
     let text = error.to_string();
-    let words = text.split(' ').take_while(|word| !word.contains("://"));
-    words.collect::<Vec<_>>().join(" ")
+    let mut words = text.split(' ').take_while(|word| !word.contains("://"));
+    words.join(" ")
 }

@@ -4,7 +4,7 @@ use std::io::{ErrorKind, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
-use etalon_workspace::{Failure, IoContext, Result};
+use etalon_support::{Failure, IoContext, Result};
 use minisign::{KeyPair, PError, PublicKey, SecretKey};
 
 use crate::key_file::{self, KeyText};
@@ -68,7 +68,8 @@ impl SigningKey {
 
     /// Gives the text of a `.minisig` file.
     pub fn sign(&self, statement: &str) -> Result<String> {
-        let (public, data) = (Some(&self.public), statement.as_bytes());
+        let public = Some(&self.public);
+        let data = statement.as_bytes();
         let comment = Some("signature from an Etalon key");
         let signature = minisign::sign(public, &self.secret, data, None, comment);
         Ok(signature.map_err(no_randomness)?.into_string())

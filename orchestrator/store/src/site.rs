@@ -3,14 +3,13 @@
 use std::sync::OnceLock;
 
 use etalon_model::Digest;
-use etalon_workspace::{Failure, Interrupt, Result};
+use etalon_support::{Attempt, Failure, Interrupt, Result, retry};
 use reqwest::{Client, StatusCode};
 use url::Url;
 
 use crate::backend::{Backend, Writer};
 use crate::download::Download;
 use crate::network::{self, Network};
-use crate::retry::{Attempt, retry};
 use crate::{Entry, Key, document};
 
 const HOW_TO_LOG_IN: &str = "log in by putting valid credentials in the address, as in \

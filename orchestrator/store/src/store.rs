@@ -1,21 +1,22 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use etalon_model::{Digest, Fault};
-use etalon_workspace::{Failure, Interrupt, Result};
+use etalon_model::Digest;
+use etalon_support::{Failure, Fault, Interrupt, Result, retry};
 
 use crate::address::Address;
 use crate::backend::Backend;
 use crate::download::{Download, Expected};
 use crate::folder::Folder;
 use crate::registry::Registry;
-use crate::retry::retry;
 use crate::site::Site;
-use crate::{Blob, Entry, Key, Pushed, document};
+use crate::{Blob, Entry, Key, PushError, Pushed, document};
 
 /// A folder, a static site or an OCI registry. Calls block, and threads may share one store.
 ///
 /// `Display` gives the address without credentials, query or fragment.
+#[derive(derive_more::Display)]
+#[display("{shown}")]
 pub struct Store {
     shown: String,
     backend: Box<dyn Backend>,
@@ -68,18 +69,23 @@ impl Store {
     /// Stores the blobs, then the entry. `files[i]` must hold `entry.blobs[i]`.
     ///
     /// If an equal statement is there, signatures are merged and missing or damaged blobs are
-    /// mended. Another statement under the key fails the check, unless `replace` is set.
+    /// mended. Another statement under the key is a conflict, unless `replace` is set.
     pub fn push(
         &self,
         key: &Key,
         entry: &Entry,
         files: &[PathBuf],
         replace: bool,
-    ) -> Result<Pushed> {
+    ) -> Result<Pushed, PushError> {
         let writer = self.named(self.backend.writer())?;
         self.named(key.check())?;
         self.about(key, self.check_push(entry, files))?;
-        self.about(key, writer.push(key, entry, files, replace))
+        match writer.push(key, entry, files, replace) {
+            Err(PushError::Conflict(failure)) => {
+                self.about(key, Err(failure)).map_err(PushError::Conflict)
+            }
+            pushed => Ok(self.about(key, pushed.map_err(Failure::from))?),
+        }
     }
 
     /// Sorted, and empty for a store with nothing in it yet.
@@ -138,12 +144,6 @@ fn prefix<T>(thing: impl fmt::Display, result: Result<T>) -> Result<T> {
         Fault::Interrupted => failure,
         _ => failure.about(thing),
     })
-}
-
-impl fmt::Display for Store {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.shown)
-    }
 }
 
 impl fmt::Debug for Store {

@@ -2,7 +2,7 @@ use std::fmt;
 use std::io::Cursor;
 use std::path::Path;
 
-use etalon_workspace::{Failure, Result};
+use etalon_support::{Failure, Result};
 use minisign::PublicKey;
 
 use crate::key_file::{self, KeyText};
@@ -11,7 +11,8 @@ use crate::signature;
 const WANTED: &str = "give the path of a minisign .pub file, or the line of base64 in it";
 
 /// A minisign public key. `Display` gives its line of base64.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, derive_more::Display)]
+#[display("{}", _0.to_base64())]
 pub struct TrustedKey(pub(crate) PublicKey);
 
 impl TrustedKey {
@@ -46,16 +47,12 @@ impl TrustedKey {
 
     /// Whether `signature`, the text of a `.minisig` file, is this key's over these very bytes.
     pub fn has_signed(&self, statement: &str, signature: &str) -> bool {
-        let (quiet, echo, allow_legacy) = (true, false, true);
+        let quiet = true;
+        let echo = false;
+        let allow_legacy = true;
         signature::parse(signature).is_some_and(|signature| {
             let data = Cursor::new(statement);
             minisign::verify(&self.0, &signature, data, quiet, echo, allow_legacy).is_ok()
         })
-    }
-}
-
-impl fmt::Display for TrustedKey {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0.to_base64())
     }
 }

@@ -38,7 +38,7 @@ impl Callgrind {
         self.dumps += 1;
     }
 
-    /// Of all threads in the last region.
+    /// The instructions that all threads executed in the last region.
     pub(crate) fn take_count(&self) -> Option<u64> {
         let path = self.output.with_added_extension(self.dumps.to_string());
         let lines = BufReader::new(File::open(&path).ok()?).split(b'\n');

@@ -1,13 +1,22 @@
 //! The kernel's perf-event counters.
 
 use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, Read};
 use std::path::Path;
-use std::{fs, io};
 
 use etalon_model::protocol::Iteration;
 use etalon_model::{Event, Warning};
-use perf_event::Builder;
-use perf_event::events::{Event as Kind, Hardware, Software};
+use perf_event::events::{Hardware, Software};
+use perf_event::{Builder, ReadFormat};
+
+use crate::ffi::perf::into_file;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Hardware(Hardware),
+    Software(Software),
+}
 
 const COUNTERS: [(Event, Kind); 6] = [
     (Event::PAGE_FAULTS, Kind::Software(Software::PAGE_FAULTS)),
@@ -42,9 +51,9 @@ pub enum CounterAccess {
 }
 
 pub fn counter_access() -> CounterAccess {
-    if open(Hardware::INSTRUCTIONS.into(), None).is_ok() {
+    if open(Kind::Hardware(Hardware::INSTRUCTIONS), None).is_ok() {
         CounterAccess::Hardware
-    } else if open(Software::PAGE_FAULTS.into(), None).is_ok() {
+    } else if open(Kind::Software(Software::PAGE_FAULTS), None).is_ok() {
         CounterAccess::SoftwareOnly
     } else {
         CounterAccess::Refused
@@ -66,16 +75,20 @@ fn hybrid_pmus(devices: &Path) -> Vec<u64> {
     if types.len() > 1 { types } else { Vec::new() }
 }
 
-fn open(kind: Kind, pmu: Option<u64>) -> io::Result<perf_event::Counter> {
+fn open(kind: Kind, pmu: Option<u64>) -> io::Result<File> {
     // A switch happens in the kernel, so counting user space alone would always give zero.
     let in_kernel = kind == Kind::Software(Software::CONTEXT_SWITCHES);
-    let mut builder = Builder::new().kind(kind);
+    let mut builder = match kind {
+        Kind::Hardware(event) => Builder::new(event),
+        Kind::Software(event) => Builder::new(event),
+    };
     builder
+        .read_format(ReadFormat::TOTAL_TIME_ENABLED | ReadFormat::TOTAL_TIME_RUNNING)
         .inherit(true)
         .enabled(true)
         .exclude_kernel(!in_kernel);
     builder.attrs_mut().config |= pmu.unwrap_or(0) << PMU_TYPE_SHIFT;
-    builder.build()
+    builder.build().map(into_file)
 }
 
 fn reason(error: &io::Error) -> String {
@@ -101,14 +114,14 @@ struct Reading {
 /// counted, so an iteration is the difference of two readings.
 pub(crate) struct Counter {
     pub(crate) event: Event,
-    /// One for each kind of core, since a PMU counts only while the thread is on its own kind.
+    /// Each kind of core has a part, since a PMU counts only while the thread is on that kind.
     parts: Vec<Part>,
     /// False on a hybrid CPU whose kernel lets us count on one kind of core alone.
     covers_every_core: bool,
 }
 
 struct Part {
-    counter: perf_event::Counter,
+    counter: File,
     start: Option<Reading>,
     end: Option<Reading>,
 }
@@ -128,22 +141,16 @@ impl Counter {
                     .push(event.to_string()),
             }
         }
-        warnings.extend(left_out.into_iter().map(|(reason, events)| {
-            Warning::new(
-                "event-unavailable",
-                format!("left out {}: {reason}", events.join(", ")),
-            )
-        }));
+        for (reason, events) in left_out {
+            let message = format!("left out {}: {reason}", events.join(", "));
+            warnings.push(Warning::new("event-unavailable", message));
+        }
         counters
     }
 
     fn open(event: Event, kind: Kind, pmus: &[u64]) -> io::Result<Self> {
         let is_split = !pmus.is_empty() && matches!(kind, Kind::Hardware(_));
-        let on_each = || {
-            pmus.iter()
-                .map(|&pmu| open(kind.clone(), Some(pmu)))
-                .collect()
-        };
+        let on_each = || pmus.iter().map(|&pmu| open(kind, Some(pmu))).collect();
         let (counters, covers_every_core): (Vec<_>, _) = match is_split.then(on_each) {
             Some(io::Result::Ok(counters)) => (counters, true),
             _ => (vec![open(kind, None)?], !is_split),
@@ -190,11 +197,14 @@ impl Part {
     }
 
     fn read(&mut self) -> Option<Reading> {
-        let reading = self.counter.read_count_and_time().ok()?;
+        // perf_event_open(2) gives this layout for the read format that `open` sets.
+        let mut words = [[0; 8]; 3];
+        self.counter.read_exact(words.as_flattened_mut()).ok()?;
+        let [count, enabled, running] = words.map(u64::from_ne_bytes);
         Some(Reading {
-            count: reading.count,
-            enabled: reading.time_enabled,
-            running: reading.time_running,
+            count,
+            enabled,
+            running,
         })
     }
 }
@@ -256,8 +266,9 @@ mod tests {
             covers_every_core,
             &mut iteration,
         );
-        let kinds = iteration.warnings.iter().map(|own| own.kind.to_string());
-        (iteration.counts.first().map(|own| own.1), kinds.collect())
+        let kinds = (iteration.warnings.iter()).map(|warning| warning.kind.to_string());
+        let count = iteration.counts.first().map(|(_, count)| *count);
+        (count, kinds.collect())
     }
 
     #[test]

@@ -12,9 +12,10 @@ use etalon_model::Phase;
 use etalon_model::protocol::Assignment;
 use libloading::Library;
 
-use crate::meters::Moment;
+use crate::meters::Timestamp;
 use crate::recorder::Recorder;
 
+pub(crate) mod perf;
 pub(crate) mod processor;
 
 #[derive(Debug, thiserror::Error)]
@@ -33,12 +34,12 @@ pub(crate) enum EngineError {
 }
 
 #[repr(C)]
-struct Text {
+struct RawStr {
     pointer: *const u8,
     length: usize,
 }
 
-impl Text {
+impl RawStr {
     fn of(text: Option<&str>) -> Self {
         Self {
             pointer: text.map_or(ptr::null(), str::as_ptr),
@@ -56,12 +57,12 @@ struct Timer {
 
 #[repr(C)]
 struct Config {
-    working_dir: Text,
-    stdout: Text,
-    stderr: Text,
-    stdin: Text,
+    working_dir: RawStr,
+    stdout: RawStr,
+    stderr: RawStr,
+    stdin: RawStr,
     timers: [Timer; 3],
-    flags: Text,
+    flags: RawStr,
 }
 
 const _: () = assert!(size_of::<Config>() == 19 * size_of::<usize>());
@@ -96,14 +97,14 @@ extern "C" fn on_start(opaque: *mut c_void) {
 }
 
 extern "C" fn on_end(opaque: *mut c_void) {
-    let now = Moment::now();
+    let now = Timestamp::now();
     // SAFETY: as in `on_start`.
     let hook = unsafe { &*opaque.cast::<Hook>() };
     hook.recorder().end(hook.phase, now);
 }
 
-/// A loaded engine. It owns everything that the library is given a pointer to.
-pub(crate) struct Engine {
+/// An engine's library, with everything that it is given a pointer to.
+pub(crate) struct LoadedEngine {
     state: Option<State>,
     api: Api,
     // Fields drop in order, so the library goes before what it may still point to.
@@ -113,7 +114,7 @@ pub(crate) struct Engine {
     module: Vec<u8>,
 }
 
-impl Engine {
+impl LoadedEngine {
     pub(crate) fn load(
         library: &OsStr,
         assignment: Assignment,
@@ -122,11 +123,8 @@ impl Engine {
     ) -> Result<Self, EngineError> {
         // SAFETY: running the named library's initialisers is what this process is for.
         let library = unsafe { Library::new(library) }.map_err(|error| {
-            EngineError::Open(
-                error
-                    .source()
-                    .map_or_else(|| error.to_string(), |e| e.to_string()),
-            )
+            let cause = error.source().unwrap_or(&error);
+            EngineError::Open(cause.to_string())
         })?;
         let api = Api {
             create: symbol(&library, "wasm_bench_create")?,
@@ -159,16 +157,16 @@ impl Engine {
     pub(crate) fn create(&mut self) -> Result<(), EngineError> {
         self.free();
         let config = Config {
-            working_dir: Text::of(Some(&self.assignment.working_dir)),
-            stdout: Text::of(Some(&self.assignment.stdout)),
-            stderr: Text::of(Some(&self.assignment.stderr)),
-            stdin: Text::of(None),
+            working_dir: RawStr::of(Some(&self.assignment.working_dir)),
+            stdout: RawStr::of(Some(&self.assignment.stdout)),
+            stderr: RawStr::of(Some(&self.assignment.stderr)),
+            stdin: RawStr::of(None),
             timers: self.hooks.each_ref().map(|hook| Timer {
                 opaque: ptr::from_ref(hook).cast_mut().cast(),
                 start: on_start,
                 end: on_end,
             }),
-            flags: Text::of(self.assignment.flags.as_deref()),
+            flags: RawStr::of(self.assignment.flags.as_deref()),
         };
         let mut state = ptr::null_mut();
         // SAFETY: the config points only to heap data that `self` keeps until the state is freed.
@@ -217,15 +215,15 @@ impl Engine {
     }
 }
 
-impl Drop for Engine {
+impl Drop for LoadedEngine {
     fn drop(&mut self) {
         self.free();
     }
 }
 
 fn symbol<T: Copy>(library: &Library, name: &'static str) -> Result<T, EngineError> {
-    // SAFETY: each `T` is the ABI's signature for `name`, and `Engine` keeps the library loaded
-    // for as long as it keeps the pointer.
+    // SAFETY: each `T` is the ABI's signature for `name`, and `LoadedEngine` keeps the library
+    // loaded for as long as it keeps the pointer.
     let found = unsafe { library.get::<T>(name) };
     found
         .map(|symbol| *symbol)
@@ -233,9 +231,8 @@ fn symbol<T: Copy>(library: &Library, name: &'static str) -> Result<T, EngineErr
 }
 
 fn check(call: &'static str, code: c_int) -> Result<(), EngineError> {
-    if code == 0 {
-        Ok(())
-    } else {
-        Err(EngineError::Call { call, code })
+    if code != 0 {
+        return Err(EngineError::Call { call, code });
     }
+    Ok(())
 }

@@ -13,12 +13,12 @@ use crate::memory::PeakMemory;
 
 /// A reading of the clocks that go on while the process waits.
 #[derive(Clone, Copy)]
-pub(crate) struct Moment {
+pub(crate) struct Timestamp {
     cycles: Option<u64>,
     time: Instant,
 }
 
-impl Moment {
+impl Timestamp {
     pub(crate) fn now() -> Self {
         Self {
             cycles: cycles(),
@@ -28,7 +28,7 @@ impl Moment {
 }
 
 pub(crate) struct Meters {
-    /// Under it, every other meter would measure Callgrind.
+    /// Under Callgrind no other meter runs, since it would measure Callgrind.
     callgrind: Option<Callgrind>,
     counts_cycles: bool,
     counters: Vec<Counter>,
@@ -36,7 +36,7 @@ pub(crate) struct Meters {
     memory_was_reset: bool,
     peak_bytes: Option<u64>,
     cpu: [Duration; 2],
-    wall: [Moment; 2],
+    wall: [Timestamp; 2],
 }
 
 impl Meters {
@@ -63,11 +63,11 @@ impl Meters {
             memory_was_reset: false,
             peak_bytes: None,
             cpu: [Duration::ZERO; 2],
-            wall: [Moment::now(); 2],
+            wall: [Timestamp::now(); 2],
         };
-        // The first pass pages in the meters' own code, which no iteration should pay for.
+        // The first pass pages in the meters' code, which no iteration should pay for.
         meters.start();
-        meters.stop(Moment::now());
+        meters.stop(Timestamp::now());
         meters
     }
 
@@ -94,11 +94,11 @@ impl Meters {
             .is_some_and(|memory| memory.reset().is_ok());
         self.counters.iter_mut().for_each(Counter::start);
         self.cpu[0] = cpu_time();
-        self.wall[0] = Moment::now();
+        self.wall[0] = Timestamp::now();
     }
 
     /// Takes the wall clock as the caller read it, before anything else.
-    pub(crate) fn stop(&mut self, now: Moment) {
+    pub(crate) fn stop(&mut self, now: Timestamp) {
         if let Some(callgrind) = &mut self.callgrind {
             return callgrind.stop();
         }
@@ -112,36 +112,29 @@ impl Meters {
     pub(crate) fn iteration(&self) -> Iteration {
         let mut iteration = Iteration::default();
         if let Some(callgrind) = &self.callgrind {
-            iteration.counts.extend(
-                callgrind
-                    .take_count()
-                    .map(|count| (Event::CALLGRIND_INSTRUCTIONS, count)),
-            );
+            if let Some(count) = callgrind.take_count() {
+                iteration
+                    .counts
+                    .push((Event::CALLGRIND_INSTRUCTIONS, count));
+            }
             return iteration;
         }
         let [start, end] = self.wall;
-        iteration.span = monotonic(self.wall.map(|moment| moment.time));
+        iteration.span = monotonic(self.wall.map(|timestamp| timestamp.time));
         let ticks = end
             .cycles
             .zip(start.cycles)
             .and_then(|(end, start)| end.checked_sub(start));
-        let counts = [
-            (
-                Event::NANOSECONDS,
-                Some(end.time.saturating_duration_since(start.time).as_nanos() as u64),
-            ),
-            (
-                Event::CPU_NANOSECONDS,
-                Some(self.cpu[1].saturating_sub(self.cpu[0]).as_nanos() as u64),
-            ),
+        let wall = end.time.saturating_duration_since(start.time);
+        let cpu = self.cpu[1].saturating_sub(self.cpu[0]);
+        for (event, count) in [
+            (Event::NANOSECONDS, Some(wall.as_nanos() as u64)),
+            (Event::CPU_NANOSECONDS, Some(cpu.as_nanos() as u64)),
             (Event::CYCLES, ticks.filter(|_| self.counts_cycles)),
             (Event::PEAK_MEMORY_BYTES, self.peak_bytes),
-        ];
-        iteration.counts.extend(
-            counts
-                .into_iter()
-                .filter_map(|(event, count)| Some((event, count?))),
-        );
+        ] {
+            iteration.counts.extend(count.map(|count| (event, count)));
+        }
         for counter in &self.counters {
             counter.report(&mut iteration);
         }
@@ -153,7 +146,8 @@ impl Meters {
 /// under Valgrind, which unmaps the vDSO.
 fn monotonic(times: [Instant; 2]) -> [u64; 2] {
     // The first call is the slow one, so it comes before the reading that it is matched with.
-    let (clock, now) = (clock_gettime(ClockId::Monotonic), Instant::now());
+    let clock = clock_gettime(ClockId::Monotonic);
+    let now = Instant::now();
     let clock = Duration::try_from(clock).unwrap_or_default();
     times.map(|time| clock.saturating_sub(now - time).as_nanos() as u64)
 }

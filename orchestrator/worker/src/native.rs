@@ -12,7 +12,7 @@ use etalon_model::{Event, Phase};
 use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::io::{FdFlags, fcntl_setfd};
 
-use crate::meters::Moment;
+use crate::meters::Timestamp;
 use crate::recorder::{MarkerError, Recorder};
 
 const SMALL_WORKLOAD: &str = "WASM_BENCH_USE_SMALL_WORKLOAD";
@@ -37,7 +37,7 @@ pub(crate) struct Program {
     image: File,
     assignment: Assignment,
     recorder: Recorder,
-    /// Nanoseconds of wall and CPU time, by the program's own readings.
+    /// Nanoseconds of wall and CPU time, as the program read them.
     times: [u64; 2],
 }
 
@@ -73,11 +73,12 @@ impl Program {
 
     pub(crate) fn execute(&mut self) -> Result<(), NativeError> {
         self.recorder.expect(Phase::Execution);
-        let (mut channel, theirs) = UnixStream::pair()?;
-        let mut child = self.spawn(theirs)?;
+        let (mut channel, child_end) = UnixStream::pair()?;
+        let mut child = self.spawn(child_end)?;
         let mut message = [[0; 8]; 3];
         while channel.read_exact(message.as_flattened_mut()).is_ok() {
-            let (now, [marker, times @ ..]) = (Moment::now(), message.map(u64::from_ne_bytes));
+            let now = Timestamp::now();
+            let [marker, times @ ..] = message.map(u64::from_ne_bytes);
             match marker {
                 START => self.recorder.start(Phase::Execution),
                 _ => self.recorder.end(Phase::Execution, now),
@@ -87,23 +88,21 @@ impl Program {
             let _ = channel.write_all(&[0]);
         }
         let status = child.wait()?;
-        status
-            .success()
-            .then_some(())
-            .ok_or(NativeError::Exit(status))
+        if !status.success() {
+            return Err(NativeError::Exit(status));
+        }
+        Ok(())
     }
 
     pub(crate) fn iteration(&self) -> Result<Iteration, MarkerError> {
         let mut iteration = self.recorder.iteration()?;
         iteration.counts.retain(|(event, _)| Self::can_count(event));
-        let own = [Event::NANOSECONDS, Event::CPU_NANOSECONDS]
-            .into_iter()
-            .zip(self.times);
-        for (event, time) in own {
-            let counts = iteration.counts.iter_mut();
-            counts
-                .filter(|(own, _)| *own == event)
-                .for_each(|(_, count)| *count = time);
+        for (event, count) in &mut iteration.counts {
+            if *event == Event::NANOSECONDS {
+                *count = self.times[0];
+            } else if *event == Event::CPU_NANOSECONDS {
+                *count = self.times[1];
+            }
         }
         Ok(iteration)
     }

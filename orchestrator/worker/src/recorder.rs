@@ -3,7 +3,7 @@
 use etalon_model::Phase;
 use etalon_model::protocol::Iteration;
 
-use crate::meters::{Meters, Moment};
+use crate::meters::{Meters, Timestamp};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Misuse {
@@ -17,7 +17,7 @@ pub(crate) enum Misuse {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct MarkerError {
-    /// Whose markers were misused.
+    /// The phase whose markers were misused.
     phase: Phase,
     misuse: Misuse,
 }
@@ -49,7 +49,7 @@ impl std::fmt::Display for MarkerError {
 }
 
 #[derive(Clone, Copy)]
-enum Progress {
+enum MarkerState {
     Waiting,
     Running,
     Stopped,
@@ -60,7 +60,7 @@ pub(crate) struct Recorder {
     meters: Meters,
     start_at: Phase,
     phase: Phase,
-    progress: Progress,
+    state: MarkerState,
 }
 
 impl Recorder {
@@ -69,19 +69,19 @@ impl Recorder {
             meters,
             start_at,
             phase: Phase::Compilation,
-            progress: Progress::Waiting,
+            state: MarkerState::Waiting,
         }
     }
 
     pub(crate) fn expect(&mut self, phase: Phase) {
         self.phase = phase;
-        self.progress = Progress::Waiting;
+        self.state = MarkerState::Waiting;
     }
 
     pub(crate) fn start(&mut self, phase: Phase) {
-        match self.progress {
-            Progress::Waiting if phase == self.phase => {
-                self.progress = Progress::Running;
+        match self.state {
+            MarkerState::Waiting if phase == self.phase => {
+                self.state = MarkerState::Running;
                 if phase >= self.start_at {
                     self.meters.start();
                 }
@@ -90,45 +90,45 @@ impl Recorder {
         }
     }
 
-    pub(crate) fn end(&mut self, phase: Phase, now: Moment) {
-        match self.progress {
-            Progress::Running if phase == self.phase => {
+    pub(crate) fn end(&mut self, phase: Phase, now: Timestamp) {
+        match self.state {
+            MarkerState::Running if phase == self.phase => {
                 if phase >= self.start_at {
                     self.meters.stop(now);
                 }
-                self.progress = Progress::Stopped;
+                self.state = MarkerState::Stopped;
             }
-            Progress::Waiting => self.refuse(phase, Misuse::EndBeforeStart),
+            MarkerState::Waiting => self.refuse(phase, Misuse::EndBeforeStart),
             _ => self.refuse(phase, Misuse::RepeatedEnd),
         }
     }
 
     pub(crate) fn iteration(&self) -> Result<Iteration, MarkerError> {
         let phase = self.phase;
-        match self.progress {
-            Progress::Stopped if phase < self.start_at => Ok(Iteration::default()),
-            Progress::Stopped => Ok(self.meters.iteration()),
-            Progress::Waiting => Err(MarkerError {
+        match self.state {
+            MarkerState::Stopped if phase < self.start_at => Ok(Iteration::default()),
+            MarkerState::Stopped => Ok(self.meters.iteration()),
+            MarkerState::Waiting => Err(MarkerError {
                 phase,
                 misuse: Misuse::NoStart,
             }),
-            Progress::Running => Err(MarkerError {
+            MarkerState::Running => Err(MarkerError {
                 phase,
                 misuse: Misuse::NoEnd,
             }),
-            Progress::Misused(error) => Err(error),
+            MarkerState::Misused(error) => Err(error),
         }
     }
 
     /// Only the first misuse is kept, as later ones follow from it.
     fn refuse(&mut self, phase: Phase, misuse: Misuse) {
-        if !matches!(self.progress, Progress::Misused(_)) {
+        if !matches!(self.state, MarkerState::Misused(_)) {
             let misuse = if phase == self.phase {
                 misuse
             } else {
                 Misuse::OutsideItsPhase
             };
-            self.progress = Progress::Misused(MarkerError { phase, misuse });
+            self.state = MarkerState::Misused(MarkerError { phase, misuse });
         }
     }
 }

@@ -34,17 +34,18 @@ pub fn serve() -> Result<(), ServeError> {
     let Request::Load(assignment) = channel.receive()? else {
         return Err(ServeError::NoSupervisor);
     };
-    let (mut subject, loaded) = match trial::load(*assignment) {
+    let (mut runtime, loaded) = match trial::load(*assignment) {
         Ok(loaded) => loaded,
         Err(error) => return channel.send(error.into(), Duration::ZERO),
     };
     channel.send(loaded, Duration::ZERO)?;
     loop {
-        let (request, began) = (channel.receive()?, Instant::now());
+        let request = channel.receive()?;
+        let began = Instant::now();
         let outcome = match request {
             Request::Pin(cpus) => trial::pin(&cpus).map(|()| Reply::Done),
-            Request::Create => subject.create().map(|()| Reply::Done),
-            Request::Measure(phase) => subject.measure(phase).map(Reply::Measured),
+            Request::Create => runtime.create().map(|()| Reply::Done),
+            Request::Measure(phase) => runtime.measure(phase).map(Reply::Measured),
             Request::Unload => break,
             Request::Load(_) => return Err(ServeError::NoSupervisor),
         };
@@ -54,7 +55,7 @@ pub fn serve() -> Result<(), ServeError> {
         }
     }
     let began = Instant::now();
-    drop(subject);
+    drop(runtime);
     channel.send(Reply::Done, began.elapsed())
 }
 

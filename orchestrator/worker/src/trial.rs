@@ -7,7 +7,7 @@ use etalon_model::protocol::{Assignment, Iteration, Reply};
 use etalon_model::{Digest, Event, FailureKind, Phase};
 use rustix::thread::{CpuSet, Pid, sched_setaffinity};
 
-use crate::ffi::{Engine, EngineError};
+use crate::ffi::{EngineError, LoadedEngine};
 use crate::meters::Meters;
 use crate::native::{NativeError, Program};
 use crate::recorder::{MarkerError, Recorder};
@@ -45,13 +45,13 @@ impl From<TrialError> for Reply {
 }
 
 /// What runs the benchmark.
-pub(crate) enum Subject {
-    Engine(Box<Engine>),
+pub(crate) enum Runtime {
+    Engine(Box<LoadedEngine>),
     Native(Box<Program>),
 }
 
 /// Threads inherit the pinning and the counters, so both come before the engine can start any.
-pub(crate) fn load(assignment: Assignment) -> Result<(Subject, Reply), TrialError> {
+pub(crate) fn load(assignment: Assignment) -> Result<(Runtime, Reply), TrialError> {
     if let Some(cpus) = &assignment.cpus {
         pin(cpus)?;
     }
@@ -66,21 +66,23 @@ pub(crate) fn load(assignment: Assignment) -> Result<(Subject, Reply), TrialErro
     let meters = Meters::open(&assignment, &mut warnings);
     let mut events = meters.events();
     let recorder = Recorder::new(meters, assignment.start_at);
-    let subject = match assignment.library.clone() {
+    let runtime = match assignment.library.clone() {
         Some(library) => {
-            let engine = Engine::load(&library, assignment, module, recorder)?;
-            events.extend(engine.exports_code_size().then_some(Event::CODE_BYTES));
-            Subject::Engine(Box::new(engine))
+            let engine = LoadedEngine::load(&library, assignment, module, recorder)?;
+            if engine.exports_code_size() {
+                events.push(Event::CODE_BYTES);
+            }
+            Runtime::Engine(Box::new(engine))
         }
         None => {
             events.retain(Program::can_count);
-            Subject::Native(Box::new(Program::load(assignment, &module, recorder)?))
+            Runtime::Native(Box::new(Program::load(assignment, &module, recorder)?))
         }
     };
-    Ok((subject, Reply::Loaded { events, warnings }))
+    Ok((runtime, Reply::Loaded { events, warnings }))
 }
 
-impl Subject {
+impl Runtime {
     pub(crate) fn create(&mut self) -> Result<(), TrialError> {
         match self {
             Self::Engine(engine) => Ok(engine.create()?),
@@ -119,7 +121,7 @@ fn outcome(
     }
 }
 
-/// Every thread, since an engine may have started some.
+/// Pins every thread, since an engine may have started some.
 pub(crate) fn pin(cpus: &[usize]) -> Result<(), TrialError> {
     let mut set = CpuSet::new();
     for &cpu in cpus.iter().filter(|&&cpu| cpu < CpuSet::MAX_CPU) {
@@ -141,9 +143,8 @@ pub(crate) fn pin(cpus: &[usize]) -> Result<(), TrialError> {
 
 fn read_module(path: &Path, digest: Digest) -> Result<Vec<u8>, TrialError> {
     let bytes = fs::read(path).map_err(|error| TrialError::Read(path.to_owned(), error))?;
-    if Digest::of(&bytes) == digest {
-        Ok(bytes)
-    } else {
-        Err(TrialError::Changed(path.to_owned()))
+    if Digest::of(&bytes) != digest {
+        return Err(TrialError::Changed(path.to_owned()));
     }
+    Ok(bytes)
 }

@@ -8,18 +8,19 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use serde::Serialize;
+use etalon_support::{Interrupt, IoContext, Result};
+use strum::VariantArray;
 use tempfile::TempDir;
-
-use crate::{Interrupt, IoContext, Result, disk};
 
 /// The layout's version is its folder's name, so that releases never misread each other's entries.
 const LAYOUT: &str = "v1";
 const LEASE_FILE: &str = "lease";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Shelf {
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, strum::AsRefStr, strum::Display, strum::VariantArray,
+)]
+#[strum(serialize_all = "lowercase")]
+pub enum CacheKind {
     Artifacts,
     Engines,
     Compiled,
@@ -31,33 +32,7 @@ pub enum Shelf {
     Scratch,
 }
 
-impl Shelf {
-    pub const ALL: [Self; 9] = [
-        Self::Artifacts,
-        Self::Engines,
-        Self::Compiled,
-        Self::Mirrors,
-        Self::Downloads,
-        Self::Logs,
-        Self::Mismatches,
-        Self::Catalogues,
-        Self::Scratch,
-    ];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Artifacts => "artifacts",
-            Self::Engines => "engines",
-            Self::Compiled => "compiled",
-            Self::Mirrors => "mirrors",
-            Self::Downloads => "downloads",
-            Self::Logs => "logs",
-            Self::Mismatches => "mismatches",
-            Self::Catalogues => "catalogues",
-            Self::Scratch => "scratch",
-        }
-    }
-
+impl CacheKind {
     /// Whether Etalon could have given an entry this name. Anything else is someone else's.
     fn owns(self, name: &str) -> bool {
         let has_digest = name
@@ -71,8 +46,8 @@ impl Shelf {
     }
 }
 
-/// One entry of a shelf.
-pub struct Shelved {
+/// One file or folder in the cache.
+pub struct CacheEntry {
     pub path: PathBuf,
     pub last_used: SystemTime,
 }
@@ -85,7 +60,7 @@ pub struct Cache {
 }
 
 struct Lease {
-    /// This process's own scratch folder, which holds the locked file.
+    /// This process's scratch folder, which holds the locked file.
     folder: TempDir,
     _locked: File,
 }
@@ -94,11 +69,13 @@ impl Cache {
     pub(crate) fn open(folder: &Path, interrupt: &Interrupt) -> Result<Self> {
         let root = folder.join(LAYOUT);
         let take_lease = || {
-            for name in Shelf::ALL.map(Shelf::name).into_iter().chain(["locks"]) {
+            let kinds = CacheKind::VARIANTS.iter().map(CacheKind::as_ref);
+            for name in kinds.chain(["locks"]) {
                 fs::create_dir_all(root.join(name))?;
             }
             let _no_cleaning = hold_off_cleaning(&root)?;
-            let folder = TempDir::with_prefix_in("etalon-", root.join(Shelf::Scratch.name()))?;
+            let folder =
+                TempDir::with_prefix_in("etalon-", root.join(CacheKind::Scratch.as_ref()))?;
             let locked = File::create(folder.path().join(LEASE_FILE))?;
             locked.lock()?;
             Ok(Lease {
@@ -107,7 +84,7 @@ impl Cache {
             })
         };
         let lease = match take_lease() {
-            Err(error) if disk::is_full(&error) && root.join("locks").is_dir() => {
+            Err(error) if etalon_support::is_disk_full(&error) && root.join("locks").is_dir() => {
                 Err(error).writing(&root)
             }
             taken => Ok(taken.writing(&root)?),
@@ -119,14 +96,14 @@ impl Cache {
         })
     }
 
-    fn own_folder(&self) -> Result<&Path> {
+    fn lease_folder(&self) -> Result<&Path> {
         Ok(self.lease.as_ref().map_err(Clone::clone)?.folder.path())
     }
 
     /// The path of an entry, which need not exist. If it does, it stays while this process lives.
-    pub fn claim(&self, shelf: Shelf, name: &str) -> Result<PathBuf> {
-        self.own_folder()?;
-        let path = self.root.join(shelf.name()).join(name);
+    pub fn claim(&self, kind: CacheKind, name: &str) -> Result<PathBuf> {
+        self.lease_folder()?;
+        let path = self.root.join(kind.as_ref()).join(name);
         let _no_cleaning = hold_off_cleaning(&self.root).writing(&self.root)?;
         match stamp(&path) {
             Err(error) if error.kind() != ErrorKind::NotFound => Err(error).writing(&path),
@@ -135,8 +112,8 @@ impl Cache {
     }
 
     /// Moves a finished file or folder from a scratch folder into place, in one step.
-    pub fn shelve(&self, finished: &Path, shelf: Shelf, name: &str) -> Result<PathBuf> {
-        let path = self.root.join(shelf.name()).join(name);
+    pub fn insert(&self, finished: &Path, kind: CacheKind, name: &str) -> Result<PathBuf> {
+        let path = self.root.join(kind.as_ref()).join(name);
         stamp(finished)
             .and_then(|()| fs::rename(finished, &path))
             .writing(&path)?;
@@ -158,7 +135,7 @@ impl Cache {
 
     /// A fresh folder on the cache's file system, removed when dropped.
     pub fn scratch(&self) -> Result<TempDir> {
-        let folder = self.own_folder()?;
+        let folder = self.lease_folder()?;
         TempDir::with_prefix_in("work-", folder).writing(folder)
     }
 
@@ -173,7 +150,7 @@ impl Cache {
 
     /// A file that stays locked for as long as this process lives.
     pub fn lease(&self) -> Result<PathBuf> {
-        Ok(self.own_folder()?.join(LEASE_FILE))
+        Ok(self.lease_folder()?.join(LEASE_FILE))
     }
 
     /// Whether the process that took this lease may still be running.
@@ -184,27 +161,27 @@ impl Cache {
         }
     }
 
-    /// A shelf's entries, less this process's scratch folder.
-    pub fn entries(&self, shelf: Shelf) -> Result<Vec<Shelved>> {
-        let folder = self.root.join(shelf.name());
+    /// The entries of one kind, except this process's scratch folder.
+    pub fn entries(&self, kind: CacheKind) -> Result<Vec<CacheEntry>> {
+        let folder = self.root.join(kind.as_ref());
         let entries = fs::read_dir(&folder).reading(&folder)?.flatten();
         Ok(entries
-            .filter(|entry| shelf.owns(&entry.file_name().to_string_lossy()))
+            .filter(|entry| kind.owns(&entry.file_name().to_string_lossy()))
             .filter_map(|entry| {
                 let last_used = entry.metadata().ok()?.modified().ok()?;
                 let path = entry.path();
-                (self.own_folder().ok() != Some(&path)).then_some(Shelved { path, last_used })
+                (self.lease_folder().ok() != Some(&path)).then_some(CacheEntry { path, last_used })
             })
             .collect())
     }
 
     /// Whether another running process may need this entry.
     pub fn is_in_use(&self, path: &Path) -> Result<bool> {
-        if path.parent() == Some(&self.root.join(Shelf::Scratch.name())) {
+        if path.parent() == Some(&self.root.join(CacheKind::Scratch.as_ref())) {
             return Ok(Self::is_live(&path.join(LEASE_FILE)));
         }
         let modified = |path: &Path| path.symlink_metadata().and_then(|m| m.modified()).ok();
-        let oldest_lease = (self.entries(Shelf::Scratch)?.iter())
+        let oldest_lease = (self.entries(CacheKind::Scratch)?.iter())
             .map(|entry| entry.path.join(LEASE_FILE))
             .filter(|lease| Self::is_live(lease))
             .filter_map(|lease| modified(&lease))
@@ -223,7 +200,7 @@ impl Cache {
         match self.set_aside(path) {
             // Others may go on while the entry is deleted.
             Ok(_deleted_on_drop) => drop(cleaning),
-            // Even an empty folder to set it aside in needs room, so it goes where it lies.
+            // If it cannot be moved aside, as on a full disk, delete it in place.
             Err(_) if path.is_dir() => fs::remove_dir_all(path).writing(path)?,
             Err(_) => fs::remove_file(path).writing(path)?,
         }
@@ -249,22 +226,23 @@ mod tests {
     fn cleaning_spares_only_what_a_live_process_has_claimed() {
         let folder = tempfile::tempdir().unwrap();
         let open = || Cache::open(folder.path(), &Interrupt::default()).unwrap();
-        let (builder, cleaner) = (open(), open());
+        let builder = open();
+        let cleaner = open();
         let [claimed, idle] = ["claimed", "idle"].map(|name| {
-            let path = cleaner.claim(Shelf::Downloads, name).unwrap();
+            let path = cleaner.claim(CacheKind::Downloads, name).unwrap();
             File::create(&path)
                 .unwrap()
                 .set_modified(SystemTime::UNIX_EPOCH)
                 .unwrap();
             path
         });
-        builder.claim(Shelf::Downloads, "claimed").unwrap();
+        builder.claim(CacheKind::Downloads, "claimed").unwrap();
 
         assert!(cleaner.remove_if_unused(&idle).unwrap() && !idle.exists());
         assert!(!cleaner.remove_if_unused(&claimed).unwrap() && claimed.exists());
         assert!(
             !cleaner
-                .remove_if_unused(builder.own_folder().unwrap())
+                .remove_if_unused(builder.lease_folder().unwrap())
                 .unwrap()
         );
         drop(builder);

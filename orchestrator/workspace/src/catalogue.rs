@@ -2,8 +2,9 @@ use std::fs;
 use std::path::PathBuf;
 
 use etalon_model::Digest;
+use etalon_support::{Result, write_atomically};
 
-use crate::{Cache, Result, Shelf, write_atomically};
+use crate::{Cache, CacheKind};
 
 /// The recipes, suites and checksums that a binary carries, by their path in a workspace.
 #[derive(Clone, Copy)]
@@ -17,7 +18,7 @@ impl Catalogue {
             .collect();
         let name = Digest::of(listing).short();
         let _alone = cache.lock(&format!("catalogue-{name}"), || {})?;
-        let root = cache.claim(Shelf::Catalogues, &name)?;
+        let root = cache.claim(CacheKind::Catalogues, &name)?;
         for (path, bytes) in self.0 {
             let path = root.join(path);
             if !fs::read(&path).is_ok_and(|found| found == *bytes) {

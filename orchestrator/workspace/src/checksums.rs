@@ -4,13 +4,14 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use etalon_model::{Digest, SCHEMA};
+use etalon_support::{Failure, Result, text, write_atomically};
 use serde::{Deserialize, Serialize};
 
-use crate::{Failure, Kind, RelativePath, Result, Target, text, write_atomically};
+use crate::{Kind, RelativePath, Target};
 
 /// What a checksum is kept for.
 #[derive(Clone, Debug)]
-pub struct Pinned {
+pub struct ChecksumKey {
     pub kind: Kind,
     pub name: String,
     /// Whether the catalogue's checksums apply when the workspace has none.
@@ -27,7 +28,7 @@ impl Kind {
     }
 }
 
-impl From<&Target> for Pinned {
+impl From<&Target> for ChecksumKey {
     fn from(target: &Target) -> Self {
         Self {
             kind: target.kind,
@@ -44,7 +45,7 @@ impl From<&Target> for Pinned {
 pub struct FileDigest {
     pub path: RelativePath,
     pub sha256: Digest,
-    /// Unknown if only the `.sha256` file tells of it.
+    /// The size is unknown if only the `.sha256` file lists the file.
     pub bytes: Option<u64>,
 }
 
@@ -91,7 +92,7 @@ impl Input {
 
 /// What a build is expected to give, and what it was given when that was recorded.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Record {
+pub struct ChecksumRecord {
     pub files: Vec<FileDigest>,
     pub inputs: Option<Vec<Input>>,
 }
@@ -105,7 +106,7 @@ struct InputsFile {
     inputs: Vec<Input>,
 }
 
-impl Record {
+impl ChecksumRecord {
     /// Reads the two files that share this stem.
     pub(crate) fn read(stem: &Path) -> Result<Option<Self>> {
         let (sums, inputs) = paths(stem);
@@ -113,12 +114,13 @@ impl Record {
             return Ok(None);
         }
         let mut files = read_sums(&sums)?;
-        let Some(recorded) = inputs.exists().then(|| read_inputs(&inputs)).transpose()? else {
+        if !inputs.exists() {
             return Ok(Some(Self {
                 files,
                 inputs: None,
             }));
-        };
+        }
+        let recorded = read_inputs(&inputs)?;
         for file in &mut files {
             let same = recorded
                 .outputs
@@ -134,8 +136,8 @@ impl Record {
         let (sums_path, inputs_path) = paths(stem);
         let document = format!(
             "{{\"schema\": {SCHEMA},\n\"outputs\": [\n{}\n],\n\"inputs\": [\n{}\n]}}\n",
-            json_lines(files)?,
-            json_lines(inputs)?
+            array_items(files)?,
+            array_items(inputs)?
         );
         write_atomically(&inputs_path, document)?;
         let sums = files
@@ -153,12 +155,12 @@ pub(crate) fn paths(stem: &Path) -> (PathBuf, PathBuf) {
 }
 
 /// One item a line, so that a review shows what changed.
-fn json_lines(items: &[impl Serialize]) -> Result<String> {
+fn array_items(items: &[impl Serialize]) -> Result<String> {
     let lines: Result<Vec<_>, _> = items.iter().map(serde_json::to_string).collect();
     Ok(lines.map_err(Failure::input)?.join(",\n"))
 }
 
-const MEND: &str = "restore it, or rewrite it with `etalon build --update-checksums`";
+const ADVICE: &str = "restore it, or rewrite it with `etalon build --update-checksums`";
 
 fn read_sums(path: &Path) -> Result<Vec<FileDigest>> {
     let parse = |line: &str| {
@@ -175,7 +177,7 @@ fn read_sums(path: &Path) -> Result<Vec<FileDigest>> {
     };
     let mut files: Vec<FileDigest> = Vec::new();
     for (number, line) in text::entries(&text::read(path)?) {
-        let refuse = |why| Failure::input(format!("{}:{number}: {why}; {MEND}", path.display()));
+        let refuse = |why| Failure::input(format!("{}:{number}: {why}; {ADVICE}", path.display()));
         let file = parse(line).ok_or_else(|| refuse("expected a SHA-256 and a file's name"))?;
         if files.iter().any(|earlier| earlier.path == file.path) {
             return Err(refuse("this file is listed twice"));
@@ -184,7 +186,7 @@ fn read_sums(path: &Path) -> Result<Vec<FileDigest>> {
     }
     if files.is_empty() {
         return Err(Failure::input(format!(
-            "{} is empty; {MEND}",
+            "{} is empty; {ADVICE}",
             path.display()
         )));
     }
@@ -194,7 +196,7 @@ fn read_sums(path: &Path) -> Result<Vec<FileDigest>> {
 fn read_inputs(path: &Path) -> Result<InputsFile> {
     let refuse = |why: String| Failure::input(why).about(path.display());
     let file: InputsFile = serde_json::from_str(&text::read(path)?)
-        .map_err(|error| refuse(format!("{error}; {MEND}")))?;
+        .map_err(|error| refuse(format!("{error}; {ADVICE}")))?;
     match file.schema {
         SCHEMA => Ok(file),
         other => Err(refuse(format!(

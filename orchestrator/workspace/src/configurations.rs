@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use etalon_support::{Failure, Result, did_you_mean};
+use itertools::Itertools;
 use serde::Deserialize;
 
+use crate::Workspace;
 use crate::yaml::{self, Schema};
-use crate::{Failure, Result, Workspace, did_you_mean, text};
 
 const FILE: &str = "engines/configurations.yaml";
 
@@ -18,7 +20,7 @@ pub struct Configuration {
     pub description: String,
 }
 
-/// By engine, and then by name.
+/// The configurations by engine, and then by name.
 type Configurations = BTreeMap<String, BTreeMap<String, Configuration>>;
 
 #[derive(Deserialize)]
@@ -30,15 +32,12 @@ struct Written {
 }
 
 impl Workspace {
-    /// The catalogue's, with the workspace's own over them.
+    /// The catalogue's configurations, overridden by the workspace's.
     pub fn configurations(&self) -> Result<Configurations> {
-        let own = self
-            .root()
-            .map(|root| root.join(FILE))
-            .filter(|path| path.exists());
+        let local = self.local(FILE);
         let mut all = Configurations::new();
-        for path in self.embedded(Path::new(FILE))?.into_iter().chain(own) {
-            let written: Written = yaml::parse(&path, &text::read(&path)?)?;
+        for path in self.embedded(Path::new(FILE))?.into_iter().chain(local) {
+            let written: Written = yaml::read(&path)?;
             for (engine, named) in written.engines {
                 all.entry(engine).or_default().extend(named);
             }
@@ -48,22 +47,23 @@ impl Workspace {
 
     /// Replaces the names of configurations at the start of `flags`, and leaves single spaces.
     ///
-    /// An engine with none of its own may be any build of `fallback`, so it has that one's, but
+    /// An engine with no configurations may be any build of `fallback`, so it gets that one's, but
     /// other words may mean something to it too.
-    pub fn expand_flags(&self, (engine, fallback): (&str, &str), flags: &str) -> Result<String> {
-        let mut words = Vec::from_iter(flags.split_whitespace());
+    pub fn expand_flags(&self, engine: &str, fallback: &str, flags: &str) -> Result<String> {
+        let mut words: Vec<_> = flags.split_whitespace().collect();
         let is_bare = |word: &&&str| !word.starts_with('-') && !word.contains('=');
         let count = words.iter().take_while(is_bare).count();
-        let all = (count > 0)
-            .then(|| self.configurations())
-            .transpose()?
-            .unwrap_or_default();
+        let all = if count > 0 {
+            self.configurations()?
+        } else {
+            Configurations::new()
+        };
         let named = all.get(engine).or(all.get(fallback));
         for word in &mut words[..count] {
             match named.and_then(|named| named.get(*word)) {
                 Some(configuration) => *word = &configuration.flags,
                 None if all.contains_key(engine) => {
-                    let names = Vec::from_iter(all[engine].keys().cloned());
+                    let names: Vec<_> = all[engine].keys().cloned().collect();
                     let next = did_you_mean(word, &names)
                         .unwrap_or_else(|| format!("it has {}", names.join(", ")));
                     return Err(Failure::input(format!(
@@ -73,6 +73,7 @@ impl Workspace {
                 None => break,
             }
         }
-        Ok(Vec::from_iter(words.iter().flat_map(|word| word.split_whitespace())).join(" "))
+        let mut words = words.iter().flat_map(|word| word.split_whitespace());
+        Ok(words.join(" "))
     }
 }

@@ -9,7 +9,7 @@ use serde::Deserialize;
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct GateSettings {
-    /// For whatever no rule matches, if it is set.
+    /// The tolerance for whatever no rule matches.
     pub tolerance: Option<Threshold>,
     /// How many commits back to look for a baseline.
     pub depth: NonZeroUsize,

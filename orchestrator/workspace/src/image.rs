@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use etalon_model::{Digest, SCHEMA};
+use etalon_support::{Failure, Result, write_atomically};
 use serde::{Deserialize, Serialize};
 
-use crate::recipe::is_name;
+use crate::names::is_name;
 use crate::yaml::{self, Schema, yes};
-use crate::{Failure, Kind, Platform, RelativePath, Result, text, write_atomically};
+use crate::{Kind, Platform, RelativePath};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -100,7 +101,7 @@ pub struct Image {
 impl ImageRecipe {
     pub(crate) fn load(folder: &Path, embedded: bool) -> Result<Self> {
         let path = folder.join(Kind::Image.recipe_file());
-        let recipe: Self = yaml::parse(&path, &text::read(&path)?)?;
+        let recipe: Self = yaml::read(&path)?;
         for (index, layer) in recipe.layers.iter().enumerate() {
             let repeated = recipe.layers[..index]
                 .iter()
@@ -136,7 +137,7 @@ impl ImageRecipe {
                 path.display()
             )));
         }
-        yaml::parse(&path, &text::read(&path)?)
+        yaml::read(&path)
     }
 
     pub(crate) fn locked(self, platform: &Platform) -> Result<Image> {

@@ -1,56 +1,42 @@
-//! Everything that Etalon reads from or keeps on disk: recipes, suites, checksums, settings, the
-//! cache, run files and git repositories.
+//! What the user wrote: recipes, suites, checksums and settings. The cache is here too, since the
+//! built-in catalogue is unpacked into it.
 
-mod atomic;
 mod cache;
 mod catalogue;
-mod changes;
 mod checksums;
 mod configurations;
-pub mod disk;
-mod failure;
+mod context;
 mod gate;
-mod git;
-mod host_lock;
 mod image;
-mod interrupt;
+mod names;
 mod platform;
-pub mod process;
-pub mod process_tree;
 mod recipe;
 mod releases;
-mod results;
-pub mod run_file;
 mod select;
 mod settings;
 mod slurm;
-mod suggest;
-mod text;
+mod target;
 mod tracking;
 mod workspace;
 mod yaml;
 
-pub use atomic::{draft_of, write_atomically};
-pub use cache::{Cache, Shelf, Shelved};
+pub use cache::{Cache, CacheEntry, CacheKind};
 pub use catalogue::Catalogue;
-pub use changes::describe_changes;
-pub use checksums::{FileDigest, Input, InputKind, Pinned, Record};
+pub use checksums::{ChecksumKey, ChecksumRecord, FileDigest, Input, InputKind};
 pub use configurations::Configuration;
-pub use failure::{Failure, IoContext, Result};
+pub use context::Context;
 pub use gate::{GateSettings, Pattern};
-pub use git::Git;
-pub use host_lock::{HostGuard, HostLock};
 pub use image::{
     Archive, DebianRequest, Image, ImageLock, ImageRecipe, Layer, LockedLayer, Package,
 };
-pub use interrupt::Interrupt;
+pub use names::{RelativePath, is_name};
 pub use platform::Platform;
-pub use recipe::{Kind, Language, Origin, Recipe, RelativePath, Source, Target, is_name};
+pub use recipe::{Kind, Language, Origin, Recipe, Source};
 pub use releases::Releases;
-pub use select::{Benchmark, existing_file};
+pub use select::{ResolvedBenchmark, existing_file};
 pub use settings::{Downloads, Settings};
 pub use slurm::SlurmSettings;
-pub use suggest::did_you_mean;
+pub use target::Target;
 pub use tracking::{
     HistorySettings, JobRepository, MailSettings, Owner, PullRequestSettings, ServerSettings,
 };

@@ -1,11 +1,12 @@
-use std::{fmt, str::FromStr};
+use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
 /// Where a build runs. Compilers do not promise the same bytes on two architectures, so locks and
 /// checksums are kept per platform.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, derive_more::Display)]
 #[serde(try_from = "String", into = "String")]
+#[display("linux-{architecture}")]
 pub struct Platform {
     architecture: String,
 }
@@ -26,12 +27,6 @@ impl Platform {
     /// As Debian and Docker name it.
     pub fn architecture(&self) -> &str {
         &self.architecture
-    }
-}
-
-impl fmt::Display for Platform {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "linux-{}", self.architecture)
     }
 }
 

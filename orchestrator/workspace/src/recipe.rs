@@ -1,18 +1,14 @@
 //! How to build a benchmark or an engine.
 
-use std::fmt;
-use std::path::{Path, PathBuf};
-use std::str::FromStr;
-
 use etalon_model::{Digest, WasmFeature};
 use serde::{Deserialize, Serialize};
 
-use crate::yaml::{self, Schema, yes};
-use crate::{Failure, Releases, Result, text};
+use crate::names::is_name;
+use crate::yaml::{Schema, yes};
 
 mod source;
 
-pub use source::{Origin, RelativePath, Source};
+pub use source::{Origin, Source};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -44,25 +40,18 @@ impl Kind {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::EnumString)]
 #[serde(rename_all = "lowercase")]
+#[strum(ascii_case_insensitive, parse_err_ty = String, parse_err_fn = unknown_language)]
 pub enum Language {
     C,
+    #[strum(serialize = "cpp", serialize = "c++")]
     Cpp,
     Rust,
 }
 
-impl FromStr for Language {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match text.to_lowercase().as_str() {
-            "c" => Ok(Self::C),
-            "cpp" | "c++" => Ok(Self::Cpp),
-            "rust" => Ok(Self::Rust),
-            _ => Err("choose c, cpp or rust"),
-        }
-    }
+fn unknown_language(_: &str) -> String {
+    "choose c, cpp or rust".into()
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -134,102 +123,6 @@ impl TryFrom<String> for Sibling {
             _ => Err(format!(
                 "`{text}` is no sibling folder; write it like `../common`"
             )),
-        }
-    }
-}
-
-/// Safe as a file name, and never mistaken for a flag or a glob.
-pub fn is_name(text: &str) -> bool {
-    text.starts_with(|c: char| c.is_alphanumeric() || c == '_')
-        && text
-            .chars()
-            .all(|c| c.is_alphanumeric() || "._+-".contains(c))
-}
-
-/// A benchmark or engine that can be built.
-#[derive(Clone, Debug)]
-pub struct Target {
-    pub kind: Kind,
-    pub name: String,
-    pub folder: PathBuf,
-    pub recipe: Recipe,
-    /// The text that `recipe` was read from, with plain line ends.
-    pub recipe_text: String,
-    /// Whether it comes from the binary's catalogue rather than the workspace.
-    pub embedded: bool,
-    /// A `Cargo.lock` that takes the place of the folder's own.
-    pub lock: Option<PathBuf>,
-    pub releases: Releases,
-}
-
-impl Target {
-    pub(crate) fn load(kind: Kind, name: &str, folder: &Path, embedded: bool) -> Result<Self> {
-        let recipe_text = text::read(&folder.join(kind.recipe_file()))?;
-        let mut target = Self::parse(kind, name, folder, recipe_text)?;
-        target.embedded = embedded;
-        if kind == Kind::Engine {
-            target.releases = target.read_releases()?;
-        }
-        Ok(target)
-    }
-
-    /// An engine whose recipe is in no file.
-    pub fn generated(name: &str, folder: &Path, recipe_text: String) -> Result<Self> {
-        Self::parse(Kind::Engine, name, folder, recipe_text)
-    }
-
-    fn parse(kind: Kind, name: &str, folder: &Path, recipe_text: String) -> Result<Self> {
-        let path = folder.join(kind.recipe_file());
-        let recipe: Recipe = yaml::parse(&path, &recipe_text)?;
-        let fault = if !is_name(name) {
-            Some("its folder's name may hold only letters, digits and `._+-`; rename it")
-        } else if !recipe.release.as_deref().is_none_or(is_name) {
-            Some("`release` must be a version, such as 1.2.3")
-        } else if recipe.build.is_empty() {
-            Some("`build` is empty; list the shell lines that write to $OUT")
-        } else if recipe.limits.seconds == 0 || recipe.limits.memory_mb < 16 {
-            Some("`limits` must allow at least 1 second and 16 MB")
-        } else {
-            None
-        };
-        if let Some(fault) = fault {
-            return Err(Failure::input(fault).about(path.display()));
-        }
-        Ok(Self {
-            kind,
-            name: name.to_owned(),
-            folder: folder.to_owned(),
-            recipe,
-            recipe_text,
-            embedded: false,
-            lock: None,
-            releases: Releases::default(),
-        })
-    }
-
-    /// The same benchmark for the host, unless its recipe rules that out.
-    pub fn native(&self) -> Option<Self> {
-        let kind = Kind::Native;
-        (self.kind == Kind::Benchmark && self.recipe.native).then(|| Self {
-            kind,
-            ..self.clone()
-        })
-    }
-
-    /// Whether both stand for one build.
-    pub fn is(&self, other: &Self) -> bool {
-        (self.kind, &self.folder, &self.recipe.release)
-            == (other.kind, &other.folder, &other.recipe.release)
-    }
-}
-
-/// `name`, `name:native`, or `name@release` for an engine.
-impl fmt::Display for Target {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.recipe.release {
-            _ if self.kind == Kind::Native => write!(f, "{}:native", self.name),
-            Some(release) => write!(f, "{}@{release}", self.name),
-            None => f.write_str(&self.name),
         }
     }
 }

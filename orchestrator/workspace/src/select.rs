@@ -3,18 +3,19 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use crate::suggest::did_you_mean;
-use crate::{Failure, IoContext, Kind, Result, Target, Workspace, text};
+use etalon_support::{Failure, IoContext, Result, did_you_mean, text};
+
+use crate::{Kind, Target, Workspace};
 
 #[derive(Clone, Debug)]
-pub enum Benchmark {
+pub enum ResolvedBenchmark {
     /// All of a recipe's modules, or the one with this name.
     Recipe(Box<Target>, Option<String>),
     /// A module that someone else built, by its absolute path.
     Module(PathBuf),
 }
 
-impl Benchmark {
+impl ResolvedBenchmark {
     pub fn recipe(&self) -> Option<&Target> {
         match self {
             Self::Recipe(target, _) => Some(target),
@@ -24,8 +25,8 @@ impl Benchmark {
 
     fn includes(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Recipe(a, own), Self::Recipe(b, theirs)) => {
-                a.is(b) && (own.is_none() || own == theirs)
+            (Self::Recipe(a, module), Self::Recipe(b, other_module)) => {
+                a.is(b) && (module.is_none() || module == other_module)
             }
             (Self::Module(a), Self::Module(b)) => a == b,
             _ => false,
@@ -33,8 +34,8 @@ impl Benchmark {
     }
 }
 
-/// As a suite would list it.
-impl fmt::Display for Benchmark {
+/// Writes the benchmark as a suite would list it.
+impl fmt::Display for ResolvedBenchmark {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Recipe(target, None) => target.fmt(f),
@@ -46,7 +47,7 @@ impl fmt::Display for Benchmark {
 
 impl Workspace {
     /// The benchmarks of one of [`Self::suite_names`].
-    pub fn suite(&self, name: &str) -> Result<Vec<Benchmark>> {
+    pub fn suite(&self, name: &str) -> Result<Vec<ResolvedBenchmark>> {
         let found = self.locate(format!("suites/{name}.suite"))?;
         let path = found.map_or_else(
             || name.into(),
@@ -56,16 +57,16 @@ impl Workspace {
     }
 
     /// Expands names, suites, globs and paths, in order and each benchmark once.
-    pub fn select_benchmarks(&self, words: &[String]) -> Result<Vec<Benchmark>> {
+    pub fn select_benchmarks(&self, words: &[String]) -> Result<Vec<ResolvedBenchmark>> {
         self.select_with_suites(words, &[])
     }
 
-    /// Likewise, and then what these suite files list. The name of a suite serves for its file.
+    /// Expands `words`, and then what these suite files list. A suite's name serves for its file.
     pub fn select_with_suites(
         &self,
         words: &[String],
         suites: &[String],
-    ) -> Result<Vec<Benchmark>> {
+    ) -> Result<Vec<ResolvedBenchmark>> {
         let mut selection = Selection {
             workspace: self,
             chosen: Vec::new(),
@@ -76,14 +77,13 @@ impl Workspace {
             selection.add(word, Path::new(""))?;
         }
         for suite in suites {
-            let named = (!Path::new(suite).exists())
-                .then(|| self.locate(format!("suites/{suite}.suite")))
-                .transpose()?;
-            selection.add_suite(
-                &named
-                    .flatten()
-                    .map_or_else(|| suite.into(), |(path, _)| path),
-            )?;
+            let mut path = PathBuf::from(suite);
+            if !path.exists()
+                && let Some((named, _)) = self.locate(format!("suites/{suite}.suite"))?
+            {
+                path = named;
+            }
+            selection.add_suite(&path)?;
         }
         Ok(selection.chosen)
     }
@@ -107,7 +107,7 @@ pub fn existing_file(path: &Path) -> Result<PathBuf> {
 
 struct Selection<'a> {
     workspace: &'a Workspace,
-    chosen: Vec<Benchmark>,
+    chosen: Vec<ResolvedBenchmark>,
     open_suites: Vec<PathBuf>,
     finished_suites: Vec<PathBuf>,
 }
@@ -120,7 +120,7 @@ impl Selection<'_> {
             return self.add_suite(&path);
         }
         if word.ends_with(".wasm") {
-            self.choose(Benchmark::Module(existing_file(&path)?));
+            self.choose(ResolvedBenchmark::Module(existing_file(&path)?));
             return Ok(());
         }
         if word.contains(['*', '?', '[', '{']) {
@@ -132,7 +132,7 @@ impl Selection<'_> {
         let (recipe, module) = name.split_once('/').unwrap_or((name, ""));
         if let Some(target) = self.workspace.target(Kind::Benchmark, recipe)? {
             let module = (!module.is_empty()).then(|| module.to_owned());
-            self.choose(Benchmark::Recipe(Box::new(target), module));
+            self.choose(ResolvedBenchmark::Recipe(Box::new(target), module));
             return Ok(());
         }
         if let Some((suite, _)) = self.workspace.locate(format!("suites/{word}.suite"))? {
@@ -178,12 +178,12 @@ impl Selection<'_> {
             )));
         }
         // The catalogue stands in only for what the workspace lacks.
-        let any_own = matches.iter().any(|target| !target.embedded);
+        let any_local = matches.iter().any(|target| !target.embedded);
         for target in matches
             .into_iter()
-            .filter(|target| target.embedded != any_own)
+            .filter(|target| target.embedded != any_local)
         {
-            self.choose(Benchmark::Recipe(Box::new(target), None));
+            self.choose(ResolvedBenchmark::Recipe(Box::new(target), None));
         }
         Ok(())
     }
@@ -210,7 +210,7 @@ impl Selection<'_> {
         Ok(())
     }
 
-    fn choose(&mut self, benchmark: Benchmark) {
+    fn choose(&mut self, benchmark: ResolvedBenchmark) {
         if !self.chosen.iter().any(|chosen| chosen.includes(&benchmark)) {
             self.chosen.retain(|chosen| !benchmark.includes(chosen));
             self.chosen.push(benchmark);

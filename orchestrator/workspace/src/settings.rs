@@ -5,13 +5,12 @@ use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
+use etalon_support::{Failure, Result};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IntoDeserializer};
 
 use crate::yaml::{self, Schema};
-use crate::{
-    Failure, GateSettings, HistorySettings, Platform, Result, ServerSettings, SlurmSettings, text,
-};
+use crate::{GateSettings, HistorySettings, Platform, ServerSettings, SlurmSettings};
 
 /// Where the download clients run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -35,14 +34,14 @@ pub struct Settings {
     pub platform: Platform,
     pub downloads: Downloads,
     pub download_image: String,
-    /// Absent means whatever apt is set to use.
+    /// The default is the mirror that apt is set to use.
     pub debian_mirror: Option<String>,
     pub debian_snapshot: Option<String>,
     pub stores: Vec<String>,
     pub trusted_keys: Vec<String>,
-    /// By engine.
+    /// Each engine's repository, by the engine's name.
     pub repositories: BTreeMap<String, String>,
-    /// `None` where the file does not say.
+    /// This is `None` if the file has no `gate` key.
     pub gate: Option<GateSettings>,
     pub history: HistorySettings,
     pub server: ServerSettings,
@@ -99,9 +98,10 @@ impl Settings {
     /// Reads `etalon.yaml` in `folder`, if it is there. Its paths are relative to that folder.
     pub fn load(folder: &Path, variables: &dyn Fn(&str) -> Option<OsString>) -> Result<Self> {
         let path = folder.join(Self::FILE);
-        let file = match path.exists() {
-            true => yaml::parse::<Option<Written>>(&path, &text::read(&path)?)?,
-            false => None,
+        let file = if path.exists() {
+            yaml::read::<Option<Written>>(&path)?
+        } else {
+            None
         };
         let file = file.unwrap_or_default();
         let env = Variables(variables);

@@ -9,12 +9,12 @@ use serde::{Deserialize, Serialize};
 pub struct SlurmSettings {
     pub partition: Option<String>,
     pub constraint: Option<String>,
-    /// For each job, as `sbatch --time` takes it.
+    /// The limit for each job, as `sbatch --time` takes it.
     pub time_limit: Option<String>,
     /// More options for `sbatch`.
     pub arguments: Vec<String>,
-    /// One that the nodes share; `batches` in the data folder, if absent.
+    /// A folder that the nodes share. The default is `batches` in the data folder.
     pub folder: Option<PathBuf>,
-    /// What artifacts travel through; a folder within each batch's, if absent.
+    /// The store that carries artifacts to the nodes. The default is a folder within each batch's.
     pub store: Option<String>,
 }

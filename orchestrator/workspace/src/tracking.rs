@@ -15,7 +15,7 @@ use crate::Pattern;
 pub struct HistorySettings {
     /// The smallest change to report.
     pub threshold: Option<Threshold>,
-    /// By engine, where the repository's default branch is not the one to follow.
+    /// The branch to follow for each engine, if not the repository's default.
     pub branches: BTreeMap<String, String>,
 }
 
@@ -76,9 +76,9 @@ pub struct PullRequestSettings {
     /// Whose tokens may ask for one.
     #[serde(default)]
     pub accounts: Vec<String>,
-    /// By `OWNER/NAME`.
+    /// The repositories that jobs may build, by `OWNER/NAME`.
     pub repositories: BTreeMap<String, JobRepository>,
-    /// GitHub's own, if absent.
+    /// The address of the API. The default is GitHub's.
     pub api: Option<String>,
     /// Where jobs make their folders.
     pub folder: Option<PathBuf>,
@@ -93,7 +93,7 @@ pub struct PullRequestSettings {
 pub struct JobRepository {
     /// Where the job's user fetches it from, if not from github.com.
     pub url: Option<String>,
-    /// For a request that names none.
+    /// The benchmarks for a request that names none.
     pub targets: Vec<String>,
     /// More options for `etalon run`.
     pub arguments: Vec<String>,

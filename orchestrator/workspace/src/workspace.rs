@@ -2,9 +2,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use etalon_support::{Failure, Interrupt, IoContext, Result};
+use itertools::Itertools;
+
 use crate::{
-    Cache, Catalogue, Failure, FileDigest, Image, ImageRecipe, Input, Interrupt, IoContext, Kind,
-    Pinned, Record, Result, Settings, Target, checksums,
+    Cache, Catalogue, ChecksumKey, ChecksumRecord, FileDigest, Image, ImageRecipe, Input, Kind,
+    Settings, Target, checksums,
 };
 
 /// The user's recipes, with the binary's catalogue behind them.
@@ -19,7 +22,7 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    /// `named`, else the nearest folder upward from `current` that holds `benchmarks/`.
+    /// Gives `named`, or else the nearest folder upward from `current` that holds `benchmarks/`.
     pub fn find_root(named: Option<&Path>, current: &Path) -> Result<Option<PathBuf>> {
         let Some(named) = named else {
             let holds_benchmarks = |folder: &&Path| folder.join("benchmarks").is_dir();
@@ -62,6 +65,11 @@ impl Workspace {
         self.cache.get_or_init(open).as_ref().map_err(Clone::clone)
     }
 
+    /// The workspace's file or folder, if it exists.
+    pub(crate) fn local(&self, relative: impl AsRef<Path>) -> Option<PathBuf> {
+        Some(self.root()?.join(relative)).filter(|path| path.exists())
+    }
+
     pub(crate) fn embedded(&self, relative: &Path) -> Result<Option<PathBuf>> {
         let is_inside = |(path, _): &(&str, _)| Path::new(path).starts_with(relative);
         if !self.catalogue.0.iter().any(is_inside) {
@@ -76,14 +84,10 @@ impl Workspace {
     /// The workspace's file or folder, else the catalogue's, and whether it is the catalogue's.
     pub fn locate(&self, relative: impl AsRef<Path>) -> Result<Option<(PathBuf, bool)>> {
         let relative = relative.as_ref();
-        match self
-            .root()
-            .map(|root| root.join(relative))
-            .filter(|own| own.exists())
-        {
-            Some(own) => Ok(Some((own, false))),
-            None => Ok(self.embedded(relative)?.map(|path| (path, true))),
+        if let Some(local) = self.local(relative) {
+            return Ok(Some((local, false)));
         }
+        Ok(self.embedded(relative)?.map(|path| (path, true)))
     }
 
     /// The entries of a folder that `name_of` accepts, in the workspace and the catalogue alike.
@@ -92,18 +96,13 @@ impl Workspace {
         folder: &str,
         name_of: impl Fn(&Path) -> Option<String>,
     ) -> Result<Vec<String>> {
-        let own = self
-            .root()
-            .map(|root| root.join(folder))
-            .filter(|own| own.is_dir());
+        let local = self.local(folder).filter(|path| path.is_dir());
         let mut names = Vec::new();
-        for folder in own.into_iter().chain(self.embedded(Path::new(folder))?) {
+        for folder in local.into_iter().chain(self.embedded(Path::new(folder))?) {
             let entries = fs::read_dir(&folder).reading(&folder)?.flatten();
             names.extend(entries.filter_map(|entry| name_of(&entry.path())));
         }
-        names.sort();
-        names.dedup();
-        Ok(names)
+        Ok(names.into_iter().sorted().dedup().collect())
     }
 
     /// Every benchmark or engine that a name can reach.
@@ -123,22 +122,16 @@ impl Workspace {
 
     pub fn suite_names(&self) -> Result<Vec<String>> {
         self.names_in("suites", |path| {
-            Some(
-                path.file_name()?
-                    .to_str()?
-                    .strip_suffix(".suite")?
-                    .to_owned(),
-            )
+            let name = path.file_name()?.to_str()?;
+            name.strip_suffix(".suite").map(String::from)
         })
     }
 
-    /// The workspace's own benchmarks or engines; the catalogue's if it has no such folder.
+    /// The workspace's benchmarks or engines, or the catalogue's if it has no such folder.
     pub fn every(&self, kind: Kind) -> Result<Vec<Target>> {
-        let has_own = self
-            .root()
-            .is_some_and(|root| root.join(kind.folder()).is_dir());
+        let has_folder = self.local(kind.folder()).is_some_and(|path| path.is_dir());
         let mut targets = self.reachable(kind)?;
-        targets.retain(|target| target.embedded != has_own);
+        targets.retain(|target| target.embedded != has_folder);
         Ok(targets)
     }
 
@@ -164,21 +157,21 @@ impl Workspace {
     }
 
     /// The two files that hold a record, relative to a workspace.
-    pub fn record_paths(&self, pinned: &Pinned) -> (PathBuf, PathBuf) {
+    pub fn record_paths(&self, pinned: &ChecksumKey) -> (PathBuf, PathBuf) {
         checksums::paths(&self.record_stem(pinned))
     }
 
-    fn record_stem(&self, pinned: &Pinned) -> PathBuf {
+    fn record_stem(&self, pinned: &ChecksumKey) -> PathBuf {
         let platform = self.settings.platform.to_string();
         ["checksums", &platform, pinned.kind.folder(), &pinned.name]
             .iter()
             .collect()
     }
 
-    pub fn record(&self, pinned: &Pinned) -> Result<Option<Record>> {
+    pub fn record(&self, pinned: &ChecksumKey) -> Result<Option<ChecksumRecord>> {
         match self.locate(self.record_paths(pinned).0)? {
             Some((sums, embedded)) if pinned.embedded || !embedded => {
-                Record::read(&sums.with_extension(""))
+                ChecksumRecord::read(&sums.with_extension(""))
             }
             _ => Ok(None),
         }
@@ -196,14 +189,11 @@ impl Workspace {
 
     pub fn write_record(
         &self,
-        pinned: &Pinned,
+        pinned: &ChecksumKey,
         files: &[FileDigest],
         inputs: &[Input],
     ) -> Result<()> {
-        Record::write(
-            &self.writable_root()?.join(self.record_stem(pinned)),
-            files,
-            inputs,
-        )
+        let stem = self.writable_root()?.join(self.record_stem(pinned));
+        ChecksumRecord::write(&stem, files, inputs)
     }
 }

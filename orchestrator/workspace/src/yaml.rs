@@ -3,11 +3,9 @@
 use std::path::Path;
 
 use etalon_model::SCHEMA;
+use etalon_support::{Failure, Result, did_you_mean, text};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-
-use crate::suggest::did_you_mean;
-use crate::{Failure, Result};
 
 mod ffi;
 mod limits;
@@ -26,6 +24,10 @@ impl Default for Schema {
 /// The default of a key that is on unless it is turned off.
 pub(crate) fn yes() -> bool {
     true
+}
+
+pub(crate) fn read<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    parse(path, &text::read(path)?)
 }
 
 /// Refuses a file from a later release before its unknown keys can confuse the message.

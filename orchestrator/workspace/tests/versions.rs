@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use etalon_workspace::{Catalogue, Interrupt, Kind, Settings, Workspace};
+use etalon_support::Interrupt;
+use etalon_workspace::{Catalogue, Kind, Settings, Workspace};
 
 #[test]
 fn a_version_1_workspace_opens_whole() {
@@ -28,12 +29,12 @@ fn a_version_1_workspace_opens_whole() {
 
     let chosen = workspace.select_benchmarks(&["mine".into()]).unwrap();
     let full = chosen[0].recipe().unwrap();
-    let folders = Vec::from_iter(
-        full.recipe
-            .sources
-            .iter()
-            .map(|source| source.into.as_str()),
-    );
+    let folders: Vec<_> = full
+        .recipe
+        .sources
+        .iter()
+        .map(|source| source.into.as_str())
+        .collect();
     assert_eq!(folders, ["upstream", "lib", "lib", "lib"]);
     assert_eq!(
         (full.recipe.limits.memory_mb, full.recipe.shared.len()),
@@ -41,11 +42,10 @@ fn a_version_1_workspace_opens_whole() {
     );
     assert!(full.recipe.stdout_sha256.small.is_some());
     let releases = workspace.every(Kind::Engine).unwrap()[0].every_release();
-    let releases = Vec::from_iter(
-        releases
-            .iter()
-            .map(|own| (own.to_string(), own.commit().map(str::len))),
-    );
+    let releases: Vec<_> = releases
+        .iter()
+        .map(|release| (release.to_string(), release.commit().map(str::len)))
+        .collect();
     assert_eq!(
         releases,
         [

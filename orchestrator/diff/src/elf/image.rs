@@ -10,7 +10,8 @@ use object::{
 };
 
 use crate::region::Region;
-use crate::section::{Role, Section};
+use crate::role::Role;
+use crate::section::Section;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Malformed {
@@ -34,7 +35,7 @@ pub(crate) struct Image<'a> {
     /// Where in the file the loaded segments lie.
     pub(super) loaded: Vec<Range<usize>>,
     pub(super) build_id: Option<&'a [u8]>,
-    /// The pointers that the loader fills in, by their own address.
+    /// The pointers that the loader fills in, by the address that holds each.
     pub(super) slots: HashMap<u64, Slot<'a>>,
 }
 
@@ -47,7 +48,7 @@ pub(super) struct Symbol<'a> {
     pub(super) name: Cow<'a, str>,
     pub(super) is_function: bool,
     pub(super) region: Region<'a>,
-    /// Each section of an object file has addresses of its own. 0 in a linked file.
+    /// Each section of an object file is a separate address space. This is 0 in a linked file.
     space: usize,
 }
 
@@ -119,14 +120,12 @@ impl<'a> Image<'a> {
         let size = section.size();
         // Thread-local zeros take no room, and share their addresses with the next section.
         if linked && has(elf::SHF_ALLOC) && size > 0 && name != ".tbss" {
-            self.regions.push((
-                name.clone(),
-                Region {
-                    address: section.address(),
-                    size,
-                    bytes,
-                },
-            ));
+            let region = Region {
+                address: section.address(),
+                size,
+                bytes,
+            };
+            self.regions.push((name.clone(), region));
         }
         self.sections.push(Section {
             name,
@@ -193,7 +192,8 @@ fn symbols<'a>(file: &object::File<'a>) -> Result<Vec<Symbol<'a>>, Malformed> {
         if symbol.size() == 0 {
             continue;
         }
-        let (address, size) = (symbol.address(), symbol.size());
+        let address = symbol.address();
+        let size = symbol.size();
         let bytes = file
             .section_by_index(index)?
             .data_range(address, size)

@@ -6,11 +6,13 @@ mod symbols;
 
 pub(crate) use image::Image;
 
+use itertools::chain;
+
+use crate::bytes::{common_prefix, first_unexplained, strings, unshared};
 use crate::findings::{Findings, Suspect};
 use crate::pairing::Pairing;
-use crate::region::{common_prefix, first_unexcused};
-use crate::section::{self, Role};
-use crate::{excerpt, printable, suspects};
+use crate::role::Role;
+use crate::{excerpt, printable, section, suspects};
 
 pub(crate) fn compare(a: &Image, b: &Image, findings: &mut Findings) {
     section::compare(&a.sections, &b.sections, "", findings);
@@ -31,24 +33,14 @@ pub(crate) fn compare(a: &Image, b: &Image, findings: &mut Findings) {
         && findings.roles.len() == 1
     {
         let [x, y] = [x, y].map(hex::encode);
-        findings.suspect(
-            Suspect::BuildId,
-            ".note.gnu.build-id",
-            x.as_bytes(),
-            y.as_bytes(),
-        );
+        findings.suspect(Suspect::BuildId, ".note.gnu.build-id", x, y);
     }
 }
 
 fn compare_origins(a: &Image, b: &Image, findings: &mut Findings) {
     if a.architecture != b.architecture {
         let [x, y] = [a, b].map(|image| format!("{:?}", image.architecture));
-        findings.suspect(
-            Suspect::Architecture,
-            "the ELF header",
-            x.as_bytes(),
-            y.as_bytes(),
-        );
+        findings.suspect(Suspect::Architecture, "the ELF header", x, y);
     }
     let [x, y] = [a, b].map(|image| {
         let comments = image
@@ -56,17 +48,13 @@ fn compare_origins(a: &Image, b: &Image, findings: &mut Findings) {
             .iter()
             .filter(|section| section.role == Role::Producers);
         comments
-            .flat_map(|section| suspects::strings(section.bytes))
+            .flat_map(|section| strings(section.bytes))
             .collect()
     });
-    let (x, y) = suspects::unshared(x, y);
+    let (x, y) = unshared(x, y);
     if !x.is_empty() && !y.is_empty() {
-        findings.suspect(
-            Suspect::Compiler,
-            ".comment",
-            &x.join(&b"; "[..]),
-            &y.join(&b"; "[..]),
-        );
+        let [x, y] = [x, y].map(|comments| comments.join(&b"; "[..]));
+        findings.suspect(Suspect::Compiler, ".comment", x, y);
     }
 }
 
@@ -95,7 +83,7 @@ fn compare_contents(a: &Image, b: &Image, findings: &mut Findings) {
             "First difference in {}, at offset {offset:#x}",
             printable::clip(&x.name, 40)
         );
-        findings.excerpt = Some(excerpt::bytes(title, (x.bytes, offset), (y.bytes, offset)));
+        findings.excerpt = Some(excerpt::bytes(title, x.bytes, y.bytes, offset));
     }
 }
 
@@ -119,22 +107,18 @@ fn compare_loaded_bytes(a: &Image, b: &Image, findings: &mut Findings) {
             .chain([&build_id])
             .any(|range| range.contains(&offset))
     };
-    let first = [&header]
-        .into_iter()
-        .chain(&a.loaded)
-        .chain(&b.loaded)
-        .find_map(|range| {
-            let [x, y] = [a, b].map(|image| image.bytes.get(range.clone()).unwrap_or_default());
-            let offset = first_unexcused(x, y, |offset| {
-                harmless(range.start + offset).then_some(offset + 1)
-            })?;
-            Some(range.start + offset)
-        });
+    let first = chain!([&header], &a.loaded, &b.loaded).find_map(|range| {
+        let [x, y] = [a, b].map(|image| image.bytes.get(range.clone()).unwrap_or_default());
+        let offset = first_unexplained(x, y, |offset| {
+            harmless(range.start + offset).then_some(offset + 1)
+        })?;
+        Some(range.start + offset)
+    });
     if let Some(offset) = first {
         let [x, y] =
             [a, b].map(|image| Some(image.loaded.iter().map(|range| range.len() as u64).sum()));
         findings.section(Role::Other, "headers or loaded segments".into(), x, y);
         let title = format!("First difference in loaded bytes, at offset {offset:#x}");
-        findings.excerpt = Some(excerpt::bytes(title, (a.bytes, offset), (b.bytes, offset)));
+        findings.excerpt = Some(excerpt::bytes(title, a.bytes, b.bytes, offset));
     }
 }

@@ -3,8 +3,9 @@
 use object::Architecture;
 
 use super::image::{Image, Slot, Symbol};
+use crate::bytes::word;
 use crate::pairing::Pairing;
-use crate::region::{ChangedStrings, word};
+use crate::region::ChangedStrings;
 
 pub(super) struct References<'a> {
     a: &'a Image<'a>,

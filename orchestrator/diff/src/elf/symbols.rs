@@ -4,10 +4,10 @@ use std::collections::HashMap;
 
 use super::image::{Image, Symbol};
 use super::references::References;
+use crate::bytes::first_unexplained;
 use crate::findings::{Findings, Table};
 use crate::pairing::Pairing;
 use crate::printable::{self, demangle};
-use crate::region::first_unexcused;
 use crate::{excerpt, suspects};
 
 pub(super) fn compare(a: &Image, b: &Image, findings: &mut Findings) {
@@ -19,7 +19,7 @@ pub(super) fn compare(a: &Image, b: &Image, findings: &mut Findings) {
     let references = References::new(a, b, &symbols);
     let mut first: Option<(&Symbol, &Symbol, usize)> = None;
     for (x, y) in symbols.pairs() {
-        let offset = first_unexcused(x.region.bytes, y.region.bytes, |offset| {
+        let offset = first_unexplained(x.region.bytes, y.region.bytes, |offset| {
             references.moved(x, y, offset)
         });
         let table = table(x, findings);
@@ -56,8 +56,9 @@ pub(super) fn compare(a: &Image, b: &Image, findings: &mut Findings) {
         );
         findings.excerpt = Some(excerpt::bytes(
             title,
-            (x.region.bytes, offset),
-            (y.region.bytes, offset),
+            x.region.bytes,
+            y.region.bytes,
+            offset,
         ));
     }
 }

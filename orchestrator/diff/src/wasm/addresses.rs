@@ -8,11 +8,11 @@ use crate::region::{ChangedStrings, Region, shift};
 const ZEROED_ALIGNMENT: i128 = 64;
 
 pub(super) struct Addresses<'a> {
-    a: &'a Module<'a>,
-    b: &'a Module<'a>,
+    pub(super) a: &'a Module<'a>,
+    pub(super) b: &'a Module<'a>,
     pub(super) functions: &'a Pairing<'a, Function<'a>>,
     pub(super) segments: Pairing<'a, Segment<'a>>,
-    /// Sorted by address in A, and empty when the data is the same and so nothing moved.
+    /// These are sorted by address in A. There are none if the data is the same, as nothing moved.
     regions: Vec<(Region<'a>, Region<'a>)>,
     changed_strings: ChangedStrings,
     /// Where the segments end and zero-filled data begins.

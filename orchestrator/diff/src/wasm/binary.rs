@@ -5,7 +5,8 @@ use wasmparser::{Encoding, Parser, Payload, Result};
 use super::instruction::slice;
 use super::metadata::Metadata;
 use super::module::Module;
-use crate::section::{Role, Section};
+use crate::role::Role;
+use crate::section::Section;
 
 const MODULE_SECTIONS: [&str; 14] = [
     "custom",
@@ -42,7 +43,7 @@ const COMPONENT_SECTIONS: [&str; 12] = [
 pub(crate) struct Binary<'a> {
     pub(super) is_component: bool,
     pub(super) modules: Vec<Module<'a>>,
-    /// Those of the component and of the components in it.
+    /// The sections of the component and of the components in it.
     pub(super) sections: Vec<Section<'a>>,
     /// The ids of those sections, `None` where a component ends. Their order assigns indices.
     pub(super) outline: Vec<Option<u8>>,

@@ -2,8 +2,8 @@
 
 use super::addresses::Addresses;
 use super::module::Segment;
+use crate::bytes::{first_unexplained, word};
 use crate::findings::Findings;
-use crate::region::{first_unexcused, word};
 use crate::{excerpt, printable, suspects};
 
 pub(super) fn compare(addresses: &Addresses, scope: &str, findings: &mut Findings) {
@@ -15,7 +15,7 @@ pub(super) fn compare(addresses: &Addresses, scope: &str, findings: &mut Finding
             let [x, y] = [a, b].map(|segment| word(segment.bytes, start).map(u32::from_le_bytes));
             addresses.agree(x?.into(), y?.into()).then_some(start + 4)
         };
-        let Some(offset) = first_unexcused(a.bytes, b.bytes, moved_pointer) else {
+        let Some(offset) = first_unexplained(a.bytes, b.bytes, moved_pointer) else {
             findings.data.shifted += usize::from(a.bytes != b.bytes || a.address != b.address);
             continue;
         };
@@ -26,7 +26,7 @@ pub(super) fn compare(addresses: &Addresses, scope: &str, findings: &mut Finding
                 "First difference in `{}`, at offset {offset:#x}",
                 printable::clip(&label(a), 40)
             );
-            findings.excerpt = Some(excerpt::bytes(title, (a.bytes, offset), (b.bytes, offset)));
+            findings.excerpt = Some(excerpt::bytes(title, a.bytes, b.bytes, offset));
         }
     }
     for a in addresses.segments.only_in_a() {

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use itertools::Itertools;
+
 use super::addresses::Addresses;
 use super::instruction::{self, Operand, hash};
 use super::module::{Function, Module, locals};
@@ -18,16 +20,18 @@ struct Listing<'a> {
     text: HashMap<u64, String>,
 }
 
-/// `None` for an import, and for a body beyond wasmprinter's limits.
+/// Gives `None` for an import, and for a body beyond wasmprinter's limits.
 pub(super) fn excerpt(
-    a: (&Module, &Function),
-    b: (&Module, &Function),
+    a: &Function,
+    b: &Function,
     addresses: &Addresses,
     scope: &str,
 ) -> Option<Excerpt> {
     // Calls line up by their callee, numbered as in A.
-    let x = Listing::new(a.0, a.1, Some)?;
-    let y = Listing::new(b.0, b.1, |callee| addresses.functions.index_in_a(callee))?;
+    let x = Listing::new(addresses.a, a, Some)?;
+    let y = Listing::new(addresses.b, b, |callee| {
+        addresses.functions.index_in_a(callee)
+    })?;
     let lines = excerpt::align(&x.shapes, &y.shapes, |i, j| {
         match (x.lines[i].1, y.lines[j].1) {
             (Operand::Number(x), Operand::Number(y)) => addresses.agree(x, y),
@@ -36,7 +40,7 @@ pub(super) fn excerpt(
     });
     let title = format!(
         "First difference in `{}`",
-        printable::clip(&format!("{scope}{}", a.1.label()), 64)
+        printable::clip(&format!("{scope}{}", a.label()), 64)
     );
     Some(excerpt::unified(
         title,
@@ -107,11 +111,11 @@ impl<'a> Listing<'a> {
             return "(no locals)".into();
         };
         let types: Vec<_> = declared.split(' ').collect();
-        let runs = types.chunk_by(|x, y| x == y).map(|run| match run.len() {
+        let mut runs = types.chunk_by(|x, y| x == y).map(|run| match run.len() {
             1 => run[0].into(),
             length => format!("{}*{length}", run[0]),
         });
-        format!("(local {})", Vec::from_iter(runs).join(" "))
+        format!("(local {})", runs.join(" "))
     }
 }
 

@@ -44,13 +44,8 @@ pub(super) fn pair<'a>(a: &'a Module<'a>, b: &'a Module<'a>) -> Pairing<'a, Func
         .by(|f| (!both_named).then_some(f.shape))
 }
 
-pub(super) fn compare(
-    a: &Module,
-    b: &Module,
-    addresses: &Addresses,
-    scope: &str,
-    findings: &mut Findings,
-) {
+pub(super) fn compare(addresses: &Addresses, scope: &str, findings: &mut Findings) {
+    let Addresses { a, b, .. } = addresses;
     let pairing = addresses.functions;
     let label = |function: &Function| format!("{scope}{}", function.label());
     let size = |function: &Function| Some(function.code().len() as u64);
@@ -59,7 +54,7 @@ pub(super) fn compare(
         if !same_type || !equivalent(f, g, addresses) {
             findings.functions.add(|| label(f), size(f), size(g));
             if findings.excerpt.is_none() {
-                findings.excerpt = disassembly::excerpt((a, f), (b, g), addresses, scope);
+                findings.excerpt = disassembly::excerpt(f, g, addresses, scope);
             }
         } else if f.code() != g.code() {
             findings.functions.shifted += 1;
@@ -84,12 +79,8 @@ pub(super) fn compare(
     let distinct = |f: &Function| f.body.is_some() && shapes[&(f.name, f.shape)] <= 2;
     let known = |f: &Function| distinct(f) || f.export.is_some();
     if let Some((first, second)) = pairing.first_swap(known) {
-        suspects::reordered(
-            &first.label(),
-            &second.label(),
-            &format!("{scope}the code section"),
-            findings,
-        );
+        let place = format!("{scope}the code section");
+        suspects::reordered(&first.label(), &second.label(), &place, findings);
     }
 }
 

@@ -15,7 +15,7 @@ pub(super) enum Operand {
 }
 
 pub(super) struct Instruction<'a> {
-    /// From the start of the body.
+    /// The offset from the start of the body.
     pub(super) offset: u64,
     /// The bytes before and after the operand.
     fixed: (&'a [u8], &'a [u8]),
@@ -98,7 +98,8 @@ fn operand(operator: &Operator, bytes: &[u8]) -> Result<(Operand, Range<u64>)> {
     })
 }
 
-/// By opcode, as wasmparser has over a hundred variants for these. Reads the rest of the opcode.
+/// This goes by opcode, since wasmparser has over a hundred variants for memory accesses. It reads
+/// the rest of the opcode.
 fn accesses_memory(opcode: u8, reader: &mut BinaryReader) -> Result<bool> {
     const VECTOR: u8 = 0xfd;
     const ATOMIC: u8 = 0xfe;
@@ -110,7 +111,7 @@ fn accesses_memory(opcode: u8, reader: &mut BinaryReader) -> Result<bool> {
     })
 }
 
-/// Empty for a range that runs past the end, which the parser goes on to report.
+/// Gives no bytes for a range that runs past the end, which the parser goes on to report.
 pub(super) fn slice(bytes: &[u8], range: Range<u64>) -> &[u8] {
     bytes
         .get(range.start as usize..range.end as usize)

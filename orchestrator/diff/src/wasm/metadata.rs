@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use itertools::Itertools;
 use wasmparser::{CustomSectionReader, KnownCustom, Name, NameMap};
 
 use crate::findings::{Findings, Suspect};
@@ -52,45 +53,33 @@ impl<'a> Metadata<'a> {
 }
 
 pub(super) fn compare(a: &Metadata, b: &Metadata, scope: &str, findings: &mut Findings) {
-    let unshared = |own: &Metadata, other: &Metadata| {
-        let tools = own
+    let unshared = |side: &Metadata, other: &Metadata| {
+        let tools = side
             .tools
             .iter()
             .filter(|&(tool, versions)| other.tools.get(tool) != Some(versions));
         tools
             .map(|(tool, versions)| format!("{tool} {}", versions.join(", ")))
-            .collect::<Vec<_>>()
             .join("; ")
     };
-    let (x, y) = (unshared(a, b), unshared(b, a));
+    let x = unshared(a, b);
+    let y = unshared(b, a);
     if !x.is_empty() && !y.is_empty() {
-        findings.suspect(
-            Suspect::Compiler,
-            &format!("{scope}the producers section"),
-            x.as_bytes(),
-            y.as_bytes(),
-        );
+        let place = format!("{scope}the producers section");
+        findings.suspect(Suspect::Compiler, &place, x, y);
     }
     // The linker names a module after the file that it writes.
     if let (Some(x), Some(y)) = (a.name, b.name)
         && x != y
     {
-        findings.suspect(
-            Suspect::OutputName,
-            &format!("{scope}the name section"),
-            x.as_bytes(),
-            y.as_bytes(),
-        );
+        let place = format!("{scope}the name section");
+        findings.suspect(Suspect::OutputName, &place, x, y);
     }
     if let (Some(x), Some(y)) = (a.build_id, b.build_id)
         && x != y
     {
         let [x, y] = [x, y].map(hex::encode);
-        findings.suspect(
-            Suspect::BuildId,
-            &format!("{scope}the build_id section"),
-            x.as_bytes(),
-            y.as_bytes(),
-        );
+        let place = format!("{scope}the build_id section");
+        findings.suspect(Suspect::BuildId, &place, x, y);
     }
 }

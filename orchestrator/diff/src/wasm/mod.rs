@@ -13,7 +13,8 @@ pub(crate) use binary::Binary;
 
 use crate::findings::Findings;
 use crate::pairing::Pairing;
-use crate::section::{self, Role};
+use crate::role::Role;
+use crate::section;
 use addresses::Addresses;
 use module::Module;
 
@@ -34,19 +35,12 @@ pub(crate) fn compare(a: &Binary, b: &Binary, findings: &mut Findings) {
         compare_modules(x, y, &scope, findings);
     }
     let size = |module: &Module| Some(module.bytes.len() as u64);
-    let removed = modules
-        .only_in_a()
-        .map(|module| (module, size(module), None));
-    let added = modules
-        .only_in_b()
-        .map(|module| (module, None, size(module)));
-    for (module, a_size, b_size) in removed.chain(added) {
-        findings.section(
-            Role::Code,
-            format!("module {}", module.index),
-            a_size,
-            b_size,
-        );
+    let name = |module: &Module| format!("module {}", module.index);
+    for module in modules.only_in_a() {
+        findings.section(Role::Code, name(module), size(module), None);
+    }
+    for module in modules.only_in_b() {
+        findings.section(Role::Code, name(module), None, size(module));
     }
     section::compare(&a.sections, &b.sections, "", findings);
     metadata::compare(&a.metadata, &b.metadata, "", findings);
@@ -60,7 +54,7 @@ fn compare_modules(a: &Module, b: &Module, scope: &str, findings: &mut Findings)
     metadata::compare(&a.metadata, &b.metadata, scope, findings);
     let functions = functions::pair(a, b);
     let addresses = Addresses::new(a, b, &functions);
-    functions::compare(a, b, &addresses, scope, findings);
+    functions::compare(&addresses, scope, findings);
     data::compare(&addresses, scope, findings);
     section::search_metadata(&a.sections, &b.sections, scope, findings);
 }

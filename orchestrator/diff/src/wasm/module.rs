@@ -21,7 +21,7 @@ pub(super) struct Module<'a> {
     pub(super) sections: Vec<Section<'a>>,
     pub(super) metadata: Metadata<'a>,
     pub(super) types: Vec<String>,
-    /// In index order, imports included.
+    /// The functions in index order, imports included.
     pub(super) functions: Vec<Function<'a>>,
     pub(super) segments: Vec<Segment<'a>>,
     /// The function in each slot of the table, which is what a function pointer numbers.
@@ -138,7 +138,8 @@ impl<'a> Module<'a> {
     }
 
     fn declare(&mut self, type_index: u32, import: Option<(&'a str, &'a str)>) {
-        let (index, shape) = (self.functions.len(), hash(import));
+        let index = self.functions.len();
+        let shape = hash(import);
         self.functions.push(Function {
             index,
             import,
@@ -166,7 +167,8 @@ impl<'a> Module<'a> {
             return Ok(());
         };
         self.next_body += 1;
-        let (mut shape, mut numbers) = (DefaultHasher::new(), DefaultHasher::new());
+        let mut shape = DefaultHasher::new();
+        let mut numbers = DefaultHasher::new();
         shape.write_u64(hash((
             self.types.get(function.type_index as usize),
             locals(&body)?,
@@ -179,8 +181,9 @@ impl<'a> Module<'a> {
                 Operand::Type(_) | Operand::None => {}
             }
         })?;
-        (function.shape, function.numbers, function.body) =
-            (shape.finish(), numbers.finish(), Some(body));
+        function.shape = shape.finish();
+        function.numbers = numbers.finish();
+        function.body = Some(body);
         Ok(())
     }
 

@@ -5,7 +5,7 @@ use std::panic;
 use std::path::Path;
 
 use etalon_diff::{Error, compare_files};
-use etalon_model::Fault;
+use etalon_support::Fault;
 use tempfile::{NamedTempFile, TempDir};
 
 use crate::components::COMPONENT;

@@ -182,12 +182,14 @@ fn longer_path_does_not_implicate_the_code_that_uses_it() {
 #[cfg(target_arch = "x86_64")]
 fn moved_jump_tables_and_imports_implicate_no_function() {
     let switch = |name: &str| {
-        let cases = (0..9).map(|n| format!("case {n}: return {name}{n}(x) + {n};"));
-        let imports = (0..9).map(|n| format!("int {name}{n}(int);"));
-        let [cases, imports] = [String::from_iter(cases), String::from_iter(imports)];
+        let cases: String = (0..9)
+            .map(|n| format!("case {n}: return {name}{n}(x) + {n};"))
+            .collect();
+        let imports: String = (0..9).map(|n| format!("int {name}{n}(int);")).collect();
         format!("{imports} int {name}(int x) {{ switch (x) {{ {cases} }} return 0; }}")
     };
-    let (one, two) = (switch("one"), switch("two"));
+    let one = switch("one");
+    let two = switch("two");
     compare(
         &library(&format!("{one}{two}"), &["-fno-plt"]),
         &library(&format!("{two}{one}"), &["-fno-plt"]),

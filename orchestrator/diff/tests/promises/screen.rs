@@ -18,7 +18,7 @@ fn modules_that_differ_everywhere_fit_one_screen() {
                    (data $d{i}{long} "/home/u{n}/{long}.c\002025-03-0{n}\0010:00:0{n}\00word{n}")"#
             )
         });
-        let parts = String::from_iter(parts);
+        let parts: String = parts.into_iter().collect();
         format!(r#"$m{n} {parts} (@producers (processed-by "clang" "{n}{long}"))"#)
     };
     let report = modules(&program(1), &program(2));

@@ -85,7 +85,8 @@ fn path_in_debug_information_keeps_measurements_comparable() {
 
 #[test]
 fn reordered_functions_are_recognised() {
-    let (one, two) = ("(func $one nop)", "(func $two return)");
+    let one = "(func $one nop)";
+    let two = "(func $two return)";
     let main = "(func $main call $one call $two)";
     modules(&[one, two, main].concat(), &[two, one, main].concat())
         .concludes("The layout differs: reordered functions")

@@ -9,7 +9,8 @@ const COMMITS: usize = 10_000;
 /// Each commit has what `etalon record` writes for the default suite: six benchmarks, each with a
 /// digest and four metrics.
 pub(crate) fn long_history() {
-    let (folder, mut random) = (tempfile::tempdir().unwrap(), fastrand::Rng::with_seed(1));
+    let folder = tempfile::tempdir().unwrap();
+    let mut random = fastrand::Rng::with_seed(1);
     let commit = |reference: &str, time: usize, message: &str| {
         format!(
             "commit {reference}\nmark :{time}\ncommitter A <a@example.org> {time} +0000\ndata <<.\n{message}\n.\n"

@@ -24,13 +24,15 @@ fn lnt_report(commit: usize, id: &str, random: &mut fastrand::Rng) -> String {
         let trials = [-1.0, 0.0, 1.0].map(|apart| (value * 1e6 + apart * 500.0).round() / 1e6);
         json!({"name": format!("suite/benchmark-{series}"), "execution_time": trials})
     };
-    let tests = Vec::from_iter((0..SERIES).map(test));
+    let tests: Vec<_> = (0..SERIES).map(test).collect();
     json!({"format_version": "2", "machine": {"name": "m"}, "run": {"revision": id}, "tests": tests}).to_string()
 }
 
 pub(crate) fn large() {
-    let (folder, mut random) = (tempfile::tempdir().unwrap(), fastrand::Rng::with_seed(1));
-    let (folder, all) = (folder.path(), COMMITS + LATER);
+    let folder = tempfile::tempdir().unwrap();
+    let mut random = fastrand::Rng::with_seed(1);
+    let folder = folder.path();
+    let all = COMMITS + LATER;
     let commit = |time| {
         format!(
             "commit refs/heads/main\ncommitter A <a@example.org> {time} +0000\ndata <<.\nChange {time}\n.\n"
@@ -38,7 +40,7 @@ pub(crate) fn large() {
     };
     std::fs::write(
         folder.join("stream"),
-        String::from_iter((0..all).map(commit)),
+        (0..all).map(commit).collect::<String>(),
     )
     .unwrap();
     let ids = shell(
@@ -60,7 +62,9 @@ pub(crate) fn large() {
             .env("ETALON_DATA_DIR", folder.join("data"));
         command
     };
-    let files = String::from_iter((0..COMMITS).map(|commit| format!(" {commit}.json")));
+    let files: String = (0..COMMITS)
+        .map(|commit| format!(" {commit}.json"))
+        .collect();
     let import = Usage::of(&mut command(&format!("import --repo .{files}")));
     report(
         "importing 2,000,000 points",
@@ -106,7 +110,8 @@ pub(crate) fn large() {
     };
     let get = |path: &str| fetch(client.get(format!("{url}{path}")));
     let ask = |path: &str| serde_json::from_slice::<Value>(&get(path)).unwrap();
-    let (mut later, mut uploads) = (COMMITS.., Vec::new());
+    let mut later = COMMITS..;
+    let mut uploads = Vec::new();
     let seconds = median_seconds(|| {
         let body = std::fs::read(folder.join(format!("{}.json", later.next().unwrap()))).unwrap();
         let began = Instant::now();
@@ -139,7 +144,7 @@ pub(crate) fn large() {
     let regressions = regressions["items"].as_array().unwrap();
     let largest = regressions
         .iter()
-        .max_by_key(|own| own["series_count"].as_u64())
+        .max_by_key(|regression| regression["series_count"].as_u64())
         .unwrap();
     println!(
         "{} regressions, the largest in {} series",

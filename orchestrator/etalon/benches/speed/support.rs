@@ -6,7 +6,10 @@ use std::{env, fs, thread};
 
 /// Runs those that the command line names, or else all.
 pub(crate) fn run_chosen(all: &[(&str, fn())]) {
-    let chosen = Vec::from_iter(env::args().skip(1).filter(|word| !word.starts_with('-')));
+    let chosen: Vec<_> = env::args()
+        .skip(1)
+        .filter(|word| !word.starts_with('-'))
+        .collect();
     for word in &chosen {
         assert!(
             all.iter().any(|(name, _)| name == word),

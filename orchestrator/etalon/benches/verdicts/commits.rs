@@ -47,7 +47,7 @@ pub(crate) fn find_three_percent() {
         ("an empty commit", &commits[4], "passed"),
         ("a planted 3%", &commits[5], "failed"),
     ] {
-        let (outcome, seconds) = run(format!("gate --measure-baseline --commit {commit}"));
+        let (outcome, seconds) = run(format!("gate --measure-baseline --revision {commit}"));
         let judgement = if outcome["result"] == wanted {
             "met"
         } else {
@@ -63,7 +63,7 @@ pub(crate) fn find_three_percent() {
         .as_array()
         .unwrap()
         .iter()
-        .map(|own| &own["commit"])
+        .map(|culprit| &culprit["commit"])
         .collect();
     let judgement = if culprits == [&commits[5]] {
         "met"

@@ -77,14 +77,29 @@ impl Lab {
         name
     }
 
-    /// The real engine against `candidate`, which is its copy or a slower one.
+    /// Gives the name of a wrapper that is no slower, and whose code and data are moved by padding.
+    pub(crate) fn padded_by(&self, bytes: u32) -> String {
+        let name = format!("padded-{bytes}.so");
+        let words = self.wrapping("0");
+        shell(
+            self.folder.path(),
+            &format!(r#"cc {words} -DPADDING='"{bytes}"' -o {name}"#),
+        );
+        name
+    }
+
+    /// Runs the real engine against `candidate`, which is its copy or a wrapper.
     pub(crate) fn run(&self, candidate: &str, words: &str) -> Run {
+        self.compare("real.so", candidate, words)
+    }
+
+    pub(crate) fn compare(&self, baseline: &str, candidate: &str, words: &str) -> Run {
         let mut command = etalon(&format!("run {words} --format json"));
         command
             // Runs of other labs must not wait for this one.
             .env("ETALON_HOST_LOCK", self.path("lock"))
             .arg("-e")
-            .arg(self.path("real.so"))
+            .arg(self.path(baseline))
             .arg("-e")
             .arg(self.path(candidate));
         let usage = Usage::of(command.arg("--save").arg(self.path("run")));

@@ -22,6 +22,7 @@ fn main() {
         ("causes", speed::causes),
         ("planted", truth::planted),
         ("commits", commits::find_three_percent),
+        ("padding", truth::padding),
         ("bias", truth::bias),
         ("suite", suite::follows_the_catalogue),
         ("spread", speed::spread),

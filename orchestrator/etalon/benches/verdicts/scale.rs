@@ -8,10 +8,8 @@ use crate::support::{Usage, etalon, report};
 
 /// Twelve processes give 1,008,000 rows.
 fn write(path: &Path, processes: u32) {
-    let (mut out, mut rng) = (
-        BufWriter::new(File::create(path).unwrap()),
-        fastrand::Rng::with_seed(1),
-    );
+    let mut out = BufWriter::new(File::create(path).unwrap());
+    let mut rng = fastrand::Rng::with_seed(1);
     let is_json = path.extension().unwrap() == "json";
     let mut before = if is_json {
         "["
@@ -19,26 +17,21 @@ fn write(path: &Path, processes: u32) {
         "arch,engine,engine_flags,wasm,process,iteration,phase,event,count\n"
     };
     for process in 0..2000 * processes {
-        let (engine, wasm) = (
-            format!("engines/{}/libengine.so", process % 2),
-            format!("benchmarks/{}/benchmark.wasm", process / 2 % 1000),
-        );
+        let engine = format!("engines/{}/libengine.so", process % 2);
+        let wasm = format!("benchmarks/{}/benchmark.wasm", process / 2 % 1000);
         for row in 0..42 {
-            let (iteration, phase) = (
-                row / 6,
-                ["Compilation", "Instantiation", "Execution"][row / 2 % 3],
-            );
-            let (event, count) = (
-                ["cycles", "nanoseconds"][row % 2],
-                rng.u64(10_000_000..11_000_000),
-            );
-            match is_json {
-                true => write!(
+            let iteration = row / 6;
+            let phase = ["Compilation", "Instantiation", "Execution"][row / 2 % 3];
+            let event = ["cycles", "nanoseconds"][row % 2];
+            let count = rng.u64(10_000_000..11_000_000);
+            if is_json {
+write!(
                     out,
                     r#"{before}{{"arch":"x86_64","engine":"{engine}","engine_flags":null,"wasm":"{wasm}","process":{process},"iteration":{iteration},"phase":"{phase}","event":"{event}","count":{count}}}"#
-                ),
-                false => write!(out, "{before}x86_64,{engine},,{wasm},{process},{iteration},{phase},{event},{count}"),
-            }
+                )
+} else {
+write!(out, "{before}x86_64,{engine},,{wasm},{process},{iteration},{phase},{event},{count}")
+}
             .unwrap();
             before = if is_json { "," } else { "\n" };
         }

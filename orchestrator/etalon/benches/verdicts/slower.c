@@ -1,5 +1,5 @@
 // Passes every call to the engine at REAL, and makes each compilation and execution longer by the
-// share EXTRA.
+// share EXTRA. PADDING is a number of bytes, as a string, by which its code is moved.
 #include <dlfcn.h>
 #include <stddef.h>
 #include <time.h>
@@ -21,6 +21,9 @@ typedef struct {
 #endif
 #ifndef EXTRA
 #define EXTRA 0.1
+#endif
+#ifdef PADDING
+__asm__(".text\n.skip " PADDING "\n.bss\n.skip 1000 * " PADDING "\n.text");
 #endif
 #define CALL(name) ((__typeof__(&(name)))dlsym(dlopen(REAL, RTLD_NOW), #name))
 

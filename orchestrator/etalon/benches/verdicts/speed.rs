@@ -14,7 +14,8 @@ fn report_least(what: &str, value: f64, unit: &str, least: f64) {
 
 /// The ratio's standard deviation over repeated runs of equal length. The schedules take turns.
 pub(crate) fn spread() {
-    let (lab, mut gains) = (Lab::new(), Vec::new());
+    let lab = Lab::new();
+    let mut gains = Vec::new();
     for benchmark in &lab.benchmarks {
         let mut runs = Vec::new();
         for _ in 0..repeats(8) {

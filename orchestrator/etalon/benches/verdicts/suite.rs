@@ -29,15 +29,21 @@ pub(crate) fn follows_the_catalogue() {
                 && row["event"] == "nanoseconds"
         });
         let geomean = |is_whole: bool| {
-            let own = rows
-                .clone()
-                .filter(|row| is_whole || chosen.iter().any(|own| own["name"] == row["benchmark"]));
-            mean(&Vec::from_iter(
-                own.map(|row| row["ratio"].as_f64().unwrap().ln()),
-            ))
+            let members = rows.clone().filter(|row| {
+                is_whole
+                    || chosen
+                        .iter()
+                        .any(|benchmark| benchmark["name"] == row["benchmark"])
+            });
+            mean(
+                &members
+                    .map(|row| row["ratio"].as_f64().unwrap().ln())
+                    .collect::<Vec<_>>(),
+            )
             .exp()
         };
-        let (whole, part) = (geomean(true), geomean(false));
+        let whole = geomean(true);
+        let part = geomean(false);
         let what = format!("{name}, {phase}: {part:.3} against {whole:.3}");
         report(&what, 100.0 * (part / whole - 1.0).abs(), "%", Some(3.0));
     }

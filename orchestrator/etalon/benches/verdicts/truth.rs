@@ -16,21 +16,22 @@ pub(crate) fn false_verdicts(has_neighbour: bool) {
     } else {
         &[""]
     };
-    let labs = Vec::from_iter(cores.iter().map(|core| (Lab::new(), core)));
+    let labs: Vec<_> = cores.iter().map(|core| (Lab::new(), core)).collect();
     let runs = thread::scope(|scope| {
         let series = labs.iter().map(|(lab, core)| {
             let words = format!("{} {core}", lab.benchmarks.join(" "));
             scope.spawn(move || {
-                Vec::from_iter(
-                    (0..repeats(15).div_ceil(cores.len())).map(|_| lab.run(COPY, &words)),
-                )
+                (0..repeats(15).div_ceil(cores.len()))
+                    .map(|_| lab.run(COPY, &words))
+                    .collect::<Vec<_>>()
             })
         });
-        Vec::from_iter(
-            Vec::from_iter(series)
-                .into_iter()
-                .flat_map(|series| series.join().unwrap()),
-        )
+        series
+            .into_iter()
+            .collect::<Vec<_>>()
+            .into_iter()
+            .flat_map(|series| series.join().unwrap())
+            .collect::<Vec<_>>()
     });
     let rows = |report: &Value, key: &str| report[key].as_array().unwrap().clone();
     let count = |keys: &[&str], is_meant: &dyn Fn(&Value) -> bool| {
@@ -62,7 +63,7 @@ pub(crate) fn false_verdicts(has_neighbour: bool) {
     report("  with a warning about the data", warned, "", None);
     report(
         "  their mean length",
-        mean(&Vec::from_iter(runs.iter().map(|run| run.seconds))),
+        mean(&runs.iter().map(|run| run.seconds).collect::<Vec<_>>()),
         "s",
         Some(90.0),
     );
@@ -103,6 +104,27 @@ pub(crate) fn planted() {
             );
         }
     }
+}
+
+/// Two libraries that differ only in their padding.
+pub(crate) fn padding() {
+    let lab = Lab::new();
+    let run = lab.compare(
+        &lab.padded_by(8),
+        &lab.padded_by(4136),
+        &lab.benchmarks.join(" "),
+    );
+    let rows = ["comparisons", "geomeans"]
+        .into_iter()
+        .flat_map(|key| run.report[key].as_array().unwrap());
+    let changes = rows.filter(|row| row["verdict"] == "slower" || row["verdict"] == "faster");
+    let count = changes.inspect(|row| println!("  {row}")).count();
+    report(
+        "verdicts of a change between libraries with other padding",
+        count as f64,
+        "",
+        Some(0.0),
+    );
 }
 
 /// The default against a long run in lock-step, on real differences between Wasmtime's settings.

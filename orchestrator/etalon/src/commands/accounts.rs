@@ -2,15 +2,14 @@
 
 use std::io::{self, IsTerminal};
 use std::path::Path;
-use std::process::ExitCode;
 
-use etalon_model::SCHEMA;
+use etalon_history::Database;
 use etalon_server::accounts::{self, Password};
-use etalon_workspace::IoContext;
+use etalon_support::{Failure, IoContext, Result, table};
+use etalon_workspace::Context;
 use serde_json::json;
 
-use crate::output::{Destination, Printing, table};
-use crate::{Context, Failure, tracking};
+use crate::output::{OutputArgs, print};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Account {
@@ -27,7 +26,7 @@ pub(crate) enum Account {
     /// Remove one, with its tokens
     Remove { name: String },
     /// List them
-    List(Printing),
+    List(OutputArgs),
 }
 
 #[derive(clap::Subcommand)]
@@ -43,11 +42,12 @@ pub(crate) enum Token {
     /// Revoke one, by its number in the list
     Revoke { id: i64 },
     /// List them
-    List(Printing),
+    List(OutputArgs),
 }
 
-fn password() -> Result<Password, Failure> {
-    let (input, mut line) = (Path::new("the password"), String::new());
+fn password() -> Result<Password> {
+    let input = Path::new("the password");
+    let mut line = String::new();
     if io::stdin().is_terminal() {
         line = rpassword::prompt_password("Password: ").reading(input)?;
         if line != rpassword::prompt_password("Again: ").reading(input)? {
@@ -61,8 +61,8 @@ fn password() -> Result<Password, Failure> {
 }
 
 impl Account {
-    pub(crate) fn run(self, context: &Context) -> Result<ExitCode, Failure> {
-        let mut database = tracking::open(context)?;
+    pub(crate) fn run(self, context: &Context) -> Result<()> {
+        let mut database = Database::open(&context.workspace.settings.database())?;
         match self {
             Self::Add { name, no_password } => {
                 let password = (!no_password).then(password).transpose()?;
@@ -73,49 +73,45 @@ impl Account {
                 database.write(|db| accounts::set_password(db, &name, &password))?;
             }
             Self::Remove { name } => database.write(|db| accounts::remove(db, &name))?,
-            Self::List(printing) => {
-                tracking::check_printing(context, &printing)?;
+            Self::List(output) => {
+                output.check(&[context.workspace.settings.database()])?;
                 let all = database.read(accounts::list)?;
-                let lines = (all.iter()).map(|own| {
-                    [
-                        own.name.clone(),
-                        if own.has_password { "set" } else { "none" }.into(),
-                    ]
+                let lines = all.iter().map(|account| {
+                    let password = if account.has_password { "set" } else { "none" };
+                    [account.name.clone(), password.into()]
                 });
-                printing.print(
-                    &table(["ACCOUNT", "PASSWORD"], lines, &[]),
-                    &json!({"schema": SCHEMA, "accounts": all}),
-                )?;
+                let text = table(["ACCOUNT", "PASSWORD"], lines, &[]);
+                output.print(&text, &json!({"accounts": all}))?;
             }
         }
-        Ok(ExitCode::SUCCESS)
+        Ok(())
     }
 }
 
 impl Token {
-    pub(crate) fn run(self, context: &Context) -> Result<ExitCode, Failure> {
-        let mut database = tracking::open(context)?;
+    pub(crate) fn run(self, context: &Context) -> Result<()> {
+        let mut database = Database::open(&context.workspace.settings.database())?;
         match self {
             Self::Create { account, label } => {
                 let token = database.write(|db| accounts::create_token(db, &account, &label))?;
-                Destination::default().write(&(token + "\n"))?;
+                print(&(token + "\n"))?;
             }
             Self::Revoke { id } => database.write(|db| accounts::revoke_token(db, id, None))?,
-            Self::List(printing) => {
-                tracking::check_printing(context, &printing)?;
+            Self::List(output) => {
+                output.check(&[context.workspace.settings.database()])?;
                 let all = database.read(|db| accounts::tokens(db, None))?;
-                let lines = (all.iter()).map(|own| {
+                let lines = (all.iter()).map(|token| {
                     [
-                        own.id.to_string(),
-                        own.account.clone(),
-                        own.created.to_string(),
-                        own.label.clone(),
+                        token.id.to_string(),
+                        token.account.clone(),
+                        token.created.to_string(),
+                        token.label.clone(),
                     ]
                 });
                 let text = table(["TOKEN", "ACCOUNT", "CREATED", "LABEL"], lines, &[0]);
-                printing.print(&text, &json!({"schema": SCHEMA, "tokens": all}))?;
+                output.print(&text, &json!({"tokens": all}))?;
             }
         }
-        Ok(ExitCode::SUCCESS)
+        Ok(())
     }
 }

@@ -1,15 +1,13 @@
-use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use etalon_build::{Cleaning, Clutter, Fate, Item, Reach};
-use etalon_model::{Fault, SCHEMA};
+use etalon_builder::{BuildOptions, Cleaning, Clutter, Fate, Item, Session};
 use etalon_report::readable_bytes;
+use etalon_support::{Fault, Result, columns};
+use etalon_workspace::Context;
 use serde_json::json;
 
-use crate::options::BuildOptions;
-use crate::output::{Printing, columns};
-use crate::{Context, Failure};
+use crate::output::OutputArgs;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -26,13 +24,13 @@ pub(crate) struct Args {
     dry_run: bool,
 
     #[command(flatten)]
-    printing: Printing,
+    output: OutputArgs,
 }
 
 fn kind_parser() -> impl TypedValueParser<Value = Clutter> {
-    PossibleValuesParser::new(Clutter::all().map(Clutter::name)).try_map(|name| {
+    PossibleValuesParser::new(Clutter::all().map(|kind| kind.to_string())).try_map(|name| {
         Clutter::all()
-            .find(|kind| kind.name() == name)
+            .find(|kind| kind.to_string() == name)
             .ok_or("unknown kind")
     })
 }
@@ -56,34 +54,26 @@ fn parse_age(text: &str) -> Result<Duration, &'static str> {
         .ok_or("give a whole number and a unit of s, m, h, d or w, such as 30d")
 }
 
-pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
-    args.printing.check()?;
+pub(crate) fn run(context: &Context, args: Args) -> Result<()> {
+    args.output.check(&[])?;
     let cleaning = Cleaning {
         older_than: args.older_than,
         dry_run: args.dry_run,
     };
     let mut cleaned = Vec::new();
-    BuildOptions::default().with_session(context, Reach::Cache, |session| {
-        for kind in Clutter::all().filter(|kind| args.kinds.is_empty() || args.kinds.contains(kind))
-        {
-            let needs_docker = !matches!(kind, Clutter::Cached(_));
-            match cleaning.clean(session, kind) {
-                Ok(items) => cleaned.push((kind, items)),
-                Err(failure)
-                    if needs_docker
-                        && args.kinds.is_empty()
-                        && failure.fault == Fault::Environment =>
-                {
-                    context.warn(format_args!(
-                        "{} are left as they are: {failure}",
-                        kind.name()
-                    ));
-                }
-                Err(failure) => return Err(failure),
+    let session = &Session::new(context, &BuildOptions::default());
+    for kind in Clutter::all().filter(|kind| args.kinds.is_empty() || args.kinds.contains(kind)) {
+        let needs_docker = !matches!(kind, Clutter::Cached(_));
+        match cleaning.clean(session, kind) {
+            Ok(items) => cleaned.push((kind, items)),
+            Err(failure)
+                if needs_docker && args.kinds.is_empty() && failure.fault == Fault::Environment =>
+            {
+                context.warn(format_args!("{kind} are left as they are: {failure}"));
             }
+            Err(failure) => return Err(failure),
         }
-        Ok(())
-    })?;
+    }
 
     let going = if args.dry_run {
         "WOULD REMOVE"
@@ -91,41 +81,33 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
         "REMOVED"
     };
     let mut rows = vec![["KIND", "FOUND", going, "IN USE"].map(String::from)];
-    let mut add_row = |name: &str, items: &[&Item]| {
-        let amount = |fates: &[Fate]| {
-            let chosen = items
-                .iter()
-                .filter(|item| fates.is_empty() || fates.contains(&item.fate));
-            match (
-                chosen.clone().count(),
-                chosen.filter_map(|item| item.bytes).reduce(|a, b| a + b),
-            ) {
-                (count, None) => count.to_string(),
-                (count, Some(bytes)) => format!("{count} ({})", readable_bytes(bytes)),
-            }
-        };
-        rows.push([
-            name.into(),
-            amount(&[]),
-            amount(&[Fate::Removed, Fate::Removable]),
-            amount(&[Fate::InUse]),
-        ]);
-    };
     for (kind, items) in &cleaned {
-        add_row(kind.name(), &Vec::from_iter(items));
+        rows.push(row(kind.to_string(), items.iter()));
     }
-    add_row(
-        "total",
-        &Vec::from_iter(cleaned.iter().flat_map(|(_, items)| items)),
-    );
-    let kinds = Vec::from_iter(
-        cleaned
-            .iter()
-            .map(|(kind, items)| json!({"kind": kind.name(), "items": items})),
-    );
-    args.printing.print(
+    rows.push(row(
+        "total".into(),
+        cleaned.iter().flat_map(|(_, items)| items),
+    ));
+    let kinds: Vec<_> = cleaned
+        .iter()
+        .map(|(kind, items)| json!({"kind": kind.to_string(), "items": items}))
+        .collect();
+    args.output.print(
         &columns(&rows, &[]),
-        &json!({"schema": SCHEMA, "dry_run": args.dry_run, "kinds": kinds}),
-    )?;
-    Ok(ExitCode::SUCCESS)
+        &json!({"dry_run": args.dry_run, "kinds": kinds}),
+    )
+}
+
+fn row<'a>(name: String, items: impl Iterator<Item = &'a Item> + Clone) -> [String; 4] {
+    let amount = |is_counted: fn(Fate) -> bool| {
+        let counted = items.clone().filter(|item| is_counted(item.fate));
+        let count = counted.clone().count();
+        match counted.filter_map(|item| item.bytes).reduce(|a, b| a + b) {
+            Some(bytes) => format!("{count} ({})", readable_bytes(bytes)),
+            None => count.to_string(),
+        }
+    };
+    let removed = amount(|fate| matches!(fate, Fate::Removed | Fate::Removable));
+    let in_use = amount(|fate| fate == Fate::InUse);
+    [name, amount(|_| true), removed, in_use]
 }

@@ -3,12 +3,13 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitCode};
 
 use etalon_measure::{Machine, Tuner};
-use etalon_workspace::process_tree;
+use etalon_support::{Failure, Result, process_tree};
+use etalon_workspace::Context;
 use rustix::process::{Pid, Signal, setpriority_process};
 use signal_hook::consts::{SIGCHLD, SIGQUIT};
 use signal_hook::iterator::Signals;
 
-use crate::{Context, Failure, signals};
+use crate::signals;
 
 const HIGHEST_PRIORITY: i32 = -20;
 
@@ -19,7 +20,7 @@ pub(crate) struct Args {
     command: Vec<OsString>,
 }
 
-pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
+pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode> {
     let machine = Machine::this()?;
     // From here on no signal ends this process before it has restored the settings.
     let caught = signals::stopping().into_iter().chain([SIGCHLD, SIGQUIT]);
@@ -27,7 +28,7 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
     context.interrupt.check()?;
     let tuner = Tuner::open(&machine, &context.workspace.settings.data_dir)?;
     if let count @ 1.. = tuner.restore()? {
-        context.progress.say(format_args!(
+        context.note(format_args!(
             "restored {count} settings that an earlier `etalon denoise` left"
         ));
     }
@@ -36,7 +37,7 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
     };
     let outcome = tuner.tune().and_then(|changed| {
         match changed {
-            Some(changed) => context.progress.say(format_args!(
+            Some(changed) => context.note(format_args!(
                 "changed {changed} settings of the governor and boost"
             )),
             None => context.warn(
@@ -61,7 +62,7 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
 }
 
 /// Passes signals on to the command and its children, and gives its exit code as a shell would.
-fn supervise(command: &mut Command, signals: &mut Signals) -> Result<ExitCode, Failure> {
+fn supervise(command: &mut Command, signals: &mut Signals) -> Result<ExitCode> {
     let program = command.get_program().display().to_string();
     let lost = |error| {
         Failure::input(format!(

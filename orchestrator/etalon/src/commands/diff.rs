@@ -1,12 +1,10 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use etalon_diff::{Difference, compare_files};
-use etalon_model::{Fault, SCHEMA};
-use serde::Serialize;
+use etalon_diff::compare_files;
+use etalon_support::{Failure, Fault, Result};
 
-use crate::output::{Printing, check_apart};
-use crate::{Context, Failure};
+use crate::output::{OutputArgs, exit_code};
 
 #[derive(clap::Args)]
 #[command(after_help = "Exit codes: 0 the files are identical, 1 they differ, 2 bad input")]
@@ -18,30 +16,15 @@ pub(crate) struct Args {
     b: PathBuf,
 
     #[command(flatten)]
-    printing: Printing,
+    output: OutputArgs,
 }
 
-#[derive(Serialize)]
-struct Document<'a> {
-    schema: u32,
-    #[serde(flatten)]
-    difference: &'a Difference,
-}
-
-pub(crate) fn run(_context: &Context, args: Args) -> Result<ExitCode, Failure> {
-    args.printing.check()?;
-    let inputs = [args.a.clone(), args.b.clone()];
-    check_apart(args.printing.destination.file.as_deref(), &inputs)?;
+pub(crate) fn run(args: Args) -> Result<ExitCode> {
+    args.output.check(&[args.a.clone(), args.b.clone()])?;
     let difference =
         compare_files(&args.a, &args.b).map_err(|error| Failure::new(error.fault(), error))?;
-    let document = Document {
-        schema: SCHEMA,
-        difference: &difference,
-    };
-    args.printing.print(&difference.to_string(), &document)?;
-    Ok(if difference.is_identical() {
-        ExitCode::SUCCESS
-    } else {
-        Fault::Check.exit_code().into()
-    })
+    args.output.print(&difference.to_string(), &difference)?;
+    Ok(exit_code(
+        (!difference.is_identical()).then_some(Fault::Check),
+    ))
 }

@@ -1,27 +1,27 @@
-use std::process::ExitCode;
-
 use etalon_measure::Machine;
-use etalon_model::SCHEMA;
+use etalon_runner::check_host;
+use etalon_support::{Result, columns};
+use etalon_workspace::Context;
 use serde_json::json;
 
-use crate::host::{HostOptions, examine};
-use crate::output::{Printing, columns};
-use crate::{Context, Failure};
+use crate::args::HostArgs;
+use crate::output::OutputArgs;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(flatten)]
-    host: HostOptions,
+    host: HostArgs,
 
     #[command(flatten)]
-    printing: Printing,
+    output: OutputArgs,
 }
 
-pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
-    args.printing.check()?;
+pub(crate) fn run(context: &Context, args: Args) -> Result<()> {
+    args.output.check(&[])?;
     let machine = Machine::this()?;
-    let cpus = args.host.cpus(&machine)?;
-    let findings = examine(context, &machine, cpus.as_deref());
+    let host = args.host.request();
+    let cpus = host.choose_cpus()?;
+    let findings = check_host(context, &machine, cpus.as_deref());
     let mut rows = vec![["CHECK", "STATUS", "FINDING"].map(String::from)];
     let pinning = cpus
         .as_ref()
@@ -32,16 +32,11 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
     for finding in &findings {
         let status = format!("{:?}", finding.status).to_lowercase();
         rows.push([finding.check.clone(), status, finding.message.clone()]);
-        rows.extend(
-            finding
-                .fix
-                .iter()
-                .map(|fix| [String::new(), String::new(), format!("$ {fix}")]),
-        );
+        if let Some(fix) = &finding.fix {
+            rows.push([String::new(), String::new(), format!("$ {fix}")]);
+        }
     }
-    let document =
-        json!({"schema": SCHEMA, "host": machine.describe(), "cpus": cpus, "findings": findings});
-    args.printing.print(&columns(&rows, &[]), &document)?;
-    args.host.accept(&findings)?;
-    Ok(ExitCode::SUCCESS)
+    let document = json!({"host": machine.describe(), "cpus": cpus, "findings": findings});
+    args.output.print(&columns(&rows, &[]), &document)?;
+    host.accept(&findings)
 }

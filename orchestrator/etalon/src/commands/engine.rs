@@ -1,36 +1,31 @@
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use etalon_build::{Checksums, Goal, Listed, Reach};
-use etalon_model::{SCHEMA, short_rev};
+use etalon_builder::{
+    BuildOptions, BuildPolicy, BuildReport, BuildTarget, Checksums, Listed, Session, add_engines,
+    key_password, list_engines, lock_release,
+};
+use etalon_runner::DEFAULT_ENGINE;
 use etalon_store::SigningKey;
-use etalon_workspace::{IoContext, write_atomically};
+use etalon_support::{Failure, IoContext, Result, check_writable, columns, short_rev};
+use etalon_workspace::Context;
 use serde_json::json;
 
-use super::obtained::Obtained;
-use super::selection::add_engines;
-use crate::options::{BuildOptions, PushOptions, ReachOptions, SourceOptions, StoreOptions};
-use crate::output::{Destination, Format, Printing, check_file, columns};
-use crate::prepare::DEFAULT_ENGINE;
-use crate::{Context, Failure};
-
-#[derive(clap::Args)]
-pub(crate) struct Args {
-    #[command(subcommand)]
-    action: Action,
-}
+use super::build::present;
+use crate::args::{BuildArgs, PolicyArgs, PushArgs, SourceArgs, StoreArgs};
+use crate::output::{Format, OutputArgs, print, write_file};
 
 #[derive(clap::Subcommand)]
-enum Action {
+pub(crate) enum Command {
     /// Get an engine from the cache or a store, or else build it
     Build {
         #[command(flatten)]
-        delivery: Delivery,
+        output: LibraryOutputArgs,
         #[command(flatten)]
-        engines: Engines,
+        engines: EnginesArgs,
         #[command(flatten)]
-        reach: ReachOptions,
+        policy: PolicyArgs,
     },
     /// Get an engine from the cache or a store, and never build it
     Fetch {
@@ -38,20 +33,20 @@ enum Action {
         #[arg(long, conflicts_with = "stores")]
         offline: bool,
         #[command(flatten)]
-        delivery: Delivery,
+        output: LibraryOutputArgs,
         #[command(flatten)]
-        engines: Engines,
+        engines: EnginesArgs,
     },
     /// Put an engine in a store, building it first if need be
     Push {
         #[command(flatten)]
-        engines: Engines,
+        engines: EnginesArgs,
         #[command(flatten)]
-        reach: ReachOptions,
+        policy: PolicyArgs,
         #[command(flatten)]
-        pushing: PushOptions,
+        pushing: PushArgs,
         #[command(flatten)]
-        printing: Printing,
+        output: OutputArgs,
     },
     /// List the engines of the catalogue, the cache and the stores; with --store, of that store alone
     List {
@@ -62,9 +57,9 @@ enum Action {
         #[arg(long, conflicts_with = "stores")]
         offline: bool,
         #[command(flatten)]
-        options: StoreOptions,
+        stores: StoreArgs,
         #[command(flatten)]
-        printing: Printing,
+        output: OutputArgs,
     },
     /// Add a published release to the workspace's catalogue
     Lock {
@@ -79,24 +74,24 @@ enum Action {
 }
 
 #[derive(clap::Args)]
-struct Engines {
+pub(crate) struct EnginesArgs {
     /// NAME, NAME@REV or the path of a working tree [default: wasmtime]
     #[arg(value_name = "ENGINE")]
-    words: Vec<String>,
+    names: Vec<String>,
 
     /// The same, as other commands take it
     #[arg(short, long = "engine", value_name = "ENGINE")]
     engines: Vec<String>,
 
     #[command(flatten)]
-    source: SourceOptions,
+    source: SourceArgs,
 
     #[command(flatten)]
-    options: BuildOptions,
+    build: BuildArgs,
 }
 
 #[derive(clap::Args)]
-struct Delivery {
+pub(crate) struct LibraryOutputArgs {
     /// Write the engine's library to this file
     #[arg(short = 'o', long = "output", value_name = "FILE")]
     file: Option<PathBuf>,
@@ -106,77 +101,81 @@ struct Delivery {
     format: Format,
 }
 
-#[derive(Clone, Copy)]
-enum Purpose<'a> {
-    Build,
-    Fetch,
-    Push(&'a PushOptions),
-}
-
-pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
-    match args.action {
-        Action::Build {
-            delivery,
-            engines,
-            reach,
-        } => delivery.deliver(context, &engines, reach.reach(), Purpose::Build),
-        Action::Fetch {
-            offline,
-            delivery,
-            engines,
-        } => delivery.deliver(
-            context,
-            &engines,
-            if offline { Reach::Cache } else { Reach::Stores },
-            Purpose::Fetch,
-        ),
-        Action::Push {
-            engines,
-            reach,
-            pushing,
-            printing,
-        } => {
-            printing.check()?;
-            let obtained = engines.obtain(context, reach.reach(), Purpose::Push(&pushing))?;
-            let code = obtained.say_failures(context);
-            printing
-                .print(&obtained.text(), &obtained.json())
-                .map(|()| code)
+pub(crate) fn run(context: &Context, command: Command) -> Result<ExitCode> {
+    let fetch_policy = |offline| {
+        if offline {
+            BuildPolicy::Offline
+        } else {
+            BuildPolicy::NoBuild
         }
-        Action::List {
+    };
+    match command {
+        Command::Build {
+            output,
+            engines,
+            policy,
+        } => {
+            output.check(&engines)?;
+            let session = Session::new(context, &engines.build.options(policy.policy()));
+            output.build(context, &session, engines.targets(&session)?)
+        }
+        Command::Fetch {
+            offline,
+            output,
+            engines,
+        } => {
+            output.check(&engines)?;
+            let session = Session::new(context, &engines.build.options(fetch_policy(offline)));
+            let targets = engines.targets(&session)?;
+            if let Some(tree) = targets
+                .iter()
+                .find(|target| matches!(target, BuildTarget::Checkout(_)))
+            {
+                return Err(Failure::input(format!(
+                    "{tree} is a working tree, which is in no store; use `etalon engine build`"
+                )));
+            }
+            output.build(context, &session, targets)
+        }
+        Command::Push {
+            engines,
+            policy,
+            pushing,
+            output,
+        } => {
+            output.check(&[])?;
+            let session = Session::new(context, &engines.build.options(policy.policy()));
+            let publisher = pushing.publisher(&session)?;
+            let targets = engines.targets(&session)?;
+            let report = BuildReport::build(&session, targets, Checksums::Check, Some(&publisher))?;
+            present(context, &report, &output)
+        }
+        Command::List {
             filter,
             offline,
-            options,
-            printing,
+            stores,
+            output,
         } => {
-            printing.check()?;
-            let reach = if offline { Reach::Cache } else { Reach::Stores };
-            let listed = options.with_session(context, reach, |session| {
-                etalon_build::list_engines(session, filter.as_deref(), !options.stores.is_empty())
-            })?;
-            printing.print(
-                &table(&listed),
-                &json!({"schema": SCHEMA, "engines": listed}),
-            )?;
+            output.check(&[])?;
+            let session = Session::new(context, &stores.options(fetch_policy(offline)));
+            let listed = list_engines(&session, filter.as_deref(), !stores.stores.is_empty())?;
+            output.print(&table(&listed), &json!({"engines": listed}))?;
             Ok(ExitCode::SUCCESS)
         }
-        Action::Lock { releases } => {
-            for word in releases {
-                let index =
-                    BuildOptions::default().with_session(context, Reach::Build, |session| {
-                        etalon_build::lock_release(session, &word)
-                    })?;
-                let text = format!(
-                    "Wrote {}. Next: etalon build -e {word} --update-checksums\n",
+        Command::Lock { releases } => {
+            let session = Session::new(context, &BuildOptions::default());
+            for release in releases {
+                let index = lock_release(&session, &release)?;
+                print(&format!(
+                    "Wrote {}. Next: etalon build -e {release} --update-checksums\n",
                     index.display()
-                );
-                Destination::default().write(&text)?;
+                ))?;
             }
             Ok(ExitCode::SUCCESS)
         }
-        Action::Keygen { path } => {
-            let public = SigningKey::generate(&path, etalon_build::key_password()?.as_deref())?;
-            Destination::default().write(&format!(
+        Command::Keygen { path } => {
+            let public = SigningKey::generate(&path, key_password()?.as_deref())?;
+            print(&format!(
                 "Wrote {0} and {0}.pub. Sign with `etalon engine push --sign {0}`.\n\
                  Whoever fetches adds this to etalon.yaml:\n\ntrusted_keys:\n  - {public}\n",
                 path.display()
@@ -186,72 +185,43 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
     }
 }
 
-impl Engines {
-    fn words(&self) -> Vec<String> {
-        let words = [&self.words[..], &self.engines[..]].concat();
-        if words.is_empty() {
-            vec![DEFAULT_ENGINE.into()]
-        } else {
-            words
+impl EnginesArgs {
+    fn targets(&self, session: &Session) -> Result<Vec<BuildTarget>> {
+        let mut names = [&self.names[..], &self.engines[..]].concat();
+        if names.is_empty() {
+            names.push(DEFAULT_ENGINE.into());
         }
-    }
-
-    fn obtain(
-        &self,
-        context: &Context,
-        reach: Reach,
-        purpose: Purpose,
-    ) -> Result<Obtained, Failure> {
-        self.options.with_session(context, reach, |session| {
-            let publisher = match purpose {
-                Purpose::Push(pushing) => Some(pushing.publisher(session)?),
-                Purpose::Build | Purpose::Fetch => None,
-            };
-            let mut goals = Vec::new();
-            add_engines(&mut goals, session, &self.words(), &self.source)?;
-            if let Purpose::Fetch = purpose
-                && let Some(tree) = goals.iter().find(|goal| matches!(goal, Goal::Checkout(_)))
-            {
-                return Err(Failure::input(format!(
-                    "{tree} is a working tree, which is in no store; use `etalon engine build`"
-                )));
-            }
-            Obtained::new(session, goals, Checksums::Check, publisher.as_ref())
-        })
+        let mut targets = Vec::new();
+        add_engines(&mut targets, session, &names, &self.source.options())?;
+        Ok(targets)
     }
 }
 
-impl Delivery {
-    fn deliver(
+impl LibraryOutputArgs {
+    fn check(&self, engines: &EnginesArgs) -> Result<()> {
+        match &self.file {
+            Some(_) if engines.names.len() + engines.engines.len() > 1 => {
+                Err(Failure::input("-o writes one library; name one engine"))
+            }
+            Some(file) => check_writable(file),
+            None => Ok(()),
+        }
+    }
+
+    fn build(
         &self,
         context: &Context,
-        engines: &Engines,
-        reach: Reach,
-        purpose: Purpose,
-    ) -> Result<ExitCode, Failure> {
-        if let Some(file) = &self.file {
-            check_file(file)?;
-            if engines.words().len() > 1 {
-                return Err(Failure::input("-o writes one library; name one engine"));
-            }
+        session: &Session,
+        targets: Vec<BuildTarget>,
+    ) -> Result<ExitCode> {
+        let report = BuildReport::build(session, targets, Checksums::Check, None)?;
+        for (file, (_, artifact)) in self.file.iter().zip(report.artifacts()) {
+            let (library, _) = artifact.library()?;
+            // A link's target is replaced, since writing into it would crash whoever has it loaded.
+            let file = file.canonicalize().unwrap_or_else(|_| file.clone());
+            write_file(&file, fs::read(&library).reading(&library)?)?;
         }
-        let obtained = engines.obtain(context, reach, purpose)?;
-        for (file, artifact) in self.file.iter().zip(obtained.artifacts()) {
-            copy(&artifact.library()?.0, file)?;
-        }
-        let code = obtained.say_failures(context);
-        Printing::to_stdout(self.format).print(&obtained.text(), &obtained.json())?;
-        Ok(code)
-    }
-}
-
-/// By rename where it can, since writing into a library would crash whoever has it loaded.
-fn copy(library: &Path, file: &Path) -> Result<(), Failure> {
-    let bytes = fs::read(library).reading(library)?;
-    let file = file.canonicalize().unwrap_or_else(|_| file.to_owned());
-    match file.metadata() {
-        Ok(existing) if !existing.is_file() => fs::write(&file, bytes).writing(&file),
-        _ => write_atomically(&file, bytes),
+        present(context, &report, &OutputArgs::to_stdout(self.format))
     }
 }
 

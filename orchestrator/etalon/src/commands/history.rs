@@ -1,22 +1,14 @@
 use std::path::PathBuf;
-use std::process::ExitCode;
 
-use etalon_history::view;
-use etalon_model::{SCHEMA, short_rev};
+use etalon_history::{Database, text, view};
+use etalon_support::{Failure, Result};
+use etalon_workspace::Context;
 use serde_json::json;
 
-use super::changes::setting;
-use crate::output::{Printing, table};
-use crate::{Context, Failure, tracking};
-
-#[derive(clap::Args)]
-pub(crate) struct Args {
-    #[command(subcommand)]
-    command: Command,
-}
+use crate::output::OutputArgs;
 
 #[derive(clap::Subcommand)]
-enum Command {
+pub(crate) enum Command {
     /// Copy the database to a new file, even while the server runs
     Backup { file: PathBuf },
     /// List the runs, the latest to arrive first
@@ -26,7 +18,7 @@ enum Command {
         words: Vec<String>,
 
         #[command(flatten)]
-        printing: Printing,
+        output: OutputArgs,
     },
     /// Take out runs that were wrong, or wrongly labelled
     Forget {
@@ -36,7 +28,7 @@ enum Command {
     },
 }
 
-pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
+pub(crate) fn run(context: &Context, command: Command) -> Result<()> {
     let path = context.workspace.settings.database();
     if !path.exists() {
         return Err(Failure::input(format!(
@@ -44,51 +36,25 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
             path.display()
         )));
     }
-    let mut database = tracking::open(context)?;
-    match args.command {
+    let mut database = Database::open(&path)?;
+    match command {
         Command::Backup { file } => {
             database.back_up(&file)?;
-            context.progress.say(format_args!(
-                "copied {} to {}",
-                path.display(),
-                file.display()
-            ));
+            context.note(format!("copied {} to {}", path.display(), file.display()));
         }
         Command::Forget { runs } => {
             database.forget(&runs)?;
-            context
-                .progress
-                .say(format_args!("forgot {} runs", runs.len()));
+            context.note(format_args!("forgot {} runs", runs.len()));
         }
-        Command::Runs { words, printing } => {
-            tracking::check_printing(context, &printing)?;
+        Command::Runs { words, output } => {
+            output.check(&[path])?;
             let query = view::Query {
                 q: words.join(" "),
                 ..view::Query::default()
             };
             let runs = database.read(|db| view::runs(db, &query))?.items;
-            let lines = runs.iter().map(|own| {
-                let engine = format!(
-                    "{}@{} {}",
-                    own.engine,
-                    short_rev(&own.revision),
-                    own.engine_flags.as_deref().unwrap_or_default()
-                );
-                [
-                    own.id.to_string(),
-                    engine,
-                    setting(&own.machine, own.conditions.as_deref()),
-                    own.points.to_string(),
-                    own.file.clone(),
-                ]
-            });
-            let text = table(
-                ["RUN", "ENGINE", "MACHINE", "POINTS", "FILE"],
-                lines,
-                &[0, 3],
-            );
-            printing.print(&text, &json!({"schema": SCHEMA, "runs": runs}))?;
+            output.print(&text::runs(&runs), &json!({"runs": runs}))?;
         }
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }

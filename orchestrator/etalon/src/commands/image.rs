@@ -1,105 +1,78 @@
-use std::process::ExitCode;
+use etalon_builder::{
+    BuildOptions, BuildPolicy, Checksums, Session, Via, changes_table, pushed_line,
+};
+use etalon_support::{Result, table};
+use etalon_workspace::Context;
+use serde_json::json;
 
-use etalon_build::{Checksums, Publisher, Reach, Session, Via};
-use etalon_model::SCHEMA;
-use serde_json::{Value, json};
-
-use super::build::ChecksumOptions;
-use super::obtained::{changes_table, pushed_line};
-use crate::options::{BuildOptions, PushOptions, StoreOptions};
-use crate::output::{Printing, columns};
-use crate::{Context, Failure};
-
-#[derive(clap::Args)]
-pub(crate) struct Args {
-    #[command(subcommand)]
-    action: Action,
-}
+use crate::args::{ChecksumArgs, PushArgs, StoreArgs};
+use crate::output::OutputArgs;
 
 #[derive(clap::Subcommand)]
-enum Action {
+pub(crate) enum Command {
     /// Assemble the image from its lock, load it into Docker and smoke-test it
     Build {
         #[command(flatten)]
-        checksums: ChecksumOptions,
+        checksums: ChecksumArgs,
         #[command(flatten)]
-        options: StoreOptions,
+        stores: StoreArgs,
         #[command(flatten)]
-        printing: Printing,
+        output: OutputArgs,
     },
     /// Put the image's layers in a store, building it first if need be
     Push {
         #[command(flatten)]
-        options: StoreOptions,
+        stores: StoreArgs,
         #[command(flatten)]
-        pushing: PushOptions,
+        pushing: PushArgs,
         #[command(flatten)]
-        printing: Printing,
+        output: OutputArgs,
     },
     /// Load the image into Docker from a store
     Fetch {
         #[command(flatten)]
-        options: StoreOptions,
+        stores: StoreArgs,
         #[command(flatten)]
-        printing: Printing,
+        output: OutputArgs,
     },
     /// Pin today's versions of the packages that images/image.yaml names
     Lock {
         #[command(flatten)]
-        printing: Printing,
+        output: OutputArgs,
     },
 }
 
-pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
-    let (Action::Build { printing, .. }
-    | Action::Push { printing, .. }
-    | Action::Fetch { printing, .. }
-    | Action::Lock { printing }) = &args.action;
-    printing.check()?;
-    let (text, document) = match &args.action {
-        Action::Build {
-            checksums, options, ..
-        } => options.with_session(context, Reach::Build, |session| {
-            build(session, checksums.policy(), None)
-        }),
-        Action::Push {
-            options, pushing, ..
-        } => options.with_session(context, Reach::Build, |session| {
-            build(session, Checksums::Check, Some(pushing.publisher(session)?))
-        }),
-        Action::Fetch { options, .. } => options.with_session(context, Reach::Stores, |session| {
-            build(session, Checksums::Check, None)
-        }),
-        Action::Lock { .. } => BuildOptions::default().with_session(context, Reach::Build, lock),
-    }?;
-    printing.print(&text, &document)?;
-    Ok(ExitCode::SUCCESS)
-}
-
-fn build(
-    session: &Session,
-    policy: Checksums,
-    publisher: Option<Publisher>,
-) -> Result<(String, Value), Failure> {
-    let built = etalon_build::build_image(session, policy)?;
+pub(crate) fn run(context: &Context, command: Command) -> Result<()> {
+    let (Command::Build { output, .. }
+    | Command::Push { output, .. }
+    | Command::Fetch { output, .. }
+    | Command::Lock { output }) = &command;
+    output.check(&[])?;
+    let (stores, policy, checksums) = match &command {
+        Command::Build {
+            stores, checksums, ..
+        } => (stores, BuildPolicy::Build, checksums.policy()),
+        Command::Push { stores, .. } => (stores, BuildPolicy::Build, Checksums::Check),
+        Command::Fetch { stores, .. } => (stores, BuildPolicy::NoBuild, Checksums::Check),
+        Command::Lock { .. } => return lock(context, output),
+    };
+    let session = Session::new(context, &stores.options(policy));
+    let publisher = match &command {
+        Command::Push { pushing, .. } => Some(pushing.publisher(&session)?),
+        _ => None,
+    };
+    let built = etalon_builder::build_image(&session, checksums)?;
     let image = &built.artifact;
     let mut text = format!("{}\n", image.tag);
-    text.extend(
-        image
-            .layers
-            .iter()
-            .map(|layer| format!("  {}  {}\n", layer.sha256, layer.path)),
-    );
-    if policy == Checksums::Update {
+    for layer in &image.layers {
+        text += &format!("  {}  {}\n", layer.sha256, layer.path);
+    }
+    if checksums == Checksums::Update {
         text += &changes_table(&[("base image".into(), &built.changes)]);
     }
-    let pushed = publisher
-        .map(|publisher| publisher.push_image(image))
-        .transpose()?
-        .unwrap_or_default();
+    let pushed = publisher.map_or(Ok(Vec::new()), |publisher| publisher.push_image(image))?;
     text.extend(pushed.iter().map(pushed_line));
     let document = json!({
-        "schema": SCHEMA,
         "tag": image.tag,
         "cached": built.via == Via::Cache,
         "fetched": built.via == Via::Store,
@@ -108,30 +81,25 @@ fn build(
         "provenance": image.provenance.display().to_string(),
         "changes": built.changes,
     });
-    Ok((text, document))
+    output.print(&text, &document)
 }
 
-fn lock(session: &Session) -> Result<(String, Value), Failure> {
-    let (path, changes) = etalon_build::lock_image(session)?;
-    let mut rows = vec![["PACKAGE", "OLD", "NEW"].map(String::from)];
-    let version = |version: &Option<String>| version.clone().unwrap_or_else(|| "-".into());
-    rows.extend(changes.iter().map(|change| {
-        [
-            change.name.clone(),
-            version(&change.old),
-            version(&change.new),
-        ]
-    }));
+fn lock(context: &Context, output: &OutputArgs) -> Result<()> {
+    let session = &Session::new(context, &BuildOptions::default());
+    let (path, changes) = etalon_builder::lock_image(session)?;
+    let rows = changes.iter().map(|change| {
+        let [old, new] =
+            [&change.old, &change.new].map(|version| version.as_deref().unwrap_or("-"));
+        [&change.name, old, new].map(String::from)
+    });
     let text = match changes.len() {
         0 => format!("No package changed in {}.\n", path.display()),
         _ => format!(
             "{}\nWrote {}. Next: etalon build --all --update-checksums\n",
-            columns(&rows, &[]),
+            table(["PACKAGE", "OLD", "NEW"], rows, &[]),
             path.display()
         ),
     };
-    Ok((
-        text,
-        json!({"schema": SCHEMA, "lock": path.display().to_string(), "changes": changes}),
-    ))
+    let document = json!({"lock": path.display().to_string(), "changes": changes});
+    output.print(&text, &document)
 }

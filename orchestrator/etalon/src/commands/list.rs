@@ -1,11 +1,10 @@
-use std::process::ExitCode;
-
-use etalon_model::{SCHEMA, WasmFeature};
-use etalon_workspace::{Benchmark, Kind, Language, Target};
+use etalon_model::WasmFeature;
+use etalon_support::{Result, table};
+use etalon_workspace::{Context, Kind, Language, ResolvedBenchmark, Target};
+use itertools::Itertools;
 use serde_json::json;
 
-use crate::output::{Printing, columns};
-use crate::{Context, Failure};
+use crate::output::OutputArgs;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -18,7 +17,7 @@ pub(crate) struct Args {
     suites: Vec<String>,
 
     /// Only benchmarks in this language: c, cpp or rust; repeat for more
-    #[arg(long = "lang", alias = "language", value_name = "LANGUAGE")]
+    #[arg(long = "lang", value_name = "LANGUAGE")]
     languages: Vec<Language>,
 
     /// Only benchmarks that need this Wasm feature, such as simd; repeat to need several
@@ -26,7 +25,7 @@ pub(crate) struct Args {
     features: Vec<WasmFeature>,
 
     #[command(flatten)]
-    printing: Printing,
+    output: OutputArgs,
 }
 
 impl Args {
@@ -34,10 +33,11 @@ impl Args {
         self.targets.len() + self.suites.len() + self.languages.len() + self.features.len() > 0
     }
 
-    fn admits(&self, benchmark: &Benchmark) -> bool {
+    fn admits(&self, benchmark: &ResolvedBenchmark) -> bool {
         let recipe = benchmark.recipe().map(|target| &target.recipe);
         let language = recipe.and_then(|recipe| recipe.language);
-        (self.languages.is_empty() || language.is_some_and(|own| self.languages.contains(&own)))
+        (self.languages.is_empty()
+            || language.is_some_and(|language| self.languages.contains(&language)))
             && self
                 .features
                 .iter()
@@ -45,121 +45,102 @@ impl Args {
     }
 }
 
-pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
-    args.printing.check()?;
+pub(crate) fn run(context: &Context, args: Args) -> Result<()> {
+    args.output.check(&[])?;
     let workspace = &context.workspace;
     let mut benchmarks = workspace.select_with_suites(&args.targets, &args.suites)?;
     if benchmarks.is_empty() {
         let every = workspace.reachable(Kind::Benchmark)?.into_iter();
-        benchmarks.extend(every.map(|target| Benchmark::Recipe(Box::new(target), None)));
+        benchmarks.extend(every.map(|target| ResolvedBenchmark::Recipe(Box::new(target), None)));
     }
     benchmarks.retain(|benchmark| args.admits(benchmark));
-    let engines = Vec::from_iter(
-        workspace
-            .reachable(Kind::Engine)?
-            .iter()
-            .flat_map(Target::every_release),
-    );
+    let engines: Vec<_> = workspace
+        .reachable(Kind::Engine)?
+        .iter()
+        .flat_map(Target::every_release)
+        .collect();
     // One suite that cannot be read hides no other.
     let members = |name: String| {
         let chosen = workspace
             .suite(&name)
-            .inspect_err(|failure| context.warn(failure))
-            .ok();
-        (
-            name,
-            chosen.map(|chosen| Vec::from_iter(chosen.iter().map(Benchmark::to_string))),
-        )
+            .inspect_err(|failure| context.warn(failure));
+        let names = chosen.map(|chosen| chosen.iter().map(ToString::to_string).collect_vec());
+        (name, names.ok())
     };
-    let suites = Vec::from_iter(workspace.suite_names()?.into_iter().map(members));
+    let suites: Vec<_> = workspace.suite_names()?.into_iter().map(members).collect();
     let configurations = workspace.configurations()?;
-    let configurations = configurations
-        .iter()
-        .flat_map(|(engine, named)| named.iter().map(move |(name, own)| (engine, name, own)));
+    let configurations = configurations.iter().flat_map(|(engine, named)| {
+        named
+            .iter()
+            .map(move |(name, configuration)| (engine, name, configuration))
+    });
 
     let describe = |name: String, target: Option<&Target>| {
         let recipe = target.map(|target| &target.recipe);
         json!({
             "name": name,
-            "rev": recipe.map(|own| &own.release),
-            "language": recipe.map(|own| own.language),
-            "license": recipe.map(|own| &own.license),
-            "description": recipe.map(|own| &own.description),
-            "features": target.filter(|own| own.kind == Kind::Benchmark).map(|own| &own.recipe.features),
+            "rev": recipe.map(|recipe| &recipe.release),
+            "language": recipe.map(|recipe| recipe.language),
+            "license": recipe.map(|recipe| &recipe.license),
+            "description": recipe.map(|recipe| &recipe.description),
+            "features": target.filter(|target| target.kind == Kind::Benchmark).map(|target| &target.recipe.features),
         })
     };
     let document = json!({
-        "schema": SCHEMA,
-        "benchmarks": Vec::from_iter(benchmarks.iter().map(|own| describe(own.to_string(), own.recipe()))),
-        "engines": Vec::from_iter(engines.iter().map(|own| describe(own.name.clone(), Some(own)))),
-        "suites": Vec::from_iter(suites.iter().map(|(name, members)| json!({"name": name, "benchmarks": members}))),
-        "configurations": Vec::from_iter(configurations.clone().map(|(engine, name, own)| {
-            json!({"engine": engine, "name": name, "flags": own.flags, "description": own.description})
-        })),
+        "benchmarks": benchmarks.iter().map(|benchmark| describe(benchmark.to_string(), benchmark.recipe())).collect::<Vec<_>>(),
+        "engines": engines.iter().map(|engine| describe(engine.name.clone(), Some(engine))).collect::<Vec<_>>(),
+        "suites": suites.iter().map(|(name, members)| json!({"name": name, "benchmarks": members})).collect::<Vec<_>>(),
+        "configurations": configurations.clone().map(|(engine, name, configuration)| {
+            json!({"engine": engine, "name": name, "flags": configuration.flags, "description": configuration.description})
+        }).collect::<Vec<_>>(),
     });
 
     let mut tables = vec![table(
         ["BENCHMARK", "LANGUAGE", "NEEDS", "DESCRIPTION"],
         benchmarks.iter().map(benchmark_row),
+        &[],
     )];
     if !args.is_filtered() {
         let native = ["native", "Each benchmark, built for the host"].map(String::from);
         let engines = engines
             .iter()
-            .map(|own| [own.to_string(), own.recipe.description.clone()]);
-        let suites = suites.into_iter().map(|(name, members)| {
-            [
-                name,
-                members.map_or("?".into(), |members| abridged(&members)),
-            ]
+            .map(|engine| [engine.to_string(), engine.recipe.description.clone()]);
+        let suites = suites
+            .into_iter()
+            .map(|(name, members)| [name, abridged(members)]);
+        let configurations = configurations.map(|(engine, name, configuration)| {
+            [name, engine, &configuration.flags].map(String::clone)
         });
-        let configurations =
-            configurations.map(|(engine, name, own)| [name, engine, &own.flags].map(String::clone));
         tables.extend([
-            table(["SUITE", "BENCHMARKS"], suites),
-            table(["ENGINE", "DESCRIPTION"], engines.chain([native])),
-            table(["CONFIGURATION", "ENGINE", "FLAGS"], configurations),
+            table(["SUITE", "BENCHMARKS"], suites, &[]),
+            table(["ENGINE", "DESCRIPTION"], engines.chain([native]), &[]),
+            table(["CONFIGURATION", "ENGINE", "FLAGS"], configurations, &[]),
         ]);
     }
-    args.printing.print(&tables.join("\n"), &document)?;
-    Ok(ExitCode::SUCCESS)
+    args.output.print(&tables.join("\n"), &document)
 }
 
-fn table<const N: usize>(headings: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
-    columns(
-        &Vec::from_iter([headings.map(String::from)].into_iter().chain(rows)),
-        &[],
-    )
-}
-
-fn benchmark_row(benchmark: &Benchmark) -> [String; 4] {
-    let recipe = benchmark.recipe().map(|target| &target.recipe);
-    let language = match recipe.and_then(|recipe| recipe.language) {
+fn benchmark_row(benchmark: &ResolvedBenchmark) -> [String; 4] {
+    let name = benchmark.to_string();
+    let Some(Target { recipe, .. }) = benchmark.recipe() else {
+        return [name, "-".into(), String::new(), String::new()];
+    };
+    let language = match recipe.language {
         Some(Language::C) => "C",
         Some(Language::Cpp) => "C++",
         Some(Language::Rust) => "Rust",
         None => "-",
     };
-    [
-        benchmark.to_string(),
-        language.into(),
-        recipe
-            .map(|recipe| WasmFeature::list(&recipe.features))
-            .unwrap_or_default(),
-        recipe
-            .map(|recipe| recipe.description.clone())
-            .unwrap_or_default(),
-    ]
+    let features = WasmFeature::list(&recipe.features);
+    [name, language.into(), features, recipe.description.clone()]
 }
 
-fn abridged(names: &[String]) -> String {
-    const SHOWN: usize = 8;
-    match names.len() > SHOWN {
-        true => format!(
-            "{} and {} more",
-            names[..SHOWN - 2].join(", "),
-            names.len() - (SHOWN - 2)
-        ),
-        false => names.join(", "),
+fn abridged(names: Option<Vec<String>>) -> String {
+    match names {
+        Some(names) if names.len() > 8 => {
+            format!("{} and {} more", names[..6].join(", "), names.len() - 6)
+        }
+        Some(names) => names.join(", "),
+        None => "?".into(),
     }
 }

@@ -1,13 +1,11 @@
 //! Completions and manual pages, from the same definitions as `--help`.
 
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use clap::Command;
-use etalon_workspace::IoContext;
+use etalon_support::{IoContext, Result};
 
-use crate::Failure;
-use crate::output::Destination;
+use crate::output::print;
 
 #[derive(clap::Args)]
 pub(crate) struct Completions {
@@ -21,18 +19,16 @@ pub(crate) struct Pages {
 }
 
 impl Completions {
-    pub(crate) fn run(self, mut command: Command) -> Result<ExitCode, Failure> {
+    pub(crate) fn run(self, mut command: Command) -> Result<()> {
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut command, "etalon", &mut script);
-        Destination::default().write(&String::from_utf8_lossy(&script))?;
-        Ok(ExitCode::SUCCESS)
+        print(&String::from_utf8_lossy(&script))
     }
 }
 
 impl Pages {
-    pub(crate) fn run(self, command: Command) -> Result<ExitCode, Failure> {
+    pub(crate) fn run(self, command: Command) -> Result<()> {
         std::fs::create_dir_all(&self.folder).writing(&self.folder)?;
-        clap_mangen::generate_to(command, &self.folder).writing(&self.folder)?;
-        Ok(ExitCode::SUCCESS)
+        clap_mangen::generate_to(command, &self.folder).writing(&self.folder)
     }
 }

@@ -1,4 +1,4 @@
-//! One module a command.
+//! One module for each command. Each has its options, turns them into a request, and prints the result.
 
 pub(crate) mod accounts;
 pub(crate) mod bisect;
@@ -9,8 +9,8 @@ pub(crate) mod denoise;
 pub(crate) mod diff;
 pub(crate) mod doctor;
 pub(crate) mod engine;
-mod expected;
 pub(crate) mod gate;
+pub(crate) mod hidden;
 pub(crate) mod history;
 pub(crate) mod image;
 pub(crate) mod import;
@@ -18,17 +18,13 @@ pub(crate) mod list;
 pub(crate) mod manuals;
 pub(crate) mod new;
 pub(crate) mod notes;
-mod obtained;
 pub(crate) mod profile;
 pub(crate) mod record;
 pub(crate) mod report;
 pub(crate) mod run;
-mod selection;
 pub(crate) mod serve;
 pub(crate) mod sightglass;
-pub(crate) mod submit;
 pub(crate) mod suite;
 pub(crate) mod triage;
 pub(crate) mod validate;
 pub(crate) mod verify;
-pub(crate) mod worker;

@@ -2,27 +2,24 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::value_parser;
-use etalon_build::Checksums;
-use etalon_measure::{Machine, Means, Profiler};
-use etalon_model::{Event, Phase, RunSettings, Schedule};
-use etalon_report::{Judging, Report};
+use etalon_model::{Event, Phase, RunSettings};
+use etalon_report::{Report, ReportOptions};
+use etalon_runner::{
+    DEFAULT_FREQUENCY, Plan, RunRequest, locate_run_file, profile, profile_with_tool,
+};
+use etalon_support::{Failure, Result};
+use etalon_workspace::Context;
 
-use crate::host::HostOptions;
-use crate::lineup::Staging;
-use crate::options::group_of;
-use crate::output::check_apart;
-use crate::prepare::{Prepared, select};
-use crate::presenting::profiles::ProfileOptions;
-use crate::sampling::{parse_seconds, workload};
-use crate::sitting::{self, Sitting};
-use crate::{Context, Failure, profiling, saving};
+use crate::args::{EngineArgs, HostArgs, group_of, parse_seconds, workload};
+use crate::output::fail_for;
+use crate::presenting::ProfileArgs;
 
 #[derive(clap::Args)]
 #[command(groups = [
-    group_of::<Staging>("staging").conflicts_with("from"),
-    group_of::<Sampling>("sampling").conflicts_with("from"),
-    group_of::<HostOptions>("host").conflicts_with("from"),
-    group_of::<ProfileOptions>("results").conflicts_with("profiler"),
+    group_of::<EngineArgs>("engine_options").conflicts_with("from"),
+    group_of::<SamplingArgs>("sampling").conflicts_with("from"),
+    group_of::<HostArgs>("host").conflicts_with("from"),
+    group_of::<ProfileArgs>("results").conflicts_with("profiler"),
 ])]
 pub(crate) struct Args {
     /// Benchmarks, by name, suite, glob, or path of a .wasm or .suite file [default: the default suite]
@@ -46,21 +43,21 @@ pub(crate) struct Args {
     profiler: Option<String>,
 
     #[command(flatten)]
-    staging: Staging,
+    engines: EngineArgs,
 
     #[command(flatten)]
-    sampling: Sampling,
+    sampling: SamplingArgs,
 
     #[command(flatten)]
-    host: HostOptions,
+    host: HostArgs,
 
     #[command(flatten)]
-    results: ProfileOptions,
+    results: ProfileArgs,
 }
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Sampling")]
-struct Sampling {
+struct SamplingArgs {
     /// What to attribute [default: time, or callgrind where sampling is forbidden]
     #[arg(short, long, value_enum, value_name = "WHAT")]
     measure: Option<Measure>,
@@ -95,82 +92,66 @@ enum Measure {
     Callgrind,
 }
 
-pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
-    if let Some(path) = &args.from {
-        check_apart(
-            args.results.destination.file.as_deref(),
-            std::slice::from_ref(path),
-        )?;
-        return show(context, &args.results, path);
+impl Args {
+    fn request(&self) -> Result<RunRequest> {
+        let sampling = &self.sampling;
+        let uses_callgrind = sampling.measure == Some(Measure::Callgrind);
+        if uses_callgrind && sampling.frequency.is_some() {
+            return Err(Failure::input(
+                "--frequency is for sampling, and Callgrind counts every instruction; drop it",
+            ));
+        }
+        Ok(RunRequest {
+            settings: RunSettings {
+                processes: sampling.processes,
+                iterations_per_process: sampling.iterations_per_process,
+                timeout_seconds: sampling.timeout,
+                measures: uses_callgrind
+                    .then_some(Event::CALLGRIND_INSTRUCTIONS)
+                    .into_iter()
+                    .collect(),
+                workload: workload(sampling.small_workload),
+                ..RunSettings::default().only(self.phase)
+            },
+            host: self.host.request(),
+            ..self.engines.request(&self.targets)
+        })
     }
-    let (machine, sampling) = (Machine::this()?, &args.sampling);
-    let path = saving::locate(context, "profiles", args.save.as_deref(), false)?;
-    check_apart(
-        args.results.destination.file.as_deref(),
-        std::slice::from_ref(&path),
-    )?;
-    args.results.check(args.staging.lineup.words()?.len())?;
-    let tool = args.profiler.as_deref().map(split).transpose()?;
-    let counts = sampling.measure == Some(Measure::Callgrind);
-    if counts && sampling.frequency.is_some() {
-        return Err(Failure::input(
-            "--frequency is for sampling, and Callgrind counts every instruction; drop it",
-        ));
-    }
-    let settings = RunSettings {
-        processes: sampling.processes,
-        iterations_per_process: sampling.iterations_per_process,
-        timeout_seconds: sampling.timeout,
-        measures: Vec::from_iter(counts.then_some(Event::CALLGRIND_INSTRUCTIONS)),
-        cpus: args.host.cpus(&machine)?,
-        schedule: Schedule::Interleaved,
-        ..RunSettings::single_round(workload(sampling.small_workload)).only(args.phase)
+}
+
+pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode> {
+    let path = match &args.from {
+        Some(path) => path.clone(),
+        None => locate_run_file(context, "profiles", args.save.as_deref(), false)?,
     };
-    let selected = select(&context.workspace, &args.targets, &[])?;
-    let prepared = args
-        .staging
-        .prepare(context, (&selected, Checksums::Check))?;
-    let cases = (&prepared.benchmarks[..], &prepared.engines[..]);
-    let sitting = Sitting::open((context, &machine), cases, settings.clone(), None)?;
-    args.host.accept(&sitting.header.findings)?;
-    if let Some(words) = tool {
-        return under_tool(
-            context,
-            &words,
-            &settings,
-            &prepared,
-            sitting.scratch.path(),
-        );
+    args.results
+        .destination
+        .check(std::slice::from_ref(&path))?;
+    if args.from.is_none() {
+        let request = args.request()?;
+        let engines = request.engines.clone().unwrap_or_default();
+        args.results.check(engines.expanded_names()?.len())?;
+        let tool = args.profiler.as_deref().map(split).transpose()?;
+        let plan = Plan::resolve(context, request)?;
+        if let Some(words) = tool {
+            let errors = profile_with_tool(context, &plan, &words)?;
+            return Ok(fail_for(context, errors));
+        }
+        let frequency = args.sampling.frequency.unwrap_or(DEFAULT_FREQUENCY);
+        profile(context, &plan, frequency, &path)?;
     }
-    let mut writer = sitting.begin(&path, prepared.unbuilt())?;
-    context
-        .progress
-        .say(format_args!("profiling into {}", path.display()));
-    let taken = profiling::take(
-        context,
-        &settings,
-        sampling.frequency.unwrap_or(profiling::DEFAULT_FREQUENCY),
-        cases,
-        &mut |record| writer.append(&record),
-    );
-    let next = format!(
-        "`etalon profile --from {}` shows the finished profiles",
-        path.display()
-    );
-    sitting::close(writer, taken, &next)?;
-    drop(sitting);
     show(context, &args.results, &path)
 }
 
-fn show(context: &Context, results: &ProfileOptions, path: &Path) -> Result<ExitCode, Failure> {
-    let report = Report::of_files(&[path.to_owned()], &Judging::default())?;
+fn show(context: &Context, results: &ProfileArgs, path: &Path) -> Result<ExitCode> {
+    let report = Report::of_files(&[path.to_owned()], &ReportOptions::default())?;
     // What is said of the host and its counters concerns a run's timings.
     let kinds = ["profile", "skipped", "unchecked-output", "unfinished"];
-    let own = report
-        .warnings
-        .iter()
-        .filter(|own| kinds.contains(&&*own.kind));
-    own.for_each(|warning| context.warn(&warning.message));
+    for warning in &report.warnings {
+        if kinds.contains(&&*warning.kind) {
+            context.warn(&warning.message);
+        }
+    }
     if report.whole_profiles().next().is_some() {
         results.print(&report)?;
     } else if report.failures.is_empty() {
@@ -179,67 +160,13 @@ fn show(context: &Context, results: &ProfileOptions, path: &Path) -> Result<Exit
             path.display()
         )));
     }
-    Ok(context.fail_for(&Vec::from_iter(
-        report.failures.iter().map(ToString::to_string),
-    )))
+    Ok(fail_for(context, &report.failures))
 }
 
-/// As a shell would, though none runs.
-fn split(command: &str) -> Result<Vec<String>, Failure> {
+/// Splits a command into words as a shell would, though none runs.
+fn split(command: &str) -> Result<Vec<String>> {
     let words = shlex::split(command).filter(|words| !words.is_empty());
     words.ok_or_else(|| {
         Failure::input(format!("--profiler {command:?} is no command; give one such as 'perf record', with its quotes closed"))
     })
-}
-
-/// One worker at a time, since the tool writes files of its own.
-fn under_tool(
-    context: &Context,
-    words: &[String],
-    settings: &RunSettings,
-    prepared: &Prepared,
-    scratch: &Path,
-) -> Result<ExitCode, Failure> {
-    let counts = [
-        ("{benchmark}", prepared.benchmarks.len()),
-        ("{engine}", prepared.engines.len()),
-    ];
-    for (mark, count) in counts {
-        if count > 1 && !words.iter().any(|word| word.contains(mark)) {
-            context.warn(format_args!(
-                "the command runs {count} times; put {mark} in it to keep its files apart"
-            ));
-        }
-    }
-    let unbuilt = prepared.failures.iter().chain(&prepared.native_failures);
-    let mut errors = Vec::from_iter(unbuilt.map(|(name, failure)| format!("{name}: {failure}")));
-    for benchmark in &prepared.benchmarks {
-        for engine in &prepared.engines {
-            let (name, label) = (&benchmark.identity.name, &engine.identity.label);
-            // The command may be a shell's, and may put them in a file's name.
-            let safe = |text: &str| {
-                text.replace(|c: char| !c.is_alphanumeric() && !"._@+".contains(c), "-")
-            };
-            let fill = |word: &String| {
-                word.replace("{benchmark}", &safe(name))
-                    .replace("{engine}", &safe(label))
-            };
-            let means = Means::Tool(words.iter().map(fill).collect());
-            context
-                .progress
-                .say(format_args!("running {name} on {label} under {}", words[0]));
-            let profiler = Profiler::new(settings, means, scratch, &context.interrupt);
-            let profiled = profiler.profile(benchmark, std::slice::from_ref(engine))?;
-            profiled
-                .said
-                .lines()
-                .for_each(|line| context.progress.say(line));
-            profiled
-                .warnings
-                .iter()
-                .for_each(|warning| context.warn(&warning.message));
-            errors.extend(profiled.failures.iter().map(ToString::to_string));
-        }
-    }
-    Ok(context.fail_for(&errors))
 }

@@ -1,8 +1,10 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use crate::presenting::ReportOptions;
-use crate::{Context, Failure};
+use etalon_support::{Failure, Result};
+use etalon_workspace::Context;
+
+use crate::presenting::ReportArgs;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -11,10 +13,10 @@ pub(crate) struct Args {
     files: Vec<PathBuf>,
 
     #[command(flatten)]
-    options: ReportOptions,
+    options: ReportArgs,
 }
 
-pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
+pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode> {
     args.options.check(&args.files)?;
     if args.options.raw && args.files.len() > 1 {
         return Err(Failure::input(
@@ -35,8 +37,9 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
         context.warn(shortfall);
     }
     raw.finish()?;
-    match args.options.has_checks() {
-        true => args.options.present(context, &args.files, &[]),
-        false => Ok(ExitCode::SUCCESS),
+    if args.options.has_checks() {
+        args.options.present(context, &args.files, &[])
+    } else {
+        Ok(ExitCode::SUCCESS)
     }
 }

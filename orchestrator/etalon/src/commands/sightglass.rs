@@ -1,23 +1,34 @@
 //! Sightglass's commands and flags, mapped onto `run` and `report`. `-f` and `-o` mean something
 //! else in each of them, and nowhere but here.
 
-use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{ColorChoice, Parser, value_parser};
-use etalon_model::Phase;
+use clap::{ColorChoice, value_parser};
+use etalon_model::{Event, Phase, RunSettings, Schedule};
 use etalon_report::sightglass;
+use etalon_runner::{BenchmarkRequest, EngineRequest, HostRequest, RunRequest};
+use etalon_support::{Failure, Result};
+use etalon_workspace::Context;
+use itertools::Itertools;
 
 use super::run;
+use crate::args::{distinct_events, parse_measure, workload};
 use crate::output::Destination;
-use crate::presenting::{Format, ReportOptions, warn_of};
-use crate::{Context, Failure};
+use crate::presenting::{Format, ReportArgs, warn_of};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum DataFormat {
     Json,
     Csv,
+}
+
+fn parse_measure_or_noop(text: &str) -> Result<Vec<Event>, String> {
+    if text == "noop" {
+        Ok(Vec::new())
+    } else {
+        parse_measure(text)
+    }
 }
 
 fn parse_level(text: &str) -> Result<f64, &'static str> {
@@ -29,7 +40,7 @@ fn parse_level(text: &str) -> Result<f64, &'static str> {
 }
 
 #[derive(clap::Args)]
-pub(crate) struct Benchmark {
+pub(crate) struct BenchmarkArgs {
     /// .wasm or .suite files, or any target of `etalon run` [default: the default suite]
     #[arg(value_name = "FILE")]
     files: Vec<String>,
@@ -43,13 +54,13 @@ pub(crate) struct Benchmark {
     #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
     engine_flags_common: Vec<String>,
     /// What results call the engine in the same position
-    #[arg(short, long = "name", value_name = "NAME")]
+    #[arg(short, long = "name", value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     names: Vec<String>,
     /// Processes for each benchmark and engine
     #[arg(long, value_name = "N", default_value = "10", value_parser = value_parser!(u32).range(1..))]
     processes: u32,
     /// Iterations of every phase in each process
-    #[arg(long, value_name = "N", default_value = "10", value_parser = value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "N", default_value = "10", value_parser = value_parser!(u32).range(1..=100_000))]
     iterations_per_process: u32,
     /// Print every sample instead of a report
     #[arg(long, conflicts_with_all = ["significance_level", "summary", "show_instantiation", "show_insignificant", "color"])]
@@ -67,8 +78,8 @@ pub(crate) struct Benchmark {
     #[arg(short, long, value_name = "FILE")]
     output_file: Option<PathBuf>,
     /// cycles, time, perf-counters, insts-retired, callgrind or noop; repeat for more
-    #[arg(short, long = "measure", value_name = "WHAT", default_value = "cycles")]
-    measures: Vec<String>,
+    #[arg(short, long = "measure", value_name = "WHAT", default_value = "cycles", value_parser = parse_measure_or_noop)]
+    measures: Vec<std::vec::Vec<Event>>,
     /// Run each benchmark's small workload
     #[arg(long, alias = "small-workload")]
     small_workloads: bool,
@@ -101,87 +112,73 @@ pub(crate) struct Benchmark {
     color: ColorChoice,
 }
 
-#[derive(Parser)]
-struct Run {
-    #[command(flatten)]
-    args: run::Args,
-}
-
-impl Benchmark {
-    /// The words of the same `etalon run`.
-    fn words(&self) -> Vec<OsString> {
-        let mut words: Vec<OsString> = vec!["etalon benchmark".into()];
-        let mut set = |name: &str, value: &dyn std::fmt::Display| {
-            words.push(format!("--{name}={value}").into())
-        };
-        set("schedule", &"lock-step");
-        set("processes", &self.processes);
-        set("iterations-per-process", &self.iterations_per_process);
-        self.engines.iter().for_each(|engine| set("engine", engine));
-        for index in 0..self.engines.len().max(self.engine_flags.len()).max(1) {
-            let own = self.engine_flags.get(index).map_or("", String::as_str);
-            set(
-                "engine-flags",
-                &format_args!("{} {own}", self.engine_flags_common.join(" ")),
-            );
+impl BenchmarkArgs {
+    fn request(&self) -> RunRequest {
+        let common = self.engine_flags_common.join(" ");
+        let count = self.engines.len().max(self.engine_flags.len()).max(1);
+        let each = self
+            .engine_flags
+            .iter()
+            .map(String::as_str)
+            .pad_using(count, |_| "");
+        let flags = each.map(|flags| format!("{common} {flags}"));
+        RunRequest {
+            benchmarks: BenchmarkRequest {
+                working_dir: self.working_dir.clone(),
+                ..BenchmarkRequest::of(self.files.clone())
+            },
+            engines: Some(EngineRequest {
+                names: self.engines.clone(),
+                flags: flags.collect(),
+                labels: self.names.clone(),
+                ..EngineRequest::default()
+            }),
+            settings: RunSettings {
+                processes: Some(self.processes),
+                iterations_per_process: Some(self.iterations_per_process),
+                start_at: self.benchmark_phase.unwrap_or(Phase::Compilation),
+                stop_after: self.benchmark_phase.unwrap_or(Phase::Execution),
+                schedule: Schedule::LockStep,
+                recompile: self.benchmark_phase.is_none(),
+                measures: distinct_events(&self.measures),
+                workload: workload(self.small_workloads),
+                ..RunSettings::default()
+            },
+            host: HostRequest {
+                no_pin: !self.pin,
+                ..HostRequest::default()
+            },
+            keep_logs: self.keep_logs,
+            names_by_path: true,
+            ..RunRequest::default()
         }
-        self.names.iter().for_each(|name| set("name", name));
-        self.measures
-            .iter()
-            .filter(|measure| *measure != "noop")
-            .for_each(|measure| set("measure", measure));
-        self.benchmark_phase
-            .iter()
-            .for_each(|phase| set("phase", phase));
-        let switches = [
-            (self.benchmark_phase.is_none(), "--recompile"),
-            (self.small_workloads, "--small-workload"),
-            (!self.pin, "--no-pin"),
-            (self.keep_logs, "--keep-logs"),
-            (true, "--"),
-        ];
-        words.extend(
-            switches
-                .into_iter()
-                .filter(|(is_on, _)| *is_on)
-                .map(|(_, word)| word.into()),
-        );
-        words.extend(self.files.iter().map(OsString::from));
-        words
     }
 
-    pub(crate) fn run(self, context: &Context) -> Result<ExitCode, Failure> {
-        let refuse = |error: clap::Error| {
-            let text = error.to_string();
-            Failure::input(
-                text.lines()
-                    .next()
-                    .unwrap_or_default()
-                    .trim_start_matches("error: "),
-            )
+    pub(crate) fn run(self, context: &Context) -> Result<ExitCode> {
+        let report = ReportArgs {
+            format: Some(match (self.raw, self.output_format) {
+                (false, _) => Format::Text,
+                (true, DataFormat::Json) => Format::Json,
+                (true, DataFormat::Csv) => Format::Csv,
+            }),
+            raw: self.raw,
+            summary: self.summary,
+            color: self.color,
+            destination: Destination {
+                file: self.output_file.clone(),
+            },
+            risk: Some(self.significance_level),
+            hide_instantiation: !self.show_instantiation
+                && self.benchmark_phase != Some(Phase::Instantiation),
+            changes_only: !self.show_insignificant,
+            ..ReportArgs::default()
         };
-        let mut args = Run::try_parse_from(self.words()).map_err(refuse)?.args;
-        (args.working_dir, args.names_by_path) = (self.working_dir, true);
-        let report = &mut args.report;
-        report.format = Some(match (self.raw, self.output_format) {
-            (false, _) => Format::Text,
-            (true, DataFormat::Json) => Format::Json,
-            (true, DataFormat::Csv) => Format::Csv,
-        });
-        (report.raw, report.summary, report.color) = (self.raw, self.summary, self.color);
-        report.destination = Destination {
-            file: self.output_file,
-        };
-        report.risk = Some(self.significance_level);
-        report.hide_instantiation =
-            !self.show_instantiation && self.benchmark_phase != Some(Phase::Instantiation);
-        report.changes_only = !self.show_insignificant;
-        run::run(context, args)
+        run::measure_and_report(context, self.request(), None, &report)
     }
 }
 
 #[derive(clap::Args)]
-pub(crate) struct Summarize {
+pub(crate) struct SummarizeArgs {
     /// A file of results; repeat for more [default: standard input]
     #[arg(short = 'f', value_name = "FILE")]
     files: Vec<PathBuf>,
@@ -194,27 +191,30 @@ pub(crate) struct Summarize {
 }
 
 #[derive(clap::Args)]
-pub(crate) struct EffectSize {
+pub(crate) struct EffectSizeArgs {
     #[command(flatten)]
-    common: Summarize,
+    common: SummarizeArgs,
     /// The chance that any interval of the report misses
     #[arg(short, long, value_name = "LEVEL", default_value = "0.01", value_parser = parse_level)]
     significance_level: f64,
 }
 
-impl Summarize {
-    pub(crate) fn run(self, context: &Context) -> Result<ExitCode, Failure> {
+impl SummarizeArgs {
+    pub(crate) fn run(self, context: &Context) -> Result<ExitCode> {
         self.print(context, None)
     }
 
-    /// With a significance level, the comparisons; without, the summaries.
-    fn print(mut self, context: &Context, level: Option<f64>) -> Result<ExitCode, Failure> {
+    /// Prints the comparisons if there is a significance level, and else the summaries.
+    fn print(mut self, context: &Context, level: Option<f64>) -> Result<ExitCode> {
         if self.files.is_empty() {
             self.files.push("-".into());
         }
-        let mut options = ReportOptions::default();
-        (options.events, options.summary, options.risk) =
-            (vec!["all".into()], level.is_none(), level);
+        let options = ReportArgs {
+            events: vec!["all".into()],
+            summary: level.is_none(),
+            risk: level,
+            ..ReportArgs::default()
+        };
         let report = options.report(&self.files)?;
         if level.is_some() && report.comparisons.is_empty() {
             warn_of(context, &report, &[]);
@@ -227,19 +227,18 @@ impl Summarize {
             Some(DataFormat::Json) => sightglass::Format::Json,
             Some(DataFormat::Csv) => sightglass::Format::Csv,
         };
-        let print = if level.is_some() {
-            etalon_report::Report::sightglass_effect_sizes
-        } else {
-            etalon_report::Report::sightglass_summaries
+        let text = match level {
+            Some(_) => report.sightglass_effect_sizes(format)?,
+            None => report.sightglass_summaries(format)?,
         };
-        options.destination.write(&print(&report, format)?)?;
+        options.destination.write(&text)?;
         warn_of(context, &report, &[]);
         Ok(ExitCode::SUCCESS)
     }
 }
 
-impl EffectSize {
-    pub(crate) fn run(self, context: &Context) -> Result<ExitCode, Failure> {
+impl EffectSizeArgs {
+    pub(crate) fn run(self, context: &Context) -> Result<ExitCode> {
         self.common.print(context, Some(self.significance_level))
     }
 }

@@ -1,14 +1,10 @@
-use std::process::ExitCode;
-
-use etalon_history::view::{self, Case};
-use etalon_history::{Action, State};
-use etalon_model::{Event, SCHEMA, short_rev};
-use etalon_report::{readable, shorten, words};
+use etalon_history::view::{self};
+use etalon_history::{Action, State, current_user, open_updated, text};
+use etalon_support::{Failure, Result};
+use etalon_workspace::Context;
 use serde_json::json;
 
-use super::changes::{listing, range};
-use crate::output::{Printing, columns, extended, table};
-use crate::{Context, Failure, tracking};
+use crate::output::OutputArgs;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -55,25 +51,26 @@ pub(crate) struct Args {
     split: Vec<i64>,
 
     #[command(flatten)]
-    printing: Printing,
+    output: OutputArgs,
 }
 
-pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
-    tracking::check_printing(context, &args.printing)?;
-    let mut database = tracking::up_to_date(context, false)?;
+pub(crate) fn run(context: &Context, args: Args) -> Result<()> {
+    args.output
+        .check(&[context.workspace.settings.database()])?;
+    let mut database = open_updated(context, false)?;
     let Some(id) = args.id else {
         let query = view::Query {
             state: args.state.unwrap_or("open".into()),
             ..view::Query::default()
         };
         let all = database.read(|db| view::regressions(db, &query))?.items;
-        args.printing
-            .print(&list(&all), &json!({"schema": SCHEMA, "regressions": all}))?;
-        return Ok(ExitCode::SUCCESS);
+        args.output
+            .print(&text::regressions(&all), &json!({"regressions": all}))?;
+        return Ok(());
     };
     let state = args
         .state
-        .map(|own| own.parse::<State>())
+        .map(|state| state.parse::<State>())
         .transpose()
         .map_err(Failure::input)?;
     let actions = [
@@ -92,100 +89,10 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode, Failure> {
     ];
     let case = database.write(|db| {
         let mut actions = actions.iter().flatten();
-        let id = actions.try_fold(id, |id, action| action.apply(db, id, &tracking::actor()))?;
+        let id = actions.try_fold(id, |id, action| {
+            action.apply(db, id, &current_user(context))
+        })?;
         view::case(db, id)
     })?;
-    args.printing.print(
-        &describe(&case),
-        &extended(&case, json!({"schema": SCHEMA})),
-    )?;
-    Ok(ExitCode::SUCCESS)
-}
-
-fn list(all: &[view::Regression]) -> String {
-    let lines = all.iter().map(|own| {
-        [
-            own.id.to_string(),
-            own.state.to_string(),
-            own.ratio.map(words::percent).unwrap_or_default(),
-            own.series_count.to_string(),
-            range(&own.good, &own.bad),
-            own.assignee.clone().unwrap_or_default(),
-            format!("{}: {}", own.engine, own.title),
-        ]
-    });
-    match all {
-        [] => "There is no such regression. `--state all` lists the closed ones too.\n".into(),
-        _ => table(
-            [
-                "ID", "STATE", "CHANGE", "SERIES", "RANGE", "ASSIGNEE", "TITLE",
-            ],
-            lines,
-            &[0, 2, 3],
-        ),
-    }
-}
-
-fn describe(case: &Case) -> String {
-    let own = &case.regression;
-    let facts = [
-        Some((format!("#{}", own.id), own.title.clone())),
-        Some(("State".into(), own.state.to_string())),
-        own.merged_into
-            .map(|other| ("Merged into".into(), format!("#{other}"))),
-        own.assignee.clone().map(|name| ("Assignee".into(), name)),
-        Some(("Range".into(), range(&own.good, &own.bad))),
-        case.bisect
-            .clone()
-            .map(|command| ("Bisect".into(), command)),
-    ];
-    let links = case.links.iter().map(|url| ("Link".into(), url.clone()));
-    let facts = Vec::from_iter(
-        facts
-            .into_iter()
-            .flatten()
-            .chain(links)
-            .map(<[String; 2]>::from),
-    );
-    let mut blocks = vec![columns(&facts, &[])];
-    blocks.extend((!case.changes.is_empty()).then(|| listing(&case.changes)));
-    let suspects = (case.suspects.iter()).map(|own| {
-        [
-            short_rev(&own.id).into(),
-            own.author.clone(),
-            own.subject.clone(),
-        ]
-    });
-    blocks.extend(
-        (case.suspect_count > 0).then(|| table(["SUSPECT", "AUTHOR", "SUBJECT"], suspects, &[])),
-    );
-    blocks.extend(case.profiles.iter().map(|own| {
-        let amount = |value| readable(value, &Event::named(&own.event));
-        let lines = (own.functions.iter()).map(|row| {
-            [
-                amount(row.baseline),
-                amount(row.candidate),
-                shorten(&row.function.name, 70),
-            ]
-        });
-        table(
-            [
-                "BEFORE",
-                "AFTER",
-                &format!("FUNCTION OF {}, {}", own.benchmark, own.phase),
-            ],
-            lines,
-            &[0, 1],
-        )
-    }));
-    let log = case.log.iter().map(|own| {
-        let time = String::from_iter(own.time.to_string().chars().take(16)).replace('T', " ");
-        [
-            time,
-            own.actor.clone().unwrap_or("Etalon".into()),
-            own.text.clone(),
-        ]
-    });
-    blocks.push(table(["TIME", "WHO", "LOG"], log, &[]));
-    blocks.join("\n")
+    args.output.print(&text::case(&case), &case)
 }

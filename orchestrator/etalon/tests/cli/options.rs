@@ -49,6 +49,7 @@ fn an_option_that_could_have_no_effect_is_refused() {
             "can have no checksums",
         ),
         ("verify wasm-only -e native", "builds for the host"),
+        ("build -o out.json", "redirect standard output"),
         ("verify --image --vary", "name a target"),
         ("verify --image --features simd", "need an engine"),
         ("diff ok.wasm ok.wasm -o ok.wasm", "reads that file"),
@@ -130,4 +131,14 @@ fn a_refused_resume_says_what_differs() {
     refused("--seed 2").says("seed was 1, and is now 2");
     sandbox.shell("echo >>fake.so");
     refused("").says("engines.mine.sha256 was");
+}
+
+#[test]
+fn the_help_has_everyday_commands_first_and_the_short_help_of_run_fits_a_screen() {
+    let sandbox = Sandbox::new();
+    let help = sandbox.run("--help").exits(0).stdout;
+    assert!(help.find("\n  run ").unwrap() < help.find("\n  benchmark ").unwrap());
+    let short = sandbox.run("run -h").exits(0).never_says("--seed").stdout;
+    assert!(short.lines().count() <= 40, "{short}");
+    sandbox.run("run --help").says("--seed").says("Sampling:");
 }

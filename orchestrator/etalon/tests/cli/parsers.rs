@@ -4,23 +4,25 @@ use std::fs;
 use std::path::Path;
 
 use etalon_history::{Database, Labels, Upload, view};
-use etalon_report::{Judging, Report, View};
+use etalon_report::{Report, ReportOptions, View};
 use etalon_store::{Key, Store, TrustedKey};
-use etalon_workspace::{Catalogue, Interrupt, Kind, Result, Settings, Workspace};
+use etalon_support::{Interrupt, Result};
+use etalon_workspace::{Catalogue, Kind, Settings, Workspace};
 
-use crate::support::RUN_V1;
 use crate::support::mutate::mutants;
 use crate::support::reporting::{as_csv, as_json, two_engines};
-use crate::support::{Sandbox, repository};
+use crate::support::{RUN_V1, Sandbox, repository};
 
 /// Some of the damage must be refused, or it did not reach the parser.
 fn damage(path: &Path, count: u64, read: impl Fn() -> Result<()>) -> Vec<String> {
     let sound = fs::read(path).unwrap();
     read().unwrap();
-    let refusals = Vec::from_iter(mutants(&sound, count).filter_map(|bytes| {
-        fs::write(path, bytes).unwrap();
-        read().err().map(|failure| failure.message)
-    }));
+    let refusals: Vec<_> = mutants(&sound, count)
+        .filter_map(|bytes| {
+            fs::write(path, bytes).unwrap();
+            read().err().map(|failure| failure.message)
+        })
+        .collect();
     fs::write(path, sound).unwrap();
     assert!(!refusals.is_empty(), "{path:?}");
     refusals
@@ -28,15 +30,14 @@ fn damage(path: &Path, count: u64, read: impl Fn() -> Result<()>) -> Vec<String>
 
 #[test]
 fn results_in_every_format_give_a_report_in_every_format_or_an_error_at_their_name() {
-    let (sandbox, rows) = (Sandbox::new(), two_engines(1.0));
+    let sandbox = Sandbox::new();
+    let rows = two_engines(1.0);
     let profiles = include_str!("../fixtures/v1/profile.jsonl").to_owned();
     for text in [RUN_V1.to_owned(), profiles, as_csv(&rows), as_json(&rows)] {
         let path = sandbox.write("results", text);
         let refusals = damage(&path, 400, || {
-            let (report, view) = (
-                Report::of_files(std::slice::from_ref(&path), &Judging::default())?,
-                View::default(),
-            );
+            let report = Report::of_files(std::slice::from_ref(&path), &ReportOptions::default())?;
+            let view = View::default();
             let texts = [
                 report.text(&view, &[]),
                 report.markdown(&view),
@@ -74,7 +75,8 @@ fn results_in_every_format_go_into_the_history_and_come_out_again_or_are_refused
     {
         let path = sandbox.write("results", text);
         let refusals = damage(&path, 300, || {
-            let (upload, database) = (Upload::read(&path, &labels)?, &mut *database.borrow_mut());
+            let upload = Upload::read(&path, &labels)?;
+            let database = &mut *database.borrow_mut();
             for run in database
                 .import("test", [Ok(upload)])
                 .unwrap()
@@ -90,7 +92,7 @@ fn results_in_every_format_go_into_the_history_and_come_out_again_or_are_refused
         assert!(
             refusals
                 .iter()
-                .all(|own| own.contains(path.to_str().unwrap())),
+                .all(|refusal| refusal.contains(path.to_str().unwrap())),
             "{refusals:?}"
         );
     }
@@ -112,7 +114,9 @@ fn every_key_of_the_settings_is_read_or_refused() {
     };
     let refusals = damage(&path, 600, || load().map(drop));
     assert!(
-        refusals.iter().all(|own| own.contains("etalon.yaml")),
+        refusals
+            .iter()
+            .all(|refusal| refusal.contains("etalon.yaml")),
         "{refusals:?}"
     );
 
@@ -204,7 +208,7 @@ fn a_stores_files_a_key_and_a_module_are_read_or_refused() {
     let path = sandbox.write("module.wasm", wat::parse_str(module).unwrap());
     damage(&path, 300, || {
         match etalon_measure::contract_faults(&path)?.first() {
-            Some(fault) => Err(etalon_workspace::Failure::check(fault)),
+            Some(fault) => Err(etalon_support::Failure::check(fault)),
             None => Ok(()),
         }
     });

@@ -27,11 +27,11 @@ pub(crate) fn listed(words: &str) -> BTreeSet<String> {
 
 pub(crate) fn share(choice: &Value, name: &str, class: &str) -> f64 {
     let all = choice["benchmarks"].as_array().unwrap();
-    let own = all
+    let benchmark = all
         .iter()
-        .find(|own| own["name"].as_str().unwrap().ends_with(name))
+        .find(|benchmark| benchmark["name"].as_str().unwrap().ends_with(name))
         .unwrap();
-    own["traits"][format!("{class} instructions")]
+    benchmark["traits"][format!("{class} instructions")]
         .as_f64()
         .unwrap()
         .powi(2)

@@ -20,12 +20,10 @@ impl Cluster {
     /// `more` is further lines of `slurm.conf`.
     pub(crate) fn start_with(more: &str) -> Self {
         let home = Sandbox::new();
-        let (folder, host) = (
-            home.shell("chmod 755 ..; mkdir state n1 n2; pwd"),
-            home.shell("hostname -s"),
-        );
-        let (user, [controller, first, second]) =
-            (home.shell("id -un"), [(); 3].map(|()| free_port()));
+        let folder = home.shell("chmod 755 ..; mkdir state n1 n2; pwd");
+        let host = home.shell("hostname -s");
+        let user = home.shell("id -un");
+        let [controller, first, second] = [(); 3].map(|()| free_port());
         let settings = format!(
             "ClusterName=test\nSlurmctldHost={host}(127.0.0.1)\nSlurmctldPort={controller}\nSlurmUser={user}\nSlurmdUser={user}\n\
              CommunicationParameters=NoInAddrAny,NoCtldInAddrAny\nAuthInfo=socket={folder}/munge.sock,cred_expire=5\n\
@@ -56,9 +54,10 @@ impl Cluster {
         ];
         cluster.launch(&format!(
             "munged -F --force{}",
-            String::from_iter(
-                munge.map(|own| format!(" --{}", own.replace('=', &format!("={folder}/"))))
-            )
+            munge
+                .map(|option| format!(" --{}", option.replace('=', &format!("={folder}/"))))
+                .into_iter()
+                .collect::<String>()
         ));
         wait_until("MUNGE listens", || cluster.home.path("munge.sock").exists());
         ["slurmctld -D", "slurmd -D -N n2", "slurmd -D -N n1"]

@@ -15,8 +15,11 @@ pub(crate) fn work(functions: &[(&str, u32)]) -> String {
              }}\n"
         )
     });
-    let calls = String::from_iter(functions.iter().map(|(name, _)| format!("{name}(); ")));
-    String::from_iter(definitions) + &format!("void work(void) {{ {calls}}}\n")
+    let calls: String = functions
+        .iter()
+        .map(|(name, _)| format!("{name}(); "))
+        .collect();
+    definitions.into_iter().collect::<String>() + &format!("void work(void) {{ {calls}}}\n")
 }
 
 impl Sandbox {
@@ -64,7 +67,7 @@ pub(crate) fn share(profile: &Value, name: &str) -> f64 {
     let found = rows(&profile["functions"], &[("name", name)]);
     found
         .first()
-        .map_or(0.0, |own| 100.0 * own["share"].as_f64().unwrap())
+        .map_or(0.0, |function| 100.0 * function["share"].as_f64().unwrap())
 }
 
 /// `a.so` and `b.so`. In the second `planted` doubles, and `shrunk` takes less time but a larger share.

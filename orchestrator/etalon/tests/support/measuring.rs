@@ -48,7 +48,10 @@ pub(crate) fn distinct(array: &Value, field: &str) -> Vec<String> {
     let all = rows(array, &[])
         .into_iter()
         .map(|row| row[field].as_str().unwrap().to_owned());
-    BTreeSet::from_iter(all).into_iter().collect()
+    all.into_iter()
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+        .collect()
 }
 
 /// Rewrites each record of a run file, and drops those that become null.

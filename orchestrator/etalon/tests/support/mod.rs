@@ -89,7 +89,8 @@ impl Sandbox {
 
     /// A shell script with mounts of its own, in which `$0` is `etalon` and `words` follow it.
     pub(crate) fn unshared(&self, script: &str, words: &[&str]) -> Command {
-        let (etalon, mut command) = (self.etalon(), Command::new("unshare"));
+        let etalon = self.etalon();
+        let mut command = Command::new("unshare");
         command
             .args(["--map-root-user", "--mount", "sh", "-c", script])
             .arg(etalon.get_program())

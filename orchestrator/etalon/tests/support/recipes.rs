@@ -56,14 +56,15 @@ impl Sandbox {
     /// The ids of this sandbox's containers, running or not.
     pub(crate) fn containers(&self) -> Vec<String> {
         let all = self.shell(r#"docker ps --all --format '{{.ID}} {{.Label "etalon.lease"}}'"#);
-        let own = all.lines().filter_map(|line| line.split_once(' '));
-        own.filter(|(_, lease)| Path::new(lease).starts_with(self.cache()))
+        let containers = all.lines().filter_map(|line| line.split_once(' '));
+        containers
+            .filter(|(_, lease)| Path::new(lease).starts_with(self.cache()))
             .map(|(id, _)| id.to_owned())
             .collect()
     }
 
-    /// The entries of a shelf of the cache.
-    pub(crate) fn shelf(&self, name: &str) -> Vec<PathBuf> {
+    /// The entries of one folder of the cache.
+    pub(crate) fn cached(&self, name: &str) -> Vec<PathBuf> {
         let entries = fs::read_dir(self.cache().join("v1").join(name))
             .into_iter()
             .flatten();
@@ -72,7 +73,7 @@ impl Sandbox {
 
     /// The cached builds.
     pub(crate) fn artifacts(&self) -> Vec<PathBuf> {
-        self.shelf("artifacts")
+        self.cached("artifacts")
             .into_iter()
             .filter(|entry| entry.is_dir())
             .collect()
@@ -80,7 +81,7 @@ impl Sandbox {
 
     /// Whether a build has reached a line of its recipe that holds this text.
     pub(crate) fn has_logged(&self, text: &str) -> bool {
-        self.shelf("logs")
+        self.cached("logs")
             .iter()
             .any(|log| fs::read_to_string(log).is_ok_and(|log| log.contains(text)))
     }

@@ -42,7 +42,8 @@ pub(crate) fn client() -> Client {
 /// The status, and the body as JSON or else as one string.
 pub(crate) fn send(request: RequestBuilder) -> (u16, Value) {
     let response = request.send().unwrap();
-    let (status, text) = (response.status().as_u16(), response.text().unwrap());
+    let status = response.status().as_u16();
+    let text = response.text().unwrap();
     (status, serde_json::from_str(&text).unwrap_or(text.into()))
 }
 
@@ -62,10 +63,8 @@ impl Sandbox {
 
     pub(crate) fn serve_with(&self, command: &mut Command) -> Server {
         self.run("account add ci --no-password");
-        let (token, log) = (
-            self.run("token create ci").exits(0).stdout,
-            self.path("server.log"),
-        );
+        let token = self.run("token create ci").exits(0).stdout;
+        let log = self.path("server.log");
         let mut daemon = Daemon(
             command
                 .stderr(fs::File::create(&log).unwrap())

@@ -10,11 +10,10 @@ pub(crate) const HOSTILE: &str = "<script>document.title='ran'</script>'\"|=x";
 
 /// In LNT's format, with each benchmark's time in seconds.
 pub(crate) fn report(machine: &str, revision: &str, times: &[(&str, f64)]) -> String {
-    let tests = Vec::from_iter(
-        times
-            .iter()
-            .map(|(name, time)| json!({"name": name, "execution_time": time})),
-    );
+    let tests: Vec<_> = times
+        .iter()
+        .map(|(name, time)| json!({"name": name, "execution_time": time}))
+        .collect();
     json!({"format_version": "2", "machine": {"name": machine}, "tests": tests,
            "run": {"start_time": "2026-01-01T00:00:00", "llvm_project_revision": revision}})
     .to_string()
@@ -91,10 +90,13 @@ impl Sandbox {
 
     /// Each as `BENCHMARK PREVIOUS..REVISION #REGRESSION`.
     pub(crate) fn changes(&self) -> Vec<String> {
-        let line = |own: &Value| {
+        let line = |change: &Value| {
             format!(
                 "{} {}..{} #{}",
-                own["benchmark"], own["previous_revision"], own["revision"], own["regression"]
+                change["benchmark"],
+                change["previous_revision"],
+                change["revision"],
+                change["regression"]
             )
             .replace('"', "")
         };
@@ -124,11 +126,10 @@ impl Sandbox {
 
     /// The fixture's run, with its profile, as if of this revision; `scale` multiplies the profile's costs.
     pub(crate) fn import_profile(&self, revision: usize, scale: u64) {
-        let mut lines = Vec::from_iter(
-            include_str!("../fixtures/v1/profile.jsonl")
-                .lines()
-                .map(|line| serde_json::from_str::<Value>(line).unwrap()),
-        );
+        let mut lines: Vec<_> = include_str!("../fixtures/v1/profile.jsonl")
+            .lines()
+            .map(|line| serde_json::from_str::<Value>(line).unwrap())
+            .collect();
         let first = lines[0]["engines"][0]["label"].clone();
         lines[0]["engines"].as_array_mut().unwrap().truncate(1);
         lines.retain(|line| {
@@ -144,7 +145,10 @@ impl Sandbox {
         lines.splice(1..1, vec![round; 8]);
         self.write(
             "profile.jsonl",
-            String::from_iter(lines.iter().map(|line| format!("{line}\n"))),
+            lines
+                .iter()
+                .map(|line| format!("{line}\n"))
+                .collect::<String>(),
         );
         self.run(&format!("import profile.jsonl --revision {revision}"))
             .exits(0);

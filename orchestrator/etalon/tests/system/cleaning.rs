@@ -34,13 +34,13 @@ fn caches_go_by_kind_and_age_and_nothing_else_does() {
         .says("images are left");
     sandbox.run("clean logs").exits(0);
     assert_eq!(
-        (sandbox.artifacts().len(), sandbox.shelf("logs").len()),
+        (sandbox.artifacts().len(), sandbox.cached("logs").len()),
         (2, 1)
     );
     sandbox.run("clean artifacts --older-than 1w").exits(0);
     assert!(!old.exists() && sandbox.artifacts().len() == 1);
     sandbox.run_without_docker("clean").exits(0);
-    assert!(sandbox.shelf("artifacts").is_empty() && foreign.iter().all(|path| path.exists()));
+    assert!(sandbox.cached("artifacts").is_empty() && foreign.iter().all(|path| path.exists()));
     sandbox.run_without_docker("clean images").exits(3);
     sandbox.run("clean runs").exits(2);
     sandbox
@@ -69,7 +69,7 @@ fn a_running_build_is_left_alone_and_a_killed_ones_container_is_removed() {
             sandbox.run("clean containers --dry-run").exits(0);
             assert_eq!(sandbox.containers().len(), 1);
             sandbox.run(&format!("clean containers {CACHES}")).exits(0);
-            assert!(sandbox.containers().is_empty() && sandbox.shelf("scratch").is_empty());
+            assert!(sandbox.containers().is_empty() && sandbox.cached("scratch").is_empty());
         } else {
             sandbox.run(&format!("clean containers {CACHES}")).exits(0);
             sandbox.shell(&format!(
@@ -94,10 +94,8 @@ impl Drop for PrivateDaemon {
 #[test]
 fn only_our_own_images_go_and_only_when_nothing_builds() {
     let sandbox = Sandbox::new();
-    let (folder, host) = (
-        sandbox.path("").display().to_string(),
-        format!("unix://{}", sandbox.path("d.sock").display()),
-    );
+    let folder = sandbox.path("").display().to_string();
+    let host = format!("unix://{}", sandbox.path("d.sock").display());
     sandbox.write("daemon.json", "{}");
     let line = format!(
         "exec $([ $(id -u) = 0 ] || echo sudo) dockerd --config-file daemon.json --data-root {folder}data --exec-root {folder}x \

@@ -49,11 +49,11 @@ fn observations(report: &Value) -> Vec<u64> {
 
 #[test]
 fn a_real_benchmark_travels_through_a_registry_to_the_node_that_the_settings_name() {
-    let (cluster, sandbox, registry) = (Cluster::start(), Sandbox::new(), Registry::start());
-    let (built, expected) = (
-        crate::support::built("bzip2"),
-        crate::support::repository().join("benchmarks/bzip2"),
-    );
+    let cluster = Cluster::start();
+    let sandbox = Sandbox::new();
+    let registry = Registry::start();
+    let built = crate::support::built("bzip2");
+    let expected = crate::support::repository().join("benchmarks/bzip2");
     sandbox.shell(&format!(
         "cp -R '{}' bzip2; cp '{}'/*.expected bzip2",
         built.display(),
@@ -92,7 +92,7 @@ fn a_real_benchmark_travels_through_a_registry_to_the_node_that_the_settings_nam
             "Features=new"
         ]
         .iter()
-        .all(|own| job.contains(own)),
+        .all(|part| job.contains(part)),
         "{job}"
     );
     Ran::of(cluster.command(&sandbox, &words).env("PATH", "/nowhere"))
@@ -113,7 +113,8 @@ fn a_real_benchmark_travels_through_a_registry_to_the_node_that_the_settings_nam
 
 #[test]
 fn a_shard_whose_node_dies_is_requeued_and_counts_once_though_both_attempts_finish() {
-    let (mut cluster, sandbox) = (Cluster::start(), held());
+    let mut cluster = Cluster::start();
+    let sandbox = held();
     sandbox.write("hold-n1", "");
     let running = command(&cluster, &sandbox, &format!("{RUN} --timeout 600"))
         .spawn()
@@ -147,13 +148,16 @@ fn a_shard_whose_node_dies_is_requeued_and_counts_once_though_both_attempts_fini
     let report = Ran::wait(running).exits(0).json();
     assert_eq!(observations(&report), [3, 3, 3]);
     let nodes = report["nodes"].as_array().unwrap().iter();
-    let nodes = nodes.map(|own| {
+    let nodes = nodes.map(|node| {
         (
-            own["name"].as_str().unwrap(),
-            own["benchmarks"].as_array().unwrap().len(),
+            node["name"].as_str().unwrap(),
+            node["benchmarks"].as_array().unwrap().len(),
         )
     });
-    assert_eq!(Vec::from_iter(nodes), [("n1", 1), ("n2", 2)]);
+    assert_eq!(
+        nodes.into_iter().collect::<Vec<_>>(),
+        [("n1", 1), ("n2", 2)]
+    );
     assert_eq!(sandbox.shell("ls 100*"), "");
 
     let imported = sandbox
@@ -188,7 +192,8 @@ fn a_shard_whose_node_dies_is_requeued_and_counts_once_though_both_attempts_fini
 
 #[test]
 fn a_lost_shard_is_named_and_resuming_runs_only_that() {
-    let (cluster, sandbox) = (Cluster::start(), held());
+    let cluster = Cluster::start();
+    let sandbox = held();
     sandbox.write("hold-n1", "");
     let running = command(&cluster, &sandbox, RUN).spawn().unwrap();
     wait_until("n1 has begun", || sandbox.path("seen-n1").exists());
@@ -224,7 +229,8 @@ fn a_lost_shard_is_named_and_resuming_runs_only_that() {
 
 #[test]
 fn a_detached_run_is_taken_up_again_and_ctrl_c_cancels_its_jobs() {
-    let (cluster, sandbox) = (Cluster::start(), held());
+    let cluster = Cluster::start();
+    let sandbox = held();
     sandbox.shell(": >hold-n1; : >hold-n2");
     Ran::of(&mut command(&cluster, &sandbox, &format!("{RUN} --detach")))
         .exits(0)
@@ -252,7 +258,8 @@ fn a_detached_run_is_taken_up_again_and_ctrl_c_cancels_its_jobs() {
 
 #[test]
 fn verifying_deals_the_targets_out_and_names_their_nodes() {
-    let (cluster, sandbox) = (Cluster::start(), Sandbox::with_image());
+    let cluster = Cluster::start();
+    let sandbox = Sandbox::with_image();
     let recipe = |name: &str, text: &str| {
         sandbox.write(
             format!("benchmarks/{name}/benchmark.yaml"),
@@ -294,13 +301,12 @@ fn verifying_deals_the_targets_out_and_names_their_nodes() {
 
 #[test]
 fn a_pull_requests_job_runs_on_a_node_as_its_own_user() {
-    let (cluster, mut project) = (Cluster::start(), Project::new(61205));
+    let cluster = Cluster::start();
+    let mut project = Project::new(61205);
     project.environment = format!("SLURM_CONF: '{}'", cluster.settings);
-    let (head, broken) = (
-        project.push("true"),
-        project
-            .push("echo \"$(id -u) on $SLURMD_NODENAME, $(env | grep -c secret) secrets\"; exit 1"),
-    );
+    let head = project.push("true");
+    let broken = project
+        .push("echo \"$(id -u) on $SLURMD_NODENAME, $(env | grep -c secret) secrets\"; exit 1");
     let server = project
         .sandbox
         .serve_with(project.command("").args(["--executor", "slurm"]));

@@ -5,10 +5,8 @@ use crate::support::{Sandbox, repository};
 #[test]
 fn the_package_has_a_binary_with_its_catalogue_and_completions_and_manual_pages_that_work() {
     let sandbox = Sandbox::new();
-    let (script, binary) = (
-        repository().join("packaging/deb"),
-        env!("CARGO_BIN_EXE_etalon"),
-    );
+    let script = repository().join("packaging/deb");
+    let binary = env!("CARGO_BIN_EXE_etalon");
     let package = sandbox.shell(&format!("OUT=. '{}' '{binary}'", script.display()));
     assert!(
         sandbox

@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use etalon_model::{Event, Phase};
+use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Measurement, Read, Run};
+use super::run::{Measurement, Parsed, Run};
 
 /// Times are in seconds.
 #[derive(Deserialize)]
@@ -53,26 +54,26 @@ fn shows(command: &str, value: &str) -> bool {
 /// differs, are numbered from the second on.
 fn names(results: &[Outcome]) -> Vec<String> {
     let mut values = HashMap::<(&str, &str), HashSet<String>>::new();
-    for own in results {
-        for (name, value) in own.parameters() {
+    for result in results {
+        for (name, value) in result.parameters() {
             values
-                .entry((&own.command, name))
+                .entry((&result.command, name))
                 .or_default()
                 .insert(value);
         }
     }
     let mut counts = HashMap::<String, usize>::new();
     let mut names = Vec::new();
-    for own in results {
-        let command = own.command.as_str();
-        let untold: Vec<String> = own
+    for result in results {
+        let command = result.command.as_str();
+        let unshown = result
             .parameters()
             .filter(|(name, value)| !shows(command, value) || values[&(command, *name)].len() > 1)
             .map(|(name, value)| format!("{name} = {value}"))
-            .collect();
+            .join(", ");
         let mut name = command.to_owned();
-        if !untold.is_empty() {
-            name = format!("{name} ({})", untold.join(", "));
+        if !unshown.is_empty() {
+            name = format!("{name} ({})", unshown);
         }
         while let Some(count) = counts.get_mut(&name) {
             *count += 1;
@@ -84,27 +85,31 @@ fn names(results: &[Outcome]) -> Vec<String> {
     names
 }
 
-pub(super) fn read(name: &str, results: Vec<Outcome>) -> Read {
-    let (mut measurements, mut warnings) = (Vec::new(), Vec::new());
-    for (benchmark, own) in names(&results).into_iter().zip(results) {
-        if own.exit_codes.iter().any(|code| *code != Some(0.0)) {
+pub(super) fn read(name: &str, results: Vec<Outcome>) -> Parsed {
+    let mut measurements = Vec::new();
+    let mut warnings = Vec::new();
+    for (benchmark, result) in names(&results).into_iter().zip(results) {
+        if result.exit_codes.iter().any(|code| *code != Some(0.0)) {
             warnings.push(format!("{name}: {benchmark:?} failed, and is left out"));
             continue;
         }
-        let cpu = own.user.zip(own.system).map(|(user, system)| user + system);
+        let cpu = result
+            .user
+            .zip(result.system)
+            .map(|(user, system)| user + system);
         for (event, seconds) in [
-            (Event::NANOSECONDS, own.times.unwrap_or(vec![own.mean])),
-            (Event::CPU_NANOSECONDS, Vec::from_iter(cpu)),
+            (
+                Event::NANOSECONDS,
+                result.times.unwrap_or(vec![result.mean]),
+            ),
+            (Event::CPU_NANOSECONDS, cpu.into_iter().collect()),
         ] {
             let values = seconds.iter().map(|seconds| seconds * 1e9).collect();
-            measurements.push(Measurement::new(
-                &benchmark,
-                (Phase::Execution, event),
-                values,
-            ));
+            let measurement = Measurement::new(&benchmark, Phase::Execution, event, values);
+            measurements.push(measurement);
         }
     }
-    Read {
+    Parsed {
         format: "hyperfine",
         origin: None,
         runs: vec![Run {

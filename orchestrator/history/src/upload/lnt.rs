@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use etalon_model::{Event, Phase};
-use etalon_workspace::{Failure, Result};
+use etalon_support::{Failure, Result};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Document, Measurement, Read, Run};
+use super::run::{Measurement, Parsed, Run};
 
 pub(super) type Fields = BTreeMap<String, Value>;
 
@@ -21,7 +21,7 @@ const ORDERS: [&str; 6] = [
     "inferred_run_order",
 ];
 
-/// Made as each is parsed, since fields take many times the memory.
+/// Each test is converted as it is parsed, since its fields take many times the memory.
 #[derive(Deserialize)]
 #[serde(try_from = "Fields")]
 pub(super) struct Test {
@@ -61,7 +61,7 @@ impl TryFrom<Fields> for Test {
         let fails = |(key, value): &(&String, &Value)| {
             key.ends_with("_status") && *key != "hash_status" && !listed(value).iter().all(is_pass)
         };
-        let failed = Vec::from_iter(fields.iter().filter(fails).map(|(key, _)| key));
+        let failed: Vec<_> = fields.iter().filter(fails).map(|(key, _)| key).collect();
         let mut measurements = Vec::new();
         for (metric, value) in &fields {
             // A `hash` is of what the compiler made, and so is no benchmark's digest.
@@ -70,12 +70,13 @@ impl TryFrom<Fields> for Test {
                 continue;
             }
             let (phase, event, factor) = translate(metric);
-            let number = |own: &Value| match own {
+            let number = |value: &Value| match value {
                 Value::String(text) => text.parse().ok(),
-                own => own.as_f64(),
+                value => value.as_f64(),
             };
-            let values = listed(value).iter().filter(|own| !own.is_null());
-            let values: Option<Vec<f64>> = values.map(|own| Some(number(own)? * factor)).collect();
+            let values = listed(value).iter().filter(|value| !value.is_null());
+            let values: Option<Vec<f64>> =
+                values.map(|value| Some(number(value)? * factor)).collect();
             let values = values.ok_or_else(|| format!("{metric:?} of {name:?} is not a number"))?;
             if failed
                 .iter()
@@ -83,7 +84,7 @@ impl TryFrom<Fields> for Test {
             {
                 measurements.push(Measurement {
                     higher_is_better: metric == "score",
-                    ..Measurement::new(name, (phase, event), values)
+                    ..Measurement::new(name, phase, event, values)
                 });
             }
         }
@@ -94,7 +95,7 @@ impl TryFrom<Fields> for Test {
     }
 }
 
-fn text(value: Option<&Value>) -> Option<String> {
+pub(super) fn text(value: Option<&Value>) -> Option<String> {
     match value? {
         Value::String(text) => Some(text.trim().to_owned()),
         // Tools that keep every number as a float write revision 1207 as `1207.0`.
@@ -103,20 +104,13 @@ fn text(value: Option<&Value>) -> Option<String> {
     }
 }
 
-pub(super) fn read(name: &str, document: Document) -> Result<Read> {
-    if text(document.format_version.as_ref()).as_deref() != Some("2") {
-        return Err(Failure::input(
-            "only LNT's reports with `\"format_version\": \"2\"` are read; write it in that format",
-        ));
-    }
-    let lacks = |key| {
-        Failure::input(format!(
-            "it has no `{key}`, which an LNT report needs; add it"
-        ))
-    };
-    let machine = document.machine.ok_or_else(|| lacks("machine"))?;
-    let run = document.run.ok_or_else(|| lacks("run"))?;
-    let tests = document.tests.ok_or_else(|| lacks("tests"))?;
+pub(super) fn read(
+    name: &str,
+    schema: Option<&Value>,
+    machine: &Fields,
+    run: &Fields,
+    tests: Vec<Test>,
+) -> Result<Parsed> {
     let others = run
         .keys()
         .map(String::as_str)
@@ -128,14 +122,14 @@ pub(super) fn read(name: &str, document: Document) -> Result<Read> {
     let started = text(run.get("start_time")).map(|time| time.parse());
     let failed = tests.iter().filter(|test| test.has_failed).count();
     let warning = format!("{name}: {failed} of its tests failed, and what failed is left out");
-    Ok(Read {
+    Ok(Parsed {
         format: "lnt",
         origin: None,
-        warnings: Vec::from_iter((failed > 0).then_some(warning)),
+        warnings: (failed > 0).then_some(warning).into_iter().collect(),
         runs: vec![Run {
             machine: text(machine.get("name")).unwrap_or_default(),
             processor: text(machine.get("hardware")).unwrap_or_default(),
-            engine: text(document.schema.as_ref()).unwrap_or_else(|| "nts".into()),
+            engine: text(schema).unwrap_or_else(|| "nts".into()),
             revision: revision.unwrap_or_default(),
             started: started.transpose().map_err(Failure::input)?,
             measurements: tests

@@ -4,15 +4,17 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::io::BufRead;
 use std::path::Path;
 
-use etalon_model::{Digest, Event, HashingWriter, Phase, Profile};
-use etalon_workspace::run_file::{Text, has_key, json_cause, open_text};
-use etalon_workspace::{Failure, IoContext, Result};
+use etalon_model::{Digest, HashingWriter};
+use etalon_support::json_lines::json_cause;
+use etalon_support::{Failure, IoContext, Result, Text, has_key, open_text};
 use serde::{Deserialize, Serialize};
 
 use crate::Moment;
+use run::{Measurement, Parsed, Run};
 
 mod hyperfine;
 mod lnt;
+pub(crate) mod run;
 mod trials;
 
 const LONGEST_NAME: usize = 1000;
@@ -39,7 +41,7 @@ pub struct Labels {
     pub lower_is_better: Option<String>,
     /// What to call the file.
     pub name: Option<String>,
-    /// For a file that does not say. These do not make it another file.
+    /// These apply where the file does not say, and are no part of its identity.
     pub default_machine: Option<String>,
     pub default_date: Option<Moment>,
 }
@@ -51,7 +53,7 @@ impl Labels {
             (&self.higher_is_better, true),
             (&self.lower_is_better, false),
         ] {
-            for event in events.iter().flat_map(|own| own.split(',')) {
+            for event in events.iter().flat_map(|list| list.split(',')) {
                 if directions.insert(event.to_owned(), is_higher) == Some(!is_higher) {
                     return Err(Failure::input(format!(
                         "both more and less of {event:.60?} are said to be better; give it one direction"
@@ -66,73 +68,14 @@ impl Labels {
 pub struct Upload {
     pub(crate) name: String,
     pub(crate) format: &'static str,
-    /// The same for the same results under the same labels, however they were saved.
+    /// This is the same for the same results under the same labels, however they were saved.
     pub(crate) identity: Digest,
-    /// Of a file with unusual conditions: its identity in a database that did not keep them.
+    /// The identity that a file with unusual conditions has in a database that did not keep them.
     pub(crate) former_identity: Option<Digest>,
     pub(crate) runs: Vec<Run>,
     /// The events of which the user says whether more is better.
     pub(crate) directions: BTreeMap<String, bool>,
     pub(crate) warnings: Vec<String>,
-}
-
-/// Texts are empty where the file does not say.
-#[derive(Default, Serialize)]
-pub(crate) struct Run {
-    pub(crate) machine: String,
-    pub(crate) arch: String,
-    pub(crate) processor: String,
-    pub(crate) engine: String,
-    pub(crate) builder: String,
-    pub(crate) flags: String,
-    /// The unusual ones, of those that a benchmark's digest does not cover. A file's identity is a
-    /// digest of its runs, and stays as it was stored if they have none.
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub(crate) conditions: String,
-    pub(crate) revision: String,
-    /// Of a revision that is a release.
-    pub(crate) commit: Option<String>,
-    pub(crate) is_dirty: bool,
-    pub(crate) is_small: bool,
-    pub(crate) started: Option<Moment>,
-    /// Of the revision, as far as is known without its repository.
-    pub(crate) date: Option<Moment>,
-    pub(crate) measurements: Vec<Measurement>,
-    /// Each with its benchmark's digest.
-    pub(crate) profiles: Vec<(String, Profile)>,
-}
-
-#[derive(Serialize)]
-pub(crate) struct Measurement {
-    pub(crate) benchmark: String,
-    pub(crate) digest: String,
-    pub(crate) phase: Phase,
-    pub(crate) event: Event,
-    pub(crate) higher_is_better: bool,
-    /// One for each trial.
-    pub(crate) values: Vec<f64>,
-}
-
-impl Measurement {
-    fn new(benchmark: &str, (phase, event): (Phase, Event), values: Vec<f64>) -> Self {
-        Self {
-            benchmark: benchmark.to_owned(),
-            digest: String::new(),
-            phase,
-            event,
-            higher_is_better: false,
-            values,
-        }
-    }
-}
-
-/// What a format's reader gives.
-struct Read {
-    format: &'static str,
-    /// What stays the same when the file grows. Without it, all of the contents count.
-    origin: Option<String>,
-    runs: Vec<Run>,
-    warnings: Vec<String>,
 }
 
 /// The keys of both formats that are one JSON object.
@@ -152,13 +95,14 @@ impl Upload {
     /// The format is told from the contents.
     pub fn read(path: &Path, labels: &Labels) -> Result<Self> {
         let name = (labels.name.clone()).unwrap_or_else(|| path.display().to_string());
-        let (shown, mut text) = (Path::new(&name), open_text(path)?);
+        let shown = Path::new(&name);
+        let mut text = open_text(path)?;
         let start = text.fill_buf().reading(shown)?.trim_ascii_start();
         let holds = |key| has_key(start, key);
         let is_document = holds("results") || holds("format_version");
         let is_lines =
             holds("etalon_version") || holds("wasm") && holds("iteration") && !is_document;
-        let read = match start.first() {
+        let parsed = match start.first() {
             Some(b'{') if !is_lines && !holds("summaries") => document(&name, text)?,
             Some(first) if is_document && !b"{[".contains(first) => {
                 return Err(Failure::input(format!(
@@ -167,26 +111,27 @@ impl Upload {
             }
             _ => trials::read(shown, text)?,
         };
-        Self::label(&name, read, labels).map_err(|failure| failure.about(&name))
+        Self::label(&name, parsed, labels).map_err(|failure| failure.about(&name))
     }
 
-    fn label(name: &str, mut read: Read, labels: &Labels) -> Result<Self> {
+    fn label(name: &str, mut parsed: Parsed, labels: &Labels) -> Result<Self> {
         let given = (
             &labels.machine,
             &labels.engine,
             &labels.revision,
             labels.date,
         );
-        let plain = match &read.origin {
+        let plain = match &parsed.origin {
             Some(origin) => digest(&(origin, given))?,
-            None => digest(&(&read.runs, given))?,
+            None => digest(&(&parsed.runs, given))?,
         };
-        let (identity, former_identity) = match read.runs.first().map(|run| &run.conditions) {
+        let (identity, former_identity) = match parsed.runs.first().map(|run| &run.conditions) {
             Some(unusual) if !unusual.is_empty() => (digest(&(plain, unusual))?, Some(plain)),
             _ => (plain, None),
         };
         let distinct = |part: fn(&Run) -> &String| {
-            BTreeSet::from_iter(read.runs.iter().map(part).filter(|own| !own.is_empty())).len()
+            let names = parsed.runs.iter().map(part).filter(|name| !name.is_empty());
+            names.collect::<BTreeSet<_>>().len()
         };
         for (option, label, count) in [
             ("engine", &labels.engine, distinct(|run| &run.engine)),
@@ -198,28 +143,31 @@ impl Upload {
                 )));
             }
         }
-        for run in &mut read.runs {
+        for run in &mut parsed.runs {
             run.label(labels)?;
             run.check()?;
         }
-        (read.runs).retain(|run| !run.measurements.is_empty() || !run.profiles.is_empty());
-        if read.runs.is_empty() {
-            read.warnings.push(format!("{name} holds no measurement"));
+        (parsed.runs).retain(|run| !run.measurements.is_empty() || !run.profiles.is_empty());
+        if parsed.runs.is_empty() {
+            parsed.warnings.push(format!("{name} holds no measurement"));
         }
         Ok(Self {
             name: name.to_owned(),
             directions: labels.directions()?,
-            format: read.format,
+            format: parsed.format,
             identity,
             former_identity,
-            runs: read.runs,
-            warnings: read.warnings,
+            runs: parsed.runs,
+            warnings: parsed.warnings,
         })
     }
 
     pub(crate) fn trials(&self) -> usize {
         let size = |run: &Run| {
-            let values = run.measurements.iter().map(|own| own.values.len());
+            let values = run
+                .measurements
+                .iter()
+                .map(|measurement| measurement.values.len());
             values.sum::<usize>() + run.profiles.len()
         };
         self.runs.iter().map(size).sum()
@@ -232,11 +180,12 @@ fn digest(value: &impl Serialize) -> Result<Digest> {
     Ok(writer.finish().0)
 }
 
-fn document(name: &str, text: Text) -> Result<Read> {
+fn document(name: &str, text: Text) -> Result<Parsed> {
     let document: Document = serde_json::from_reader(text).map_err(|error| {
-        let next = match error.is_eof() {
-            true => "the file is cut, so copy it again",
-            false => "mend it, or write it again",
+        let next = if error.is_eof() {
+            "the file is cut, so copy it again"
+        } else {
+            "mend it, or write it again"
         };
         Failure::input(format!(
             "{name}:{}: {}; {next}",
@@ -244,7 +193,7 @@ fn document(name: &str, text: Text) -> Result<Read> {
             json_cause(&error)
         ))
     })?;
-    let read = match document {
+    let parsed = match document {
         Document {
             results: Some(results),
             ..
@@ -257,9 +206,26 @@ fn document(name: &str, text: Text) -> Result<Read> {
         } => Err(Failure::input(
             "its format is unknown; give a run file, Sightglass's CSV or JSON, LNT's report format 2 or hyperfine's JSON",
         )),
-        document => lnt::read(name, document),
+        document => lnt_report(name, document),
     };
-    read.map_err(|failure| failure.about(name))
+    parsed.map_err(|failure| failure.about(name))
+}
+
+fn lnt_report(name: &str, document: Document) -> Result<Parsed> {
+    if lnt::text(document.format_version.as_ref()).as_deref() != Some("2") {
+        return Err(Failure::input(
+            "only LNT's reports with `\"format_version\": \"2\"` are read; write it in that format",
+        ));
+    }
+    let lacks = |key| {
+        Failure::input(format!(
+            "it has no `{key}`, which an LNT report needs; add it"
+        ))
+    };
+    let machine = document.machine.ok_or_else(|| lacks("machine"))?;
+    let run = document.run.ok_or_else(|| lacks("run"))?;
+    let tests = document.tests.ok_or_else(|| lacks("tests"))?;
+    lnt::read(name, document.schema.as_ref(), &machine, &run, tests)
 }
 
 impl Run {
@@ -271,7 +237,8 @@ impl Run {
                     "the revision `{revision}` moves, and so would pool many commits; give the commit, or add --repo"
                 )));
             }
-            (self.commit, self.is_dirty) = (None, false);
+            self.commit = None;
+            self.is_dirty = false;
             self.revision.clone_from(revision);
         }
         if let Some(engine) = &labels.engine {
@@ -304,40 +271,54 @@ impl Run {
         check_text("the machine", &self.machine, LONGEST_NAME)?;
         check_text("the engine", &self.engine, LONGEST_NAME)?;
         check_text("the revision", &self.revision, LONGEST_NAME)?;
-        let (mut seen, mut has_repeats) = (HashSet::new(), false);
-        for own in &self.measurements {
-            let (benchmark, event) = (&own.benchmark, own.event.name());
+        let mut seen = HashSet::new();
+        let mut has_repeats = false;
+        for measurement in &self.measurements {
+            let benchmark = &measurement.benchmark;
+            let event = measurement.event.name();
             if benchmark.is_empty() || benchmark.len().max(event.len()) > LONGEST_NAME {
                 return Err(Failure::input(format!(
                     "the names of a benchmark and an event must have 1 to {LONGEST_NAME} bytes; rename {benchmark:.60?}"
                 )));
             }
             // Far below the largest number, so that sums and squares stay finite.
-            if !own.values.iter().all(|value| value.abs() < 1e100) {
+            if !measurement.values.iter().all(|value| value.abs() < 1e100) {
                 return Err(Failure::input(format!(
                     "{benchmark:?} has a value of {event} that is too large to be true; mend it"
                 )));
             }
-            has_repeats |= !seen.insert((benchmark, own.phase, event));
+            has_repeats |= !seen.insert((benchmark, measurement.phase, event));
         }
         if has_repeats {
-            let key = |own: &Measurement| (own.benchmark.clone(), own.phase, own.event.clone());
+            let key = |measurement: &Measurement| {
+                (
+                    measurement.benchmark.clone(),
+                    measurement.phase,
+                    measurement.event.clone(),
+                )
+            };
             self.measurements.sort_by_cached_key(key);
             self.measurements.dedup_by(|later, first| {
                 let is_repeat = key(later) == key(first);
-                first
-                    .values
-                    .extend(later.values.iter().filter(|_| is_repeat));
+                if is_repeat {
+                    first.values.extend(&later.values);
+                }
                 is_repeat
             });
         }
-        self.measurements.retain(|own| !own.values.is_empty());
+        self.measurements
+            .retain(|measurement| !measurement.values.is_empty());
         Ok(())
     }
 }
 
-/// For one line that a person gave.
+/// Checks one line that a person gave.
 pub fn check_text(what: &str, text: &str, longest: usize) -> Result<()> {
+    check_length(what, text, "one line", longest)
+}
+
+/// Also refuses control characters. `form` is what the message asks for.
+pub(crate) fn check_length(what: &str, text: &str, form: &str, longest: usize) -> Result<()> {
     let fault = match text.chars().count() {
         _ if text.trim().is_empty() => "is empty".to_owned(),
         length if length > longest => format!("has {length} characters"),
@@ -345,6 +326,6 @@ pub fn check_text(what: &str, text: &str, longest: usize) -> Result<()> {
         _ => return Ok(()),
     };
     Err(Failure::input(format!(
-        "{what} {fault}; give one line of 1 to {longest} characters"
+        "{what} {fault}; give {form} of 1 to {longest} characters"
     )))
 }

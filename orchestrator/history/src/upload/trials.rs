@@ -3,26 +3,25 @@
 use std::path::Path;
 
 use etalon_model::{Lineage, Workload};
-use etalon_report::Measured;
-use etalon_workspace::Result;
-use etalon_workspace::run_file::Text;
+use etalon_report::EngineResults;
+use etalon_support::{Result, Text};
 
-use super::{Measurement, Read, Run};
+use super::run::{Measurement, Parsed, Run};
 use crate::Moment;
 
-pub(super) fn read(path: &Path, text: Text) -> Result<Read> {
-    let (all, warnings) = Measured::read(path, text)?;
-    let header = all.first().and_then(|own| own.header.as_ref());
-    let origin = header.map(|own| {
+pub(super) fn read(path: &Path, text: Text) -> Result<Parsed> {
+    let (all, warnings) = EngineResults::read(path, text)?;
+    let header = all.first().and_then(|measured| measured.header.as_ref());
+    let origin = header.map(|header| {
         serde_json::json!([
-            own.started_unix_ms,
-            own.seed,
-            own.host,
-            own.engines,
-            own.benchmarks
+            header.started_unix_ms,
+            header.seed,
+            header.host,
+            header.engines,
+            header.benchmarks
         ])
     });
-    let mut runs = Vec::from_iter(all.iter().map(run));
+    let mut runs: Vec<_> = all.iter().map(run).collect();
     // Two libraries by path can share a name, and their labels then tell them apart.
     let key = |run: &Run| {
         [
@@ -34,14 +33,15 @@ pub(super) fn read(path: &Path, text: Text) -> Result<Read> {
         ]
         .map(String::clone)
     };
-    let keys = Vec::from_iter(runs.iter().map(key));
+    let keys: Vec<_> = runs.iter().map(key).collect();
     for (run, measured) in runs.iter_mut().zip(&all) {
-        let own = key(run);
-        if measured.lineage.is_none() && keys.iter().filter(|other| **other == own).count() > 1 {
+        let this_key = key(run);
+        if measured.lineage.is_none() && keys.iter().filter(|other| **other == this_key).count() > 1
+        {
             run.engine.clone_from(&measured.label);
         }
     }
-    Ok(Read {
+    Ok(Parsed {
         format: if origin.is_some() {
             "etalon"
         } else {
@@ -53,51 +53,58 @@ pub(super) fn read(path: &Path, text: Text) -> Result<Read> {
     })
 }
 
-fn run(measured: &Measured) -> Run {
-    let (header, lineage) = (measured.header.as_ref(), measured.lineage.as_ref());
-    let digests =
-        std::collections::HashMap::<_, _>::from_iter(header.into_iter().flat_map(|header| {
+fn run(measured: &EngineResults) -> Run {
+    let header = measured.header.as_ref();
+    let lineage = measured.lineage.as_ref();
+    let digests: std::collections::HashMap<_, _> = header
+        .into_iter()
+        .flat_map(|header| {
             let all = header.benchmarks.iter();
-            all.map(|own| (&own.name, header.benchmark_digest(own).to_string()))
-        }));
+            all.map(|benchmark| {
+                (
+                    &benchmark.name,
+                    header.benchmark_digest(benchmark).to_string(),
+                )
+            })
+        })
+        .collect();
     let digest = |name: &String| digests.get(name).cloned().unwrap_or_default();
     let measurements = measured
         .trials
         .iter()
-        .map(|(name, key, values)| Measurement {
+        .map(|(name, (phase, event), values)| Measurement {
             digest: digest(name),
-            ..Measurement::new(name, key.clone(), values.clone())
+            ..Measurement::new(name, *phase, event.clone(), values.clone())
         });
-    let is_dirty = lineage.is_some_and(|own| own.dirty);
+    let host = measured.host.as_ref();
+    let is_dirty = lineage.is_some_and(|lineage| lineage.dirty);
     let mark = if is_dirty { "+dirty" } else { "" };
     Run {
-        machine: (measured.host.as_ref())
-            .and_then(|own| own.name.clone())
-            .unwrap_or_default(),
+        machine: host.and_then(|host| host.name.clone()).unwrap_or_default(),
         arch: measured.arch.clone(),
-        processor: (measured.host.as_ref())
-            .and_then(|own| own.processor.clone())
+        processor: host
+            .and_then(|host| host.processor.clone())
             .unwrap_or_default(),
         engine: measured.name.clone(),
         builder: lineage.map(builder).unwrap_or_default(),
         flags: measured.flags.clone().unwrap_or_default(),
         conditions: header
-            .map(|own| own.conditions().beyond_benchmark_digest().to_string())
+            .map(|header| header.conditions().beyond_benchmark_digest().to_string())
             .unwrap_or_default(),
         revision: (measured.rev.as_ref()).map_or(String::new(), |rev| format!("{rev}{mark}")),
-        commit: lineage.and_then(|own| own.commit.clone()),
+        commit: lineage.and_then(|lineage| lineage.commit.clone()),
         is_dirty,
-        is_small: header.is_some_and(|own| own.settings.workload == Workload::Small),
-        started: header.map(|own| Moment(own.started_unix_ms.cast_signed())),
+        is_small: header.is_some_and(|header| header.settings.workload == Workload::Small),
+        started: header.map(|header| Moment(header.started_unix_ms.cast_signed())),
         date: None,
         measurements: measurements.collect(),
         profiles: (measured.profiles.iter())
-            .map(|own| (digest(&own.benchmark), own.clone()))
+            .map(|profile| (digest(&profile.benchmark), profile.clone()))
             .collect(),
     }
 }
 
-/// How it was built, without which code.
+/// Describes how the engine was built, leaving out its commit.
 fn builder(lineage: &Lineage) -> String {
     let how = Lineage {
         commit: None,

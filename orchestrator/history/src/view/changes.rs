@@ -15,12 +15,12 @@ record! {
         pub event: String,
         pub engine: String,
         pub engine_flags: Option<String>,
-        /// Those of measuring that are not the usual ones, as in `sequential,unpinned`.
+        /// The unusual conditions of measuring, as in `sequential,unpinned`.
         pub conditions: Option<String>,
         /// The two neighbours between which it most likely lies.
         pub previous_revision: String,
         pub revision: String,
-        /// The two between which it nearly surely lies.
+        /// The two revisions between which it nearly surely lies.
         pub good: String,
         pub bad: String,
         pub before: f64,
@@ -48,29 +48,23 @@ const SELECT: &str = "
     JOIN revisions g ON g.id = c.good JOIN revisions b ON b.id = c.bad
     LEFT JOIN regressions ON regressions.id = regression";
 
-/// In the order of history.
+/// Lists the changes in the order of history.
 pub fn changes(db: &Connection, query: &Query) -> Result<Listing<Change>> {
     let text = "concat_ws(' ', benchmark, phase, event, s.engine, flags, conditions, m.name)";
     let order = "s.engine, r.position, benchmark, phase, event, flags, conditions, m.name";
-    query.list(
-        db,
-        [&format!("{SELECT} WHERE NOT is_withdrawn"), text, order],
-    )
+    let select = format!("{SELECT} WHERE NOT is_withdrawn");
+    query.list(db, &select, text, order)
 }
 
 pub(super) fn of_series(db: &Connection, series: i64) -> Result<Vec<Change>> {
-    db.rows(
-        &format!("{SELECT} WHERE series = ? AND NOT is_withdrawn ORDER BY r.position"),
-        [series],
-    )
+    let sql = format!("{SELECT} WHERE series = ? AND NOT is_withdrawn ORDER BY r.position");
+    db.rows(&sql, [series])
 }
 
-/// The gravest first.
+/// Lists a regression's changes, the gravest first.
 pub(super) fn of_regression(db: &Connection, regression: i64) -> Result<Vec<Change>> {
     let order =
         "is_withdrawn, is_recovered, abs(after - before) / max(abs(after), abs(before)) DESC, c.id";
-    db.rows(
-        &format!("{SELECT} WHERE regression = ? ORDER BY {order}"),
-        [regression],
-    )
+    let sql = format!("{SELECT} WHERE regression = ? ORDER BY {order}");
+    db.rows(&sql, [regression])
 }

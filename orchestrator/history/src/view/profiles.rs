@@ -8,12 +8,12 @@ use serde::Serialize;
 use crate::{Result, Sql, record};
 
 const FUNCTIONS: usize = 15;
-/// Each may be a megabyte to read.
+/// Each profile may be a megabyte to read.
 const MOST_SHOWN: usize = 12;
 
-/// Costs are for one iteration. The two were not taken in the same rounds, so there is no verdict.
+/// Costs are for one iteration. The profiles were not taken in the same rounds, so there is no verdict.
 #[derive(Serialize)]
-pub struct Contrast {
+pub struct ProfileComparison {
     pub benchmark: String,
     pub phase: String,
     pub event: String,
@@ -21,11 +21,11 @@ pub struct Contrast {
     pub baseline_total: f64,
     pub candidate_total: f64,
     /// The largest increase first.
-    pub functions: Vec<Moved>,
+    pub functions: Vec<FunctionChange>,
 }
 
 #[derive(Serialize)]
-pub struct Moved {
+pub struct FunctionChange {
     #[serde(flatten)]
     pub function: Function,
     pub baseline: f64,
@@ -51,54 +51,61 @@ pub(super) fn of_run(db: &Connection, run: i64) -> Result<Vec<Hottest>> {
         .collect()
 }
 
-fn contrast(db: &Connection, runs: [i64; 2], subject: &Subject) -> Result<Option<Contrast>> {
+fn compare(
+    db: &Connection,
+    runs: [i64; 2],
+    subject: &Subject,
+) -> Result<Option<ProfileComparison>> {
     let load = |run: i64| -> Result<Profile> {
         let sql = "SELECT body FROM profiles WHERE run = ? AND benchmark = ? AND phase = ?";
         let body: Option<String> = db.value(sql, (run, &subject.benchmark, &subject.phase))?;
         Ok(serde_json::from_str(&body.unwrap_or_default())?)
     };
-    let (baseline, candidate) = (load(runs[0])?, load(runs[1])?);
+    let baseline = load(runs[0])?;
+    let candidate = load(runs[1])?;
     let mut difference = Difference::of([&baseline, &candidate], Threshold::default());
     difference.keep_largest(FUNCTIONS);
-    let functions = difference.functions.iter().map(|own| Moved {
-        function: own.function.clone(),
-        baseline: own.baseline,
-        candidate: own.candidate,
-        difference: own.difference,
+    let functions = difference.functions.iter().map(|row| FunctionChange {
+        function: row.function.clone(),
+        baseline: row.baseline,
+        candidate: row.candidate,
+        difference: row.difference,
     });
-    Ok((baseline.event == candidate.event).then(|| Contrast {
-        benchmark: subject.benchmark.clone(),
-        phase: subject.phase.clone(),
-        event: baseline.event.to_string(),
-        runs,
-        baseline_total: difference.baseline_total,
-        candidate_total: difference.candidate_total,
-        functions: functions.collect(),
-    }))
+    Ok(
+        (baseline.event == candidate.event).then(|| ProfileComparison {
+            benchmark: subject.benchmark.clone(),
+            phase: subject.phase.clone(),
+            event: baseline.event.to_string(),
+            runs,
+            baseline_total: difference.baseline_total,
+            candidate_total: difference.candidate_total,
+            functions: functions.collect(),
+        }),
+    )
 }
 
 /// `first` lists the benchmarks that matter most.
-pub(super) fn between(db: &Connection, runs: [i64; 2], first: &[&str]) -> Result<Vec<Contrast>> {
+pub(super) fn between(
+    db: &Connection,
+    runs: [i64; 2],
+    first: &[&str],
+) -> Result<Vec<ProfileComparison>> {
     let mut shared: Vec<Subject> = db.rows(
         "SELECT benchmark, phase FROM profiles a JOIN profiles b USING (benchmark, digest, phase) WHERE a.run = ? AND b.run = ?",
         runs,
     )?;
-    shared.sort_by_cached_key(|own| {
-        first
-            .iter()
-            .position(|name| *name == own.benchmark)
-            .unwrap_or(usize::MAX)
-    });
+    let rank = |subject: &Subject| first.iter().position(|name| *name == subject.benchmark);
+    shared.sort_by_cached_key(|subject| rank(subject).unwrap_or(usize::MAX));
     let contrasts = shared
         .iter()
         .take(MOST_SHOWN)
-        .map(|subject| contrast(db, runs, subject));
+        .map(|subject| compare(db, runs, subject));
     contrasts.filter_map(Result::transpose).collect()
 }
 
-/// Of the profiles that are nearest to the change on either side, from its own machine, flags
+/// Compares the profiles that are nearest to the change on either side, with its machine, flags
 /// and conditions.
-pub(super) fn across(db: &Connection, change: &super::Change) -> Result<Option<Contrast>> {
+pub(super) fn across(db: &Connection, change: &super::Change) -> Result<Option<ProfileComparison>> {
     let nearest = |test: &str, order: &str| {
         db.value(
             &format!(
@@ -117,7 +124,7 @@ pub(super) fn across(db: &Connection, change: &super::Change) -> Result<Option<C
         phase: change.phase.clone(),
     };
     match nearest("<", "DESC")?.zip(nearest(">=", "ASC")?) {
-        Some(runs) => contrast(db, runs.into(), &subject),
+        Some(runs) => compare(db, runs.into(), &subject),
         None => Ok(None),
     }
 }

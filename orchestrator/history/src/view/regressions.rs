@@ -1,12 +1,15 @@
 use std::time::Duration;
 
 use etalon_model::Event;
+use etalon_support::short_rev;
+use itertools::Itertools;
 use rusqlite::Connection;
 use serde::Serialize;
+use strum::VariantArray;
 
-use super::profiles::{self, Contrast};
+use super::profiles::{self, ProfileComparison};
 use super::{Change, Listing, Query, changes};
-use crate::repository::has_learnt;
+use crate::branch::has_been_ordered;
 use crate::revision::{Name, is_surely_id};
 use crate::{Error, Moment, Result, Sql, State, record};
 
@@ -29,11 +32,11 @@ record! {
         /// The range that most of its changes share.
         pub good: String,
         pub bad: String,
-        /// Of the bad revision.
+        /// The date of the bad revision.
         pub date: Option<Moment>,
         pub created: Moment,
         pub series_count: i64,
-        /// Of its largest change.
+        /// The series and the ratio of its largest change.
         pub series: i64,
         pub ratio: Option<f64>,
     }
@@ -61,6 +64,13 @@ record! {
     }
 }
 
+impl Commit {
+    /// Its row in a table of suspects.
+    pub fn cells(&self) -> [String; 3] {
+        [short_rev(&self.id), &self.author, &self.subject].map(String::from)
+    }
+}
+
 record! {
     #[derive(Serialize)]
     pub struct Entry {
@@ -75,7 +85,7 @@ record! {
 
 /// All that is known of a regression.
 #[derive(Serialize)]
-pub struct Case {
+pub struct RegressionDetails {
     #[serde(flatten)]
     pub regression: Regression,
     pub changes: Vec<Change>,
@@ -84,15 +94,15 @@ pub struct Case {
     pub suspect_count: i64,
     /// `None` where the revisions are only dates.
     pub bisect: Option<String>,
-    pub profiles: Vec<Contrast>,
+    pub profiles: Vec<ProfileComparison>,
     pub links: Vec<String>,
     pub log: Vec<Entry>,
 }
 
-/// The latest first.
+/// Lists the regressions, the latest first.
 pub fn regressions(db: &Connection, query: &Query) -> Result<Listing<Regression>> {
     let states: Vec<State> = match &*query.state {
-        "" | "all" => State::ALL.to_vec(),
+        "" | "all" => State::VARIANTS.to_vec(),
         "open" => vec![State::Detected, State::Active, State::ToVerify],
         names => names
             .split(',')
@@ -100,12 +110,12 @@ pub fn regressions(db: &Connection, query: &Query) -> Result<Listing<Regression>
             .collect::<Result<_, _>>()
             .map_err(Error::input)?,
     };
-    let states =
-        Vec::from_iter(states.iter().map(|state| format!("'{}'", state.name()))).join(", ");
+    let mut quoted = states.iter().map(|state| format!("'{}'", state.name()));
+    let states = quoted.join(", ");
     let select = format!("{SELECT} WHERE merged_into IS NULL AND state IN ({states})");
     let text = "concat_ws(' ', r.title, r.engine, assignee, b.name, author,
         (SELECT group_concat(benchmark, ' ') FROM changes JOIN series ON series.id = series WHERE regression = r.id))";
-    query.list(db, [&select, text, "r.id DESC"])
+    query.list(db, &select, text, "r.id DESC")
 }
 
 pub fn regression(db: &Connection, id: i64) -> Result<Regression> {
@@ -124,13 +134,14 @@ pub fn is_provisional(
     id: i64,
     has_repository: impl Fn(&str) -> bool,
 ) -> Result<bool> {
-    let own = regression(db, id)?;
+    let regression = regression(db, id)?;
     let stale = "SELECT count(*) FROM changes JOIN series s ON s.id = series WHERE regression = ? AND is_stale";
     if db.number(stale, [id])? > 0 {
         return Ok(true);
     }
-    let is_tracked = has_repository(&own.engine) || has_learnt(db, &own.engine)?;
-    if !is_tracked || own.created + TIME_TO_PLACE < Moment::now() {
+    let is_tracked =
+        has_repository(&regression.engine) || has_been_ordered(db, &regression.engine)?;
+    if !is_tracked || regression.created + TIME_TO_PLACE < Moment::now() {
         return Ok(false);
     }
     let unplaced: Vec<String> = db.column(
@@ -146,9 +157,9 @@ pub fn is_provisional(
 
 pub fn counts(db: &Connection) -> Result<Vec<(State, i64)>> {
     let sql = "SELECT count(*) FROM regressions WHERE state = ? AND merged_into IS NULL";
-    State::ALL
-        .into_iter()
-        .map(|state| Ok((state, db.number(sql, [state])?)))
+    State::VARIANTS
+        .iter()
+        .map(|&state| Ok((state, db.number(sql, [state])?)))
         .collect()
 }
 
@@ -160,18 +171,18 @@ pub fn activity(db: &Connection, limit: usize) -> Result<Vec<Entry>> {
     )
 }
 
-pub fn case(db: &Connection, id: i64) -> Result<Case> {
-    let (regression, changes) = (regression(db, id)?, changes::of_regression(db, id)?);
+pub fn case(db: &Connection, id: i64) -> Result<RegressionDetails> {
+    let regression = regression(db, id)?;
+    let changes = changes::of_regression(db, id)?;
     let suspects = "FROM regressions r JOIN revisions g ON g.id = good JOIN revisions b ON b.id = bad
         JOIN commits c ON c.engine = r.engine AND c.place > g.place AND c.place <= b.place WHERE r.id = ?";
-    let mut seen = std::collections::HashSet::new();
     let distinct = changes
         .iter()
-        .filter(|own| seen.insert((&own.benchmark, &own.phase)));
+        .unique_by(|change| (&change.benchmark, &change.phase));
     let profiles = distinct
         .take(20)
-        .filter_map(|own| profiles::across(db, own).transpose());
-    Ok(Case {
+        .filter_map(|change| profiles::across(db, change).transpose());
+    Ok(RegressionDetails {
         suspects: db.rows(&format!("SELECT c.* {suspects} ORDER BY c.place DESC LIMIT {MOST_SUSPECTS}"), [id])?,
         suspect_count: db.number(&format!("SELECT count(*) {suspects}"), [id])?,
         bisect: changes.first().and_then(bisect_command),
@@ -189,36 +200,34 @@ pub fn case(db: &Connection, id: i64) -> Result<Case> {
 fn bisect_command(change: &Change) -> Option<String> {
     let Change {
         engine,
-        good,
-        bad,
         phase,
         event,
         benchmark,
         ..
     } = change;
-    if [good, bad]
-        .iter()
-        .any(|own| own.contains('-') && own.parse::<Moment>().is_ok())
-    {
+    let is_date = |name: &str| name.contains('-') && name.parse::<Moment>().is_ok();
+    if is_date(&change.good) || is_date(&change.bad) {
         return None;
     }
-    let [good, bad] = [good, bad].map(|own| Name::parse(own).clean);
+    let good = Name::parse(&change.good).clean;
+    let bad = Name::parse(&change.bad).clean;
     let mut words = vec![
         "etalon", "bisect", "-e", engine, "--good", good, "--bad", bad, "--phase", phase,
     ];
-    words.extend(
-        change
-            .engine_flags
-            .iter()
-            .flat_map(|flags| ["--engine-flags", flags]),
-    );
+    if let Some(flags) = &change.engine_flags {
+        words.extend(["--engine-flags", flags]);
+    }
     if Event::KNOWN[1..].contains(&Event::named(event)) {
         words.extend(["--measure", event]);
     }
-    words.extend(change.is_small.then_some("--small-workload"));
-    let conditions = change.conditions.iter().flat_map(|own| own.split(','));
+    if change.is_small {
+        words.push("--small-workload");
+    }
+    let conditions = change.conditions.iter().flat_map(|list| list.split(','));
     words.extend(conditions.flat_map(options_for));
-    words.extend(benchmark.starts_with('-').then_some("--"));
+    if benchmark.starts_with('-') {
+        words.push("--");
+    }
     words.push(benchmark);
     shlex::try_join(words).ok()
 }

@@ -2,7 +2,7 @@ use rusqlite::Connection;
 use serde::Serialize;
 
 use super::{Listing, Query, profiles, series};
-use crate::{Error, Moment, Result, Sql, import, record};
+use crate::{Error, Moment, Result, Sql, record};
 
 record! {
     #[derive(Serialize)]
@@ -11,7 +11,7 @@ record! {
         pub machine: String,
         pub engine: String,
         pub engine_flags: Option<String>,
-        /// Those of measuring that are not the usual ones, as in `sequential,unpinned`.
+        /// The unusual conditions of measuring, as in `sequential,unpinned`.
         pub conditions: Option<String>,
         pub revision: String,
         /// Its revision has no place in the history, so it is in no series.
@@ -67,10 +67,10 @@ pub struct Contents {
     profiles: Vec<etalon_report::Hottest>,
 }
 
-/// The latest to arrive first.
+/// Lists the runs, the latest to arrive first.
 pub fn runs(db: &Connection, query: &Query) -> Result<Listing<Run>> {
     let text = "concat_ws(' ', m.name, r.engine, flags, conditions, r.name, subject)";
-    query.list(db, [&format!("{SELECT} WHERE true"), text, "runs.id DESC"])
+    query.list(db, &format!("{SELECT} WHERE true"), text, "runs.id DESC")
 }
 
 pub fn run(db: &Connection, id: i64) -> Result<Run> {
@@ -78,15 +78,23 @@ pub fn run(db: &Connection, id: i64) -> Result<Run> {
     found.ok_or_else(|| Error::Missing(format!("there is no run {id}; see the list of runs")))
 }
 
+/// Each of the run's series, with its value in each trial.
+pub(crate) fn samples(db: &Connection, run: i64) -> Result<Vec<(i64, Vec<f64>)>> {
+    let body: Option<String> = db.value("SELECT body FROM samples WHERE run = ?", [run])?;
+    Ok(serde_json::from_str(&body.ok_or_else(|| {
+        Error::Missing(format!("there is no run {run}"))
+    })?)?)
+}
+
 pub fn contents(db: &Connection, id: i64) -> Result<Contents> {
     let run = run(db, id)?;
     let value = |(series, samples): (i64, Vec<f64>)| {
-        let own = series::one(db, series)?;
+        let found = series::one(db, series)?;
         Ok(Value {
             series,
-            benchmark: own.benchmark,
-            phase: own.phase,
-            event: own.event,
+            benchmark: found.benchmark,
+            phase: found.phase,
+            event: found.event,
             median: etalon_stats::median(samples.iter().copied()),
             samples,
         })
@@ -102,7 +110,7 @@ pub fn contents(db: &Connection, id: i64) -> Result<Contents> {
     Ok(Contents {
         run,
         previous,
-        values: import::samples(db, id)?
+        values: samples(db, id)?
             .into_iter()
             .map(value)
             .collect::<Result<_>>()?,
@@ -110,7 +118,7 @@ pub fn contents(db: &Connection, id: i64) -> Result<Contents> {
     })
 }
 
-/// The one that has been silent longest first.
+/// Lists the machines, the one that has been silent longest first.
 pub fn machines(db: &Connection) -> Result<Vec<Machine>> {
     db.rows(
         "SELECT m.name, nullif(processor, '') AS processor, count(*) AS runs, max(imported) AS latest

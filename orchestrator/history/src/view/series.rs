@@ -65,14 +65,8 @@ pub struct Graph {
 pub fn series(db: &Connection, query: &Query) -> Result<Listing<Series>> {
     let select = format!("{SELECT} WHERE EXISTS (SELECT 1 FROM points WHERE series = s.id)");
     let text = "concat_ws(' ', benchmark, phase, event, engine, flags, conditions, m.name)";
-    query.list(
-        db,
-        [
-            &select,
-            text,
-            "benchmark, phase, event, engine, flags, s.id",
-        ],
-    )
+    let order = "benchmark, phase, event, engine, flags, s.id";
+    query.list(db, &select, text, order)
 }
 
 pub(super) fn one(db: &Connection, id: i64) -> Result<Series> {
@@ -80,7 +74,7 @@ pub(super) fn one(db: &Connection, id: i64) -> Result<Series> {
     found.ok_or_else(|| Error::Missing(format!("there is no series {id}; see the list of series")))
 }
 
-/// With at most `limit` points: those `around` a revision, or else the latest.
+/// Gives a series with at most `limit` points: those `around` a revision, or else the latest.
 pub fn graph(db: &Connection, id: i64, around: Option<&str>, limit: usize) -> Result<Graph> {
     let series = one(db, id)?;
     let curve = Timeline::load(db, &series.engine)?.curve(db, id)?;
@@ -98,7 +92,7 @@ pub fn graph(db: &Connection, id: i64, around: Option<&str>, limit: usize) -> Re
          WHERE r.engine = ? AND position BETWEEN ? AND ?",
         (&series.engine, ends[0], ends[1]),
     )?;
-    let mut revisions = HashMap::<_, _>::from_iter(revisions.into_iter().map(|own| (own.id, own)));
+    let mut revisions: HashMap<_, _> = revisions.into_iter().map(|row| (row.id, row)).collect();
     let points = curve.iter().filter_map(|point| {
         Some(Point {
             revision: revisions.remove(&point.revision)?,

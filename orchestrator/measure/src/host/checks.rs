@@ -8,6 +8,8 @@ use super::{Machine, parse_cpus};
 
 /// Long enough for the kernel's hundredths of a second to tell idle from busy.
 const LOAD_WINDOW: Duration = Duration::from_millis(200);
+/// A machine that shows no work at all for this long is taken to be idle at once.
+const IDLE_WINDOW: Duration = Duration::from_millis(50);
 const BUSY_CPUS: f64 = 0.5;
 
 impl Machine {
@@ -15,26 +17,32 @@ impl Machine {
     pub fn check(&self, pinned: Option<&[usize]>) -> Vec<Finding> {
         let online = self.cpu_list("sys/devices/system/cpu/online");
         let cpus = pinned.unwrap_or(&online);
-        // The load average would still show the build that has just ended.
-        let before = self.read("proc/stat");
-        std::thread::sleep(LOAD_WINDOW);
-        let load = load(before.as_deref(), self.read("proc/stat").as_deref());
         vec![
             self.governor(cpus),
             self.boost(cpus),
             self.siblings(cpus),
-            load,
+            self.load(),
             self.virtualisation(),
             self.counters(),
         ]
     }
 
+    /// The load average would still show the build that has just ended, so this watches afresh.
+    fn load(&self) -> Finding {
+        let before = self.read("proc/stat");
+        std::thread::sleep(IDLE_WINDOW);
+        let mut after = self.read("proc/stat");
+        if busy_cpus(before.as_deref(), after.as_deref()).is_none_or(|busy| busy > 0.0) {
+            std::thread::sleep(LOAD_WINDOW - IDLE_WINDOW);
+            after = self.read("proc/stat");
+        }
+        load(before.as_deref(), after.as_deref())
+    }
+
     pub(super) fn governor(&self, cpus: &[usize]) -> Finding {
         let finding = |status, message: String| Finding::new("governor", status, message);
-        let governors = cpus
-            .iter()
-            .filter_map(|&cpu| Some((cpu, self.of_cpu(cpu, "cpufreq/scaling_governor")?)));
-        let governors = Vec::from_iter(governors);
+        let read = |&cpu: &usize| Some((cpu, self.of_cpu(cpu, "cpufreq/scaling_governor")?));
+        let governors: Vec<_> = cpus.iter().filter_map(read).collect();
         match governors.iter().find(|(_, name)| name != "performance") {
             Some((cpu, name)) => finding(
                 Status::Noisy,
@@ -69,8 +77,11 @@ impl Machine {
             .filter_map(|cpu| switch(&format!("cpu{cpu}/cpufreq/boost"), "0").or(shared.clone()))
             .collect();
         match states.iter().find(|(is_on, _)| *is_on) {
-            Some(own) => {
-                let (_, fix) = shared.as_ref().filter(|(is_on, _)| *is_on).unwrap_or(own);
+            Some(per_cpu) => {
+                let (_, fix) = shared
+                    .as_ref()
+                    .filter(|(is_on, _)| *is_on)
+                    .unwrap_or(per_cpu);
                 finding(Status::Noisy, "boost is on, so speed follows temperature").with_fix(fix)
             }
             None if states.is_empty() => {
@@ -83,12 +94,10 @@ impl Machine {
     pub(super) fn siblings(&self, cpus: &[usize]) -> Finding {
         let finding = |status, message: String| Finding::new("smt", status, message);
         let threads = |&cpu: &usize| {
-            Some((
-                cpu,
-                parse_cpus(&self.of_cpu(cpu, "topology/thread_siblings_list")?).ok()?,
-            ))
+            let list = self.of_cpu(cpu, "topology/thread_siblings_list")?;
+            Some((cpu, parse_cpus(&list).ok()?))
         };
-        let cores = Vec::from_iter(cpus.iter().filter_map(threads));
+        let cores: Vec<_> = cpus.iter().filter_map(threads).collect();
         let shared = cores
             .iter()
             .find_map(|(cpu, threads)| Some((cpu, threads.iter().find(|other| *other != cpu)?)));
@@ -153,27 +162,26 @@ impl Machine {
     }
 }
 
-/// From two readings of `/proc/stat`.
-pub(super) fn load(before: Option<&str>, after: Option<&str>) -> Finding {
+/// How many CPUs were busy between two readings of `/proc/stat`.
+fn busy_cpus(before: Option<&str>, after: Option<&str>) -> Option<f64> {
     // The first line counts ticks: user, nice, system, idle, iowait, irq, softirq, steal.
     let ticks = |text: Option<&str>| {
         let fields = text?.lines().next()?.split_whitespace().skip(1).take(8);
         let fields: Vec<f64> = fields.map(str::parse).collect::<Result<_, _>>().ok()?;
         Some((fields.iter().sum::<f64>(), fields.get(3)? + fields.get(4)?))
     };
-    let busy =
-        ticks(before)
-            .zip(ticks(after))
-            .and_then(|((all, idle), (all_after, idle_after))| {
-                let cpus = after?
-                    .lines()
-                    .skip(1)
-                    .filter(|line| line.starts_with("cpu"))
-                    .count();
-                (all_after > all)
-                    .then(|| cpus as f64 * (1.0 - (idle_after - idle) / (all_after - all)))
-            });
-    match busy {
+    let (all, idle) = ticks(before)?;
+    let (all_after, idle_after) = ticks(after)?;
+    let cpus = after?
+        .lines()
+        .skip(1)
+        .filter(|line| line.starts_with("cpu"))
+        .count();
+    (all_after > all).then(|| cpus as f64 * (1.0 - (idle_after - idle) / (all_after - all)))
+}
+
+pub(super) fn load(before: Option<&str>, after: Option<&str>) -> Finding {
+    match busy_cpus(before, after) {
         Some(busy) if busy >= BUSY_CPUS => Finding::new(
             "load",
             Status::Noisy,

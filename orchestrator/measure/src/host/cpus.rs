@@ -1,52 +1,21 @@
 //! Chooses where workers run.
 
-use std::collections::BTreeSet;
+use etalon_support::{Failure, Result};
 
-use etalon_workspace::{Failure, Result};
-
-use super::Machine;
-
-/// The size of the kernel's usual affinity mask.
-const MOST_CPUS: usize = 1024;
-
-pub enum Pinning {
-    Automatic,
-    To(Vec<usize>),
-    Off,
-}
-
-/// Reads the kernel's way of listing CPUs, such as `0,2-3`.
-pub fn parse_cpus(text: &str) -> Result<Vec<usize>, String> {
-    let mut cpus = BTreeSet::new();
-    for part in text.split(',') {
-        let (first, last) = part.split_once('-').unwrap_or((part, part));
-        match [first, last].map(|number| number.trim().parse::<usize>()) {
-            [Ok(first), Ok(last)] if first <= last && last < MOST_CPUS => cpus.extend(first..=last),
-            _ => {
-                return Err(format!(
-                    "`{part}` is no CPU or range of CPUs; write a list like 3 or 0,2-3"
-                ));
-            }
-        }
-    }
-    Ok(cpus.into_iter().collect())
-}
+use super::machine::{MOST_CPUS, Machine, parse_cpus};
 
 impl Machine {
-    /// The CPUs to pin workers to, if any.
-    pub fn choose_cpus(&self, pinning: &Pinning) -> Result<Option<Vec<usize>>> {
-        match pinning {
-            Pinning::Off => Ok(None),
-            Pinning::Automatic => Ok(self.best_cpu(&reachable_cpus()).map(|cpu| vec![cpu])),
-            Pinning::To(cpus) => {
-                let reachable = reachable_cpus();
-                match cpus.iter().find(|cpu| !reachable.contains(cpu)) {
-                    Some(cpu) => Err(Failure::input(format!(
-                        "--cpus: this process cannot run on CPU {cpu}; choose among {reachable:?}"
-                    ))),
-                    None => Ok(Some(cpus.clone())),
-                }
-            }
+    /// The CPUs to pin workers to: those that are `wanted`, or else the best one.
+    pub fn choose_cpus(&self, wanted: Option<&[usize]>) -> Result<Option<Vec<usize>>> {
+        let reachable = reachable_cpus();
+        let Some(cpus) = wanted else {
+            return Ok(self.best_cpu(&reachable).map(|cpu| vec![cpu]));
+        };
+        match cpus.iter().find(|cpu| !reachable.contains(cpu)) {
+            Some(cpu) => Err(Failure::input(format!(
+                "--cpus: this process cannot run on CPU {cpu}; choose among {reachable:?}"
+            ))),
+            None => Ok(Some(cpus.to_vec())),
         }
     }
 

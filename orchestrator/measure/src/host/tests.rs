@@ -1,5 +1,7 @@
 //! Folders stand in for `/proc` and `/sys`, since no one machine has every kind of processor.
 
+use std::fs;
+
 use etalon_model::Status;
 use tempfile::TempDir;
 
@@ -101,13 +103,13 @@ fn a_tuned_server_passes_and_a_silent_kernel_is_unknown() {
 
 #[test]
 fn boost_goes_by_the_measured_cpus_own_switch() {
-    let own = [("@/cpu0/cpufreq/boost", "1"), ("@/cpu1/cpufreq/boost", "0")];
+    let per_cpu = [("@/cpu0/cpufreq/boost", "1"), ("@/cpu1/cpufreq/boost", "0")];
     for shared in [&[][..], &[("@/cpufreq/boost", "1")]] {
-        let (machine, _folder) = machine(&[shared, &own].concat());
+        let (machine, _folder) = machine(&[shared, &per_cpu].concat());
         assert_eq!(machine.boost(&[1]).status, Status::Ok);
         assert_eq!(machine.boost(&[1, 0]).status, Status::Noisy);
     }
-    let (machine, _folder) = machine(&own);
+    let (machine, _folder) = machine(&per_cpu);
     let fix = machine.boost(&[0]).fix.unwrap();
     assert_eq!(
         fix,

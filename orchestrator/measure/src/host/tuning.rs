@@ -9,7 +9,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use etalon_model::SCHEMA;
-use etalon_workspace::{Failure, IoContext, Result, write_atomically};
+use etalon_support::{Failure, IoContext, Result, write_atomically};
 use serde::{Deserialize, Serialize};
 
 use super::Machine;
@@ -59,11 +59,11 @@ impl<'a> Tuner<'a> {
             (format!("{CPUS}/cpufreq/boost"), Some("0")),
         ];
         for cpu in self.machine.cpu_list(&format!("{CPUS}/online")) {
-            let own = |name| format!("{CPUS}/cpu{cpu}/cpufreq/{name}");
+            let path = |name| format!("{CPUS}/cpu{cpu}/cpufreq/{name}");
             knobs.extend([
-                (own("boost"), Some("0")),
-                (own("scaling_governor"), Some("performance")),
-                (own("energy_performance_preference"), None),
+                (path("boost"), Some("0")),
+                (path("scaling_governor"), Some("performance")),
+                (path("energy_performance_preference"), None),
             ]);
         }
         knobs.retain(|(path, _)| self.machine.root.join(path).exists());

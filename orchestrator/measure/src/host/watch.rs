@@ -42,7 +42,7 @@ impl<'a> Watch<'a> {
             .iter()
             .zip(&self.settings)
             .filter(|(new, old)| new != old);
-        let mut changes = Vec::from_iter(changed.map(|(new, _)| format!("now {new}")));
+        let mut changes: Vec<_> = changed.map(|(new, _)| format!("now {new}")).collect();
         let elapsed = now - self.since.0;
         if elapsed >= WINDOW {
             let others = self.machine.others_seconds();
@@ -72,32 +72,28 @@ impl Machine {
 
     /// The CPU time of all programs but this one and its finished workers; see proc(5).
     fn others_seconds(&self) -> Option<f64> {
-        let sum = |fields: Vec<&str>, places: &[usize]| {
-            places
-                .iter()
-                .map(|&at| fields.get(at)?.parse::<f64>().ok())
+        let sum = |line: &str, from: usize, count: usize| {
+            let fields = line.split_whitespace().skip(from).take(count);
+            fields
+                .map(|field| field.parse::<f64>().ok())
                 .sum::<Option<f64>>()
         };
-        let (all, own) = (self.read("proc/stat")?, self.read("proc/self/stat")?);
-        let all = sum(all.lines().next()?.split_whitespace().collect(), &[1, 2, 3])?;
-        let own = sum(
-            own.rsplit_once(')')?.1.split_whitespace().collect(),
-            &[11, 12, 13, 14],
-        )?;
-        Some((all - own) / TICKS_PER_SECOND)
+        let all = sum(&self.read("proc/stat")?, 1, 3)?;
+        let etalon = sum(self.read("proc/self/stat")?.rsplit_once(')')?.1, 11, 4)?;
+        Some((all - etalon) / TICKS_PER_SECOND)
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use etalon_workspace::write_atomically;
+    use etalon_support::write_atomically;
 
     use super::*;
 
     #[test]
     fn a_new_governor_or_neighbour_is_noticed_and_our_own_work_is_not() {
         let root = tempfile::tempdir().unwrap();
-        let set = |governor: &str, all: u32, own: u32| {
+        let set = |governor: &str, all: u32, etalon: u32| {
             let write =
                 |path: &str, text: String| write_atomically(&root.path().join(path), text).unwrap();
             write(
@@ -107,25 +103,22 @@ mod tests {
             write("proc/stat", format!("cpu {all} 0 0 5000\n"));
             write(
                 "proc/self/stat",
-                format!("7 (a b) R 1 1 1 0 0 0 0 0 0 0 0 0 {own} 0 20"),
+                format!("7 (a b) R 1 1 1 0 0 0 0 0 0 0 0 0 {etalon} 0 20"),
             );
         };
         set("performance", 0, 0);
-        let (machine, start) = (
-            Machine {
-                root: root.path().into(),
-            },
-            Instant::now(),
-        );
+        let machine = Machine {
+            root: root.path().into(),
+        };
+        let start = Instant::now();
         let mut watch = Watch::new(&machine, Some(&[1]), start);
-        let mut after = |windows, governor, all, own| {
-            set(governor, all, own);
-            String::from_iter(
-                watch
-                    .look(start + WINDOW * windows)
-                    .into_iter()
-                    .map(|warning| warning.message),
-            )
+        let mut after = |windows, governor, all, etalon| {
+            set(governor, all, etalon);
+            watch
+                .look(start + WINDOW * windows)
+                .into_iter()
+                .map(|warning| warning.message)
+                .collect::<String>()
         };
         assert_eq!(after(1, "performance", 100, 100), "");
         assert_eq!(after(2, "performance", 400, 400), "");

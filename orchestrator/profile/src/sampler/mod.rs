@@ -9,27 +9,26 @@ use perf_event::data::Record;
 use perf_event::events::Software;
 use perf_event::{Builder, Clock, SampleFlag};
 
-use crate::{Access, Subject, Tally};
+use crate::{Access, ProfiledProcess, StackCounts};
+use unwind::{REGISTERS, Snapshot, Stacks};
 
 mod unwind;
-
-use unwind::{REGISTERS, Snapshot, Stacks};
 
 /// How much of the stack each sample copies. Engines are built without frame pointers, so the
 /// kernel cannot walk their stacks itself. A record holds at most 64 KiB.
 const STACK_BYTES: u32 = 63 << 10;
-/// For all CPUs together. Without privileges the kernel grants less.
+/// The size of all CPUs' buffers together. Without privileges the kernel grants less.
 const BUFFER_BYTES: usize = 8 << 20;
 const LEAST_BUFFER_BYTES: usize = 256 << 10;
 const POLL: Duration = Duration::from_millis(2);
-/// In a record's `misc`, from `perf_event.h`.
+/// These are bits of a record's `misc` field, from `perf_event.h`.
 const CPU_MODE_MASK: u16 = 7;
 const KERNEL_MODE: u16 = 1;
 
 pub struct Sampler {
-    /// One for each CPU, until the reader takes them.
+    /// A ring buffer for each CPU, until the reader takes them.
     rings: Vec<perf_event::Sampler>,
-    /// It ends when the sender is dropped.
+    /// The reading thread ends when the sender is dropped.
     reader: Option<(Sender<()>, JoinHandle<Stacks>)>,
 }
 
@@ -85,18 +84,21 @@ impl Sampler {
     }
 
     /// Call it once the engine is loaded. A second call does nothing.
-    pub fn begin(&mut self, subject: Subject) -> io::Result<()> {
+    pub fn begin(&mut self, process: ProfiledProcess) -> io::Result<()> {
         if self.reader.is_some() {
             return Ok(());
         }
-        let (mut rings, mut stacks) = (std::mem::take(&mut self.rings), Stacks::new(subject));
+        let mut rings = std::mem::take(&mut self.rings);
+        let mut stacks = Stacks::new(process);
         rings.iter_mut().try_for_each(|ring| ring.enable())?;
         let (sender, stop) = mpsc::channel();
         let reader = thread::Builder::new().spawn(move || {
             let mut is_open = true;
             while is_open {
                 is_open = stop.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout);
-                rings.iter_mut().for_each(|ring| drain(ring, &mut stacks));
+                for ring in &mut rings {
+                    drain(ring, &mut stacks);
+                }
             }
             stacks
         })?;
@@ -106,12 +108,12 @@ impl Sampler {
 
     /// The samples that fell within these spans of the monotonic clock, which are in order. Call it
     /// while the engine's perf map is still there.
-    pub fn finish(self, spans: &[[u64; 2]]) -> Tally {
+    pub fn finish(self, spans: &[[u64; 2]]) -> StackCounts {
         let stacks = self.reader.and_then(|(sender, reader)| {
             drop(sender);
             reader.join().ok()
         });
-        stacks.map(|stacks| stacks.tally(spans)).unwrap_or_default()
+        stacks.map(|stacks| stacks.count(spans)).unwrap_or_default()
     }
 }
 
@@ -128,7 +130,9 @@ fn drain(ring: &mut perf_event::Sampler, stacks: &mut Stacks) {
                         stack: sample.stack_user().unwrap_or_default(),
                     })
                 };
-                snapshot().into_iter().for_each(|own| stacks.add(&own));
+                if let Some(snapshot) = snapshot() {
+                    stacks.add(&snapshot);
+                }
             }
             Ok(Record::Mmap(map)) => stacks.map(
                 map.pid,

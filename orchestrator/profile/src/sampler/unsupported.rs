@@ -3,7 +3,7 @@
 use std::io::{self, ErrorKind};
 use std::time::Duration;
 
-use crate::{Access, Subject, Tally};
+use crate::{Access, ProfiledProcess, StackCounts};
 
 pub enum Sampler {}
 
@@ -16,11 +16,11 @@ impl Sampler {
         Err(ErrorKind::Unsupported.into())
     }
 
-    pub fn begin(&mut self, _: Subject) -> io::Result<()> {
+    pub fn begin(&mut self, _: ProfiledProcess) -> io::Result<()> {
         match *self {}
     }
 
-    pub fn finish(self, _: &[[u64; 2]]) -> Tally {
+    pub fn finish(self, _: &[[u64; 2]]) -> StackCounts {
         match self {}
     }
 }

@@ -11,19 +11,19 @@ use framehop::{
 };
 
 use crate::perf_map::PerfMap;
-use crate::space::{Mapping, Space};
-use crate::{Subject, Tally};
+use crate::space::{AddressSpace, Mapping};
+use crate::{ProfiledProcess, StackCounts};
 
 const DEEPEST: usize = 512;
 
-/// By their numbers in the kernel's `perf_regs.h`: the frame, stack and instruction pointers.
+/// The frame, stack and instruction pointers, by their numbers in the kernel's `perf_regs.h`.
 #[cfg(target_arch = "x86_64")]
 pub(super) const REGISTERS: u64 = 0b111 << 6;
 /// The frame pointer, link register, stack pointer and program counter.
 #[cfg(target_arch = "aarch64")]
 pub(super) const REGISTERS: u64 = 0b1111 << 29;
 
-/// With the instruction pointer.
+/// Gives the instruction pointer, and the registers that unwinding needs.
 fn registers(values: &[u64]) -> Option<(u64, UnwindRegsNative)> {
     match *values {
         #[cfg(target_arch = "x86_64")]
@@ -38,14 +38,14 @@ pub(super) struct Snapshot<'a> {
     pub(super) process: u32,
     pub(super) time: u64,
     pub(super) is_in_kernel: bool,
-    /// Of user space, like the stack.
+    /// The registers and the stack are those of user space.
     pub(super) registers: &'a [u64],
     pub(super) stack: &'a [u8],
 }
 
 #[derive(Default)]
 struct Process {
-    space: Space,
+    space: AddressSpace,
     /// Where no file has tables, as in generated code, it follows frame pointers.
     unwinder: UnwinderNative<Arc<[u8]>, MayAllocateDuringUnwind>,
 }
@@ -60,11 +60,11 @@ struct Trace {
 }
 
 pub(super) struct Stacks {
-    subject: Subject,
+    process: ProfiledProcess,
     /// The worker, and each native program that it starts.
     processes: HashMap<u32, Process>,
     cache: CacheNative<MayAllocateDuringUnwind>,
-    /// When each was seen.
+    /// The times at which each trace was seen.
     traces: HashMap<Trace, Vec<u64>>,
     pub(super) lost: u64,
 }
@@ -89,18 +89,18 @@ impl Process {
 }
 
 impl Stacks {
-    pub(super) fn new(subject: Subject) -> Self {
+    pub(super) fn new(process: ProfiledProcess) -> Self {
         let mut worker = Process::default();
-        for mapping in subject.mappings() {
+        for mapping in process.mappings() {
             worker.add(mapping);
         }
         // Reading it later would hold up the samples.
-        if let Some(program) = &subject.program {
-            subject.objects.get(program);
+        if let Some(program) = &process.program {
+            process.objects.get(program);
         }
         Self {
-            processes: HashMap::from([(subject.process, worker)]),
-            subject,
+            processes: HashMap::from([(process.process, worker)]),
+            process,
             cache: CacheNative::new_in(),
             traces: HashMap::new(),
             lost: 0,
@@ -108,7 +108,7 @@ impl Stacks {
     }
 
     pub(super) fn map(&mut self, process: u32, range: Range<u64>, offset: u64, file: &str) {
-        if let Some(mapping) = self.subject.mapping(range, offset, file) {
+        if let Some(mapping) = self.process.mapping(range, offset, file) {
             self.processes.entry(process).or_default().add(mapping);
         }
     }
@@ -132,7 +132,10 @@ impl Stacks {
                 end => break matches!(end, Ok(None)),
             };
             addresses.push(address);
-            if space.find(address).is_some_and(|own| own.object.is_none()) {
+            if space
+                .find(address)
+                .is_some_and(|mapping| mapping.object.is_none())
+            {
                 break true;
             }
         };
@@ -145,7 +148,7 @@ impl Stacks {
         self.traces.entry(trace).or_default().push(snapshot.time);
     }
 
-    pub(super) fn tally(self, spans: &[[u64; 2]]) -> Tally {
+    pub(super) fn count(self, spans: &[[u64; 2]]) -> StackCounts {
         let is_inside = |time: &&u64| {
             let after = spans.partition_point(|[start, _]| start <= *time);
             spans[..after].last().is_some_and(|[_, end]| *time < end)
@@ -154,31 +157,41 @@ impl Stacks {
             name: name.into(),
             origin: Origin::System,
         };
-        let (generated, mut names) = (PerfMap::of_process(self.subject.process), HashMap::new());
-        let mut tally = Tally {
+        let generated = PerfMap::of_process(self.process.process);
+        let mut names = HashMap::new();
+        let mut counts = StackCounts {
             iterations: spans.len() as u32,
             lost: self.lost,
-            ..Tally::default()
+            ..StackCounts::default()
         };
         for (trace, times) in &self.traces {
             let samples = times.iter().filter(is_inside).count() as u64;
             let Some(process) = self.processes.get(&trace.process).filter(|_| samples > 0) else {
                 continue;
             };
-            let mut stack = Vec::from_iter(trace.addresses.iter().rev().map(|&address| {
-                let name = || process.space.function(address, &generated);
-                (names.entry((trace.process, address)).or_insert_with(name)).clone()
-            }));
+            let mut stack: Vec<_> = trace
+                .addresses
+                .iter()
+                .rev()
+                .map(|&address| {
+                    let name = || process.space.function(address, &generated);
+                    (names.entry((trace.process, address)).or_insert_with(name)).clone()
+                })
+                .collect();
             if trace.is_whole {
                 // How the worker or libc came to call the engine is no part of the phase.
-                let first = stack.iter().position(|own| own.origin != Origin::System);
+                let first = stack
+                    .iter()
+                    .position(|function| function.origin != Origin::System);
                 stack.drain(..first.unwrap_or(0));
             } else {
                 stack.insert(0, system("(callers unknown)"));
             }
-            stack.extend(trace.is_in_kernel.then(|| system("(kernel)")));
-            tally.add(stack, samples);
+            if trace.is_in_kernel {
+                stack.push(system("(kernel)"));
+            }
+            counts.add(stack, samples);
         }
-        tally
+        counts
     }
 }

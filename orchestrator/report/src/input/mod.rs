@@ -1,19 +1,19 @@
 //! Opens a file of results, and tells its format from its first character.
 
 use std::io::BufRead;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use etalon_workspace::run_file::{Text, has_key, open_text};
-use etalon_workspace::{Failure, IoContext, Result};
+use etalon_support::{Failure, IoContext, Result, Text, has_key, open_text};
+
+use crate::observations::Observations;
+use crate::sightglass::Format;
 
 mod run;
 mod sightglass;
 
-pub(crate) use sightglass::Groups;
-
 pub(crate) enum Input {
     Run(Text),
-    Sightglass(crate::sightglass::Format, Text),
+    Sightglass(Format, Text),
 }
 
 impl Input {
@@ -22,7 +22,6 @@ impl Input {
     }
 
     pub(crate) fn of(path: &Path, mut text: Text) -> Result<Self> {
-        use crate::sightglass::Format;
         let start = text.fill_buf().reading(path)?.trim_ascii_start();
         let holds = |key| has_key(start, key);
         Ok(match start.first() {
@@ -37,5 +36,22 @@ impl Input {
             Some(b'{') | None => Self::Run(text),
             Some(_) => Self::Sightglass(Format::Csv, text),
         })
+    }
+}
+
+impl Observations {
+    pub(crate) fn read(paths: &[PathBuf]) -> Result<Self> {
+        let mut all = Self::default();
+        for path in paths {
+            all.add(path, Input::open(path)?)?;
+        }
+        Ok(all)
+    }
+
+    pub(crate) fn add(&mut self, path: &Path, input: Input) -> Result<()> {
+        match input {
+            Input::Run(text) => self.add_run(path, text),
+            Input::Sightglass(format, text) => self.add_sightglass(path, format, text),
+        }
     }
 }

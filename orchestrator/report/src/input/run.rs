@@ -3,33 +3,30 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use etalon_model::run_file::Reader;
 use etalon_model::{Finding, Record, Status, Warning};
-use etalon_workspace::Result;
-use etalon_workspace::run_file::{Reader, Text};
+use etalon_support::{Result, Text};
 
 use crate::observations::{Observations, Run};
 
 impl Observations {
     pub(crate) fn add_run(&mut self, path: &Path, text: Text) -> Result<()> {
         let (header, mut records) = Reader::new(path, text)?;
-        let names = Vec::from_iter(
-            header
-                .benchmarks
-                .iter()
-                .map(|benchmark| benchmark.name.as_str()),
-        );
+        let names: Vec<_> = header
+            .benchmarks
+            .iter()
+            .map(|benchmark| benchmark.name.as_str())
+            .collect();
         let mut run = Run::of(
             header.host.arch.clone(),
             header.risk_plan(),
             Some(header.clone()),
         );
-        let engines = header.engines.iter().map(|engine| {
-            (
-                engine.label.as_str(),
-                self.place_engine(engine.into(), &mut run, &names, path),
-            )
-        });
-        let engines: HashMap<&str, usize> = engines.collect();
+        let mut engines = HashMap::new();
+        for engine in &header.engines {
+            let column = self.place_engine(engine.into(), &mut run, &names, path);
+            engines.insert(engine.label.as_str(), column);
+        }
         let rows: HashMap<&str, usize> = names
             .iter()
             .map(|name| (*name, self.place_benchmark(name)))
@@ -37,34 +34,32 @@ impl Observations {
         run.identities = header
             .benchmarks
             .iter()
-            .map(|own| (rows[own.name.as_str()], own.clone()))
+            .map(|benchmark| (rows[benchmark.name.as_str()], benchmark.clone()))
             .collect();
         self.note_findings(&header.findings);
-        let (mut numbers, mut is_interrupted, mut is_resumed) = (0.., false, false);
+        let mut numbers = 0..;
+        let mut is_interrupted = false;
+        let mut is_resumed = false;
         while let Some(record) = records.next().transpose()? {
-            let unknown = |name: &str| {
-                records.refuse(&format!("the header has no {name:?}; restore the file"))
+            let find = |indices: &HashMap<&str, usize>, name: &str| {
+                let unknown =
+                    || records.refuse(&format!("the header has no {name:?}; restore the file"));
+                indices.get(name).copied().ok_or_else(unknown)
             };
             match record {
                 Record::Profile(mut profile) => {
-                    let &row = (rows.get(profile.benchmark.as_str()))
-                        .ok_or_else(|| unknown(&profile.benchmark))?;
-                    let &column = (engines.get(profile.engine.as_str()))
-                        .ok_or_else(|| unknown(&profile.engine))?;
+                    let row = find(&rows, &profile.benchmark)?;
+                    let column = find(&engines, &profile.engine)?;
                     profile.engine.clone_from(&self.engines[column].label);
                     self.profiles.insert((row, column, profile.phase), *profile);
                 }
                 Record::Round(round) => {
-                    let &row = rows
-                        .get(round.benchmark.as_str())
-                        .ok_or_else(|| unknown(&round.benchmark))?;
-                    // A resumption that adds no round is no further look.
+                    let row = find(&rows, &round.benchmark)?;
+                    // A resumption spends risk only if it adds a round.
                     run.plan.resumptions += u32::from(std::mem::take(&mut is_resumed));
                     let number = numbers.next().unwrap_or_default();
                     for trial in &round.trials {
-                        let &column = engines
-                            .get(trial.engine.as_str())
-                            .ok_or_else(|| unknown(&trial.engine))?;
+                        let column = find(&engines, &trial.engine)?;
                         let cell = self.cell(row, column);
                         for (&phase, events) in &trial.samples {
                             for (event, counts) in
@@ -80,17 +75,15 @@ impl Observations {
                     run.together.insert(row, round.together);
                     if let Some(timing) = round.timing {
                         let (seconds, count) = run.spent.entry(row).or_default();
-                        (*seconds, *count) =
-                            (*seconds + timing.nanoseconds as f64 / 1e9, *count + 1);
+                        *seconds += timing.nanoseconds as f64 / 1e9;
+                        *count += 1;
                     }
                 }
                 Record::Failure(mut failure) => {
-                    if let Some(&column) = failure
-                        .engine
-                        .as_deref()
-                        .and_then(|label| engines.get(label))
+                    if let Some(label) = &mut failure.engine
+                        && let Some(&column) = engines.get(label.as_str())
                     {
-                        failure.engine = Some(self.engines[column].label.clone());
+                        label.clone_from(&self.engines[column].label);
                     }
                     self.failures.push(failure);
                 }
@@ -106,9 +99,7 @@ impl Observations {
                     host,
                     findings,
                 } => {
-                    let &row = rows
-                        .get(benchmark.as_str())
-                        .ok_or_else(|| unknown(&benchmark))?;
+                    let row = find(&rows, &benchmark)?;
                     self.note_findings(&findings);
                     run.nodes.insert(row, host);
                 }

@@ -3,12 +3,13 @@
 use std::borrow::Cow;
 
 use etalon_model::{Event, Phase, Warning};
-use etalon_stats::Judgement;
-use etalon_stats::Verdict;
-use etalon_workspace::{Failure, Result};
+use etalon_stats::{Judgement, Verdict};
+use etalon_support::Result;
+use itertools::{Itertools, chain};
 use serde::Serialize;
 
 use crate::document::Report;
+use crate::spreadsheet::{escape_formula, to_csv};
 
 #[derive(Default, Serialize)]
 struct Row<'a> {
@@ -34,60 +35,42 @@ struct Row<'a> {
     tolerated: Option<bool>,
 }
 
-/// Keeps a spreadsheet from running a text as a formula. Flags such as `-O opt-level=0` can call
-/// nothing, and stay as they are.
-pub(crate) fn inert(text: &str) -> Cow<'_, str> {
-    let is_flag = || {
-        text[1..].starts_with(|c: char| c.is_ascii_alphabetic() || c == '-')
-            && !text.contains(['(', '|', '!'])
-    };
-    match text.starts_with(['=', '+', '@', '\t', '\r']) || (text.starts_with('-') && !is_flag()) {
-        true => format!("'{text}").into(),
-        false => text.into(),
-    }
-}
-
 impl<'a> Row<'a> {
     fn of(
         kind: &'a str,
         benchmark: &'a str,
-        (phase, event): (Phase, &'a Event),
+        phase: Phase,
+        event: &'a Event,
         engine: &'a str,
     ) -> Self {
         Self {
             kind,
-            benchmark: inert(benchmark),
+            benchmark: escape_formula(benchmark),
             phase: Some(phase),
-            event: inert(event.name()),
-            engine: inert(engine),
+            event: escape_formula(event.name()),
+            engine: escape_formula(engine),
             ..Self::default()
         }
     }
 
-    fn against(
-        self,
-        baseline: &'a str,
-        Judgement {
-            ratio,
-            low,
-            high,
-            verdict,
-        }: Judgement,
-    ) -> Self {
+    fn against(self, baseline: &'a str, judgement: Judgement) -> Self {
         Self {
-            baseline: inert(baseline),
-            ratio,
-            low,
-            high,
-            verdict: Some(verdict),
+            baseline: escape_formula(baseline),
+            ratio: judgement.ratio,
+            low: judgement.low,
+            high: judgement.high,
+            verdict: Some(judgement.verdict),
             ..self
         }
     }
 }
 
 fn messages(warnings: &[Warning]) -> Cow<'static, str> {
-    let all = Vec::from_iter(warnings.iter().map(|warning| warning.message.as_str()));
-    inert(&all.join(". ")).into_owned().into()
+    let all = warnings
+        .iter()
+        .map(|warning| warning.message.as_str())
+        .join(". ");
+    escape_formula(&all).into_owned().into()
 }
 
 fn left_out(names: &[String]) -> Cow<'static, str> {
@@ -112,7 +95,8 @@ impl Report {
             ..Row::of(
                 "comparison",
                 &row.benchmark,
-                (row.phase, &row.event),
+                row.phase,
+                &row.event,
                 &row.candidate,
             )
             .against(&row.baseline, row.judgement)
@@ -120,7 +104,7 @@ impl Report {
         let geomeans = self.geomeans.iter().map(|row| Row {
             message: left_out(&row.left_out),
             tolerated: Some(row.tolerated),
-            ..Row::of("geomean", "", (row.phase, &row.event), &row.candidate)
+            ..Row::of("geomean", "", row.phase, &row.event, &row.candidate)
                 .against(&row.baseline, row.judgement)
         });
         let summaries = self.summaries.iter().map(|row| Row {
@@ -133,7 +117,8 @@ impl Report {
             ..Row::of(
                 "summary",
                 &row.benchmark,
-                (row.phase, &row.event),
+                row.phase,
+                &row.event,
                 &row.engine,
             )
         });
@@ -142,35 +127,27 @@ impl Report {
             low: row.low,
             high: row.high,
             message: left_out(&row.left_out),
-            ..Row::of("level", "", (row.phase, &row.event), &row.engine)
+            ..Row::of("level", "", row.phase, &row.event, &row.engine)
         });
         let failures = self.failures.iter().map(|failure| Row {
             kind: "failure",
-            benchmark: inert(&failure.benchmark),
-            engine: inert(failure.engine.as_deref().unwrap_or_default()),
-            message: inert(&failure.message),
+            benchmark: escape_formula(&failure.benchmark),
+            engine: escape_formula(failure.engine.as_deref().unwrap_or_default()),
+            message: escape_formula(&failure.message),
             ..Row::default()
         });
         let warnings = self.warnings.iter().map(|warning| Row {
             kind: "warning",
-            message: inert(&warning.message),
+            message: escape_formula(&warning.message),
             ..Row::default()
         });
-        to_csv(
-            comparisons
-                .chain(geomeans)
-                .chain(summaries)
-                .chain(levels)
-                .chain(failures)
-                .chain(warnings),
-        )
+        to_csv(chain!(
+            comparisons,
+            geomeans,
+            summaries,
+            levels,
+            failures,
+            warnings
+        ))
     }
-}
-
-pub(crate) fn to_csv(rows: impl IntoIterator<Item = impl Serialize>) -> Result<String> {
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    rows.into_iter()
-        .try_for_each(|row| writer.serialize(row))
-        .map_err(Failure::input)?;
-    String::from_utf8(writer.into_inner().map_err(Failure::input)?).map_err(Failure::input)
 }

@@ -1,14 +1,16 @@
 //! A report as one page, with no script and nothing to fetch.
 
 use etalon_model::Phase;
-use etalon_workspace::{Failure, Result};
+use etalon_support::{Failure, Result};
+use itertools::iproduct;
 use minijinja::{Environment, context};
 
 use super::plots::{Intervals, Samples};
-use super::{COMPARISON_HEADING, SUMMARY_HEADING, View, words};
+use super::{COMPARISON_HEADING, SUMMARY_HEADING, View};
 use crate::document::Report;
 use crate::hottest::Hottest;
 use crate::nodes::Node;
+use crate::words;
 
 /// Keeps the page of a huge report small enough to open.
 const MOST_PLOTS: usize = 300;
@@ -23,20 +25,20 @@ impl Report {
             .engines
             .iter()
             .map(|engine| context! { engine, described => engine.describe() });
-        let mut samples = Vec::from_iter(self.sample_plots(view).take(MOST_PLOTS + 1));
+        let mut samples: Vec<_> = self.sample_plots(view).take(MOST_PLOTS + 1).collect();
         let is_cut = samples.drain(MOST_PLOTS.min(samples.len())..).count() > 0;
         let page = context! {
-            engines => Vec::from_iter(engines),
-            comparisons => Vec::from_iter(comparisons),
+            engines => engines.collect::<Vec<_>>(),
+            comparisons => comparisons.collect::<Vec<_>>(),
             summaries => self.summary_tables(view),
             comparison_heading => COMPARISON_HEADING,
             summary_heading => SUMMARY_HEADING,
             node_heading => Node::HEADING,
-            nodes => Vec::from_iter(self.nodes.iter().map(Node::line)),
+            nodes => self.nodes.iter().map(Node::line).collect::<Vec<_>>(),
             profile_heading => Hottest::HEADING,
-            profiles => Vec::from_iter(self.profiles.iter().map(|own| (own.title(), own.lines()))),
-            footing => self.footing(),
-            failures => Vec::from_iter(self.failure_texts()),
+            profiles => self.profiles.iter().map(|profile| (profile.title(), profile.lines())).collect::<Vec<_>>(),
+            footing => self.footnote(),
+            failures => self.failure_texts().collect::<Vec<_>>(),
             warnings => self.folded_warnings(),
             samples,
             is_cut,
@@ -52,31 +54,21 @@ impl Report {
 
     fn sample_plots<'a>(&'a self, view: &'a View) -> impl Iterator<Item = Samples> + 'a {
         let all = &self.observations;
-        let columns = Vec::from_iter(
-            self.engines
-                .iter()
-                .filter_map(|engine| all.engines.iter().position(|own| own == engine)),
-        );
-        let phases = || Phase::ALL.into_iter().filter(|phase| view.shows(*phase));
-        let places = self.shown_events(view).into_iter().flat_map(move |event| {
-            (0..all.benchmarks.len())
-                .flat_map(move |row| phases().map(move |phase| (row, (phase, event.clone()))))
-        });
-        places.filter_map(move |(row, key)| {
+        let columns: Vec<_> = self
+            .engines
+            .iter()
+            .filter_map(|engine| all.engines.iter().position(|other| other == engine))
+            .collect();
+        let phases = Phase::ALL.into_iter().filter(|phase| view.shows(*phase));
+        let places = iproduct!(self.shown_events(view), 0..all.benchmarks.len(), phases);
+        places.filter_map(move |(event, row, phase)| {
+            let key = (phase, event.clone());
             let series = |(engine, &column)| {
                 Some((engine, all.cells.get(&(row, column))?.series.get(&key)?))
             };
-            let title = format!(
-                "{}, {} ({})",
-                all.benchmarks[row],
-                key.0,
-                words::title(&key.1)
-            );
-            Samples::of(
-                title,
-                &key.1,
-                &Vec::from_iter(columns.iter().enumerate().filter_map(series)),
-            )
+            let title = format!("{}, {phase} ({})", all.benchmarks[row], words::title(event));
+            let engines: Vec<_> = columns.iter().enumerate().filter_map(series).collect();
+            Samples::of(title, &key.1, &engines)
         })
     }
 }

@@ -1,6 +1,7 @@
 //! A report for a pull request: the changes, with the rest folded away.
 
-use etalon_model::one_line;
+use etalon_support::one_line;
+use itertools::{Itertools, chain};
 
 use super::{COMPARISON_HEADING, Line, SUMMARY_HEADING, View};
 use crate::document::Report;
@@ -11,23 +12,20 @@ impl Report {
     pub fn markdown(&self, view: &View) -> String {
         let mut blocks = Vec::new();
         let comparisons = self.comparison_tables(view);
-        for own in &comparisons {
+        for section in &comparisons {
             blocks.push(format!(
                 "### {}\n\n{}.\n",
-                markdown_text(&own.title),
-                own.tally
+                markdown_text(&section.title),
+                section.tally
             ));
-            let has_changes = own.lines.iter().any(Line::is_change);
-            let (shown, folded): (Vec<_>, Vec<_>) = own
+            let has_changes = section.lines.iter().any(Line::is_change);
+            let (shown, folded): (Vec<_>, Vec<_>) = section
                 .lines
                 .iter()
                 .partition(|line| line.is_change() || line.is_geomean || !has_changes);
             let of = |lines: &[&Line]| {
-                table(
-                    COMPARISON_HEADING,
-                    lines.iter().map(|line| &line.cells),
-                    &[2, 3, 6],
-                )
+                let rows = lines.iter().map(|line| &line.cells);
+                table(COMPARISON_HEADING, rows, &[2, 3, 6])
             };
             blocks.push(of(&shown));
             if !folded.is_empty() {
@@ -37,40 +35,32 @@ impl Report {
                     of(&folded)
                 ));
             }
-            blocks.extend(own.notes.iter().map(|note| markdown_text(note) + "\n"));
+            blocks.extend(section.notes.iter().map(|note| markdown_text(note) + "\n"));
         }
-        for own in self.summary_tables(view) {
-            blocks.push(format!("### {}\n", markdown_text(&own.title)));
-            blocks.push(table(
-                SUMMARY_HEADING,
-                own.lines.iter(),
-                &[2, 3, 4, 5, 6, 7, 8],
-            ));
-            blocks.extend(own.notes.iter().map(|note| markdown_text(note) + "\n"));
+        for section in self.summary_tables(view) {
+            blocks.push(format!("### {}\n", markdown_text(&section.title)));
+            let numbers = [2, 3, 4, 5, 6, 7, 8];
+            blocks.push(table(SUMMARY_HEADING, section.lines.iter(), &numbers));
+            blocks.extend(section.notes.iter().map(|note| markdown_text(note) + "\n"));
         }
-        blocks.extend(self.profiles.iter().map(|own| {
+        blocks.extend(self.profiles.iter().map(|profile| {
             format!(
                 "<details><summary>Hottest functions</summary>\n\n{}\n\n{}\n</details>\n",
-                markdown_text(&own.title()),
-                table(Hottest::HEADING, own.lines().iter(), &[0, 1, 2])
+                markdown_text(&profile.title()),
+                table(Hottest::HEADING, profile.lines().iter(), &[0, 1, 2])
             )
         }));
         let failures = self.failure_texts().map(|(heading, message)| {
-            format!(
-                "- **Failed:** {}\n",
-                markdown_text(&format!("{heading}: {message}"))
-            )
+            let text = markdown_text(&format!("{heading}: {message}"));
+            format!("- **Failed:** {text}\n")
         });
         let warnings = self
             .folded_warnings()
             .into_iter()
             .map(|warning| format!("- **Warning:** {}\n", markdown_text(&warning.message)));
         blocks.push(failures.chain(warnings).collect());
-        let engines = Vec::from_iter(self.engines.iter().map(|engine| {
-            let commit = engine
-                .lineage
-                .as_ref()
-                .and_then(|lineage| lineage.commit.clone());
+        let engines = self.engines.iter().map(|engine| {
+            let commit = engine.lineage.clone().and_then(|lineage| lineage.commit);
             let digest = engine.sha256.map(|sha256| sha256.short());
             [
                 engine.label.clone(),
@@ -78,15 +68,16 @@ impl Report {
                 commit.unwrap_or_default(),
                 digest.unwrap_or_default(),
             ]
-        }));
-        blocks.push(table(
-            ["ENGINE", "BUILT FROM", "COMMIT", "SHA-256"],
-            engines.iter(),
-            &[],
-        ));
-        let nodes = Vec::from_iter(self.nodes.iter().map(Node::line));
-        blocks.extend((!nodes.is_empty()).then(|| table(Node::HEADING, nodes.iter(), &[])));
-        blocks.extend((!comparisons.is_empty()).then(|| self.footing() + "\n"));
+        });
+        let heading = ["ENGINE", "BUILT FROM", "COMMIT", "SHA-256"];
+        blocks.push(table(heading, engines.collect_vec().iter(), &[]));
+        let nodes: Vec<_> = self.nodes.iter().map(Node::line).collect();
+        if !nodes.is_empty() {
+            blocks.push(table(Node::HEADING, nodes.iter(), &[]));
+        }
+        if !comparisons.is_empty() {
+            blocks.push(self.footnote() + "\n");
+        }
         blocks.retain(|block| !block.is_empty());
         blocks.join("\n")
     }
@@ -107,9 +98,7 @@ fn table<'a, const N: usize>(
         .to_owned()
     });
     let rows = rows.map(|row| row.each_ref().map(|cell| markdown_text(cell)));
-    [heading.map(String::from), rule]
-        .into_iter()
-        .chain(rows)
+    chain!([heading.map(String::from), rule], rows)
         .map(line)
         .collect()
 }

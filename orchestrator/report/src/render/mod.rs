@@ -5,21 +5,21 @@ use std::collections::{BTreeSet, HashSet};
 
 use etalon_model::{Event, Phase, Schedule};
 use etalon_stats::{Judgement, Verdict};
+use itertools::{Itertools, iproduct};
 use serde::Serialize;
 
-use crate::document::{Comparison, Engine, Report};
+use crate::document::{Comparison, Report};
+use crate::engine::Engine;
 use crate::units::readable;
+use crate::words;
 
 mod csv;
 mod html;
 mod markdown;
 mod plots;
 mod text;
-pub mod words;
 
 pub use self::markdown::markdown_text;
-
-pub(crate) use self::csv::{inert, to_csv};
 
 const GEOMEAN: &str = "(geomean)";
 
@@ -48,9 +48,10 @@ pub struct View {
 #[derive(Serialize)]
 struct Comparisons {
     title: String,
-    /// Slower, faster, unsure, tolerated and same, and the largest first within each; then the geomeans.
+    /// The order is slower, faster, unsure, tolerated and same, with the largest first within
+    /// each. The geomeans come last.
     lines: Vec<Line>,
-    /// Such as "1 slower, 5 same".
+    /// The count of each verdict, such as "1 slower, 5 same".
     tally: String,
     notes: Vec<String>,
 }
@@ -106,9 +107,9 @@ impl Report {
             .collect()
     }
 
-    /// The deciding event first.
+    /// The events that get tables, with the deciding event first.
     fn shown_events(&self, view: &View) -> Vec<&Event> {
-        let mut events = Vec::from_iter(self.events());
+        let mut events: Vec<_> = self.events().into_iter().collect();
         events.sort_by_key(|event| **event != self.deciding_event);
         let is_usual =
             |event: &Event| *event == self.deciding_event || self.measures.contains(event);
@@ -122,14 +123,7 @@ impl Report {
     }
 
     fn comparison_tables(&self, view: &View) -> Vec<Comparisons> {
-        let events = self.shown_events(view).into_iter();
-        let pairs = events.flat_map(|event| {
-            self.engines
-                .iter()
-                .skip(1)
-                .map(move |candidate| (event, candidate))
-        });
-        pairs
+        iproduct!(self.shown_events(view), self.engines.iter().skip(1))
             .filter_map(|(event, candidate)| self.comparison_table(view, event, candidate))
             .collect()
     }
@@ -140,18 +134,16 @@ impl Report {
         event: &Event,
         candidate: &Engine,
     ) -> Option<Comparisons> {
-        let is_own = |label: &str, phase, own: &Event| {
-            label == candidate.label && own == event && view.shows(phase)
+        let is_shown = |label: &str, phase, row_event: &Event| {
+            label == candidate.label && row_event == event && view.shows(phase)
         };
-        let mut rows = Vec::from_iter(
-            self.comparisons
-                .iter()
-                .filter(|row| is_own(&row.candidate, row.phase, &row.event)),
-        );
-        let (baseline, names) = (
-            &rows.first()?.baseline,
-            words::shortener(&self.observations.benchmarks),
-        );
+        let mut rows: Vec<_> = self
+            .comparisons
+            .iter()
+            .filter(|row| is_shown(&row.candidate, row.phase, &row.event))
+            .collect();
+        let baseline = &rows.first()?.baseline;
+        let names = words::shortener(&self.observations.benchmarks);
         let rank = |row: &Comparison| match row.verdict() {
             Verdict::Slower => 0,
             Verdict::Faster => 1,
@@ -178,39 +170,42 @@ impl Report {
             _ => words::verdict(judgement, event),
         };
 
-        let mut lines = Vec::from_iter(rows.iter().map(|row| Line {
-            cells: [
-                row.phase.to_string(),
-                names(&row.benchmark),
-                readable(row.baseline_median, event),
-                readable(row.candidate_median, event),
-                verdict(row.judgement, row.tolerated) + &words::wait(row),
-                words::interval(row.judgement),
-                row.observations.to_string(),
-            ],
-            judgement: row.judgement,
-            is_geomean: false,
-        }));
+        let mut lines: Vec<_> = rows
+            .iter()
+            .map(|row| Line {
+                cells: [
+                    row.phase.to_string(),
+                    names(&row.benchmark),
+                    readable(row.baseline_median, event),
+                    readable(row.candidate_median, event),
+                    verdict(row.judgement, row.tolerated) + &words::wait(row),
+                    words::interval(row.judgement),
+                    row.observations.to_string(),
+                ],
+                judgement: row.judgement,
+                is_geomean: false,
+            })
+            .collect();
         let mut notes = Vec::new();
         if rows.iter().any(|row| row.more_seconds.is_some()) && !view.changes_only {
             notes.push("After `unsure` is about how much more time on that benchmark would decide it; to continue, repeat the run with --resume, and raise any --processes.".into());
         }
         let is_interleaved = |row: &&Comparison| row.schedule == Some(Schedule::Interleaved);
-        let in_turn: Vec<_> = rows
+        let in_turn = rows
             .iter()
             .filter(|row| !is_interleaved(row) && row.phase != Phase::Instantiation)
             .map(|row| format!("{} of {}", row.phase, names(&row.benchmark)))
-            .collect();
+            .join(", ");
         if self.observations.is_interleaved() && !in_turn.is_empty() {
             notes.push(format!(
                 "In lock-step, since it is short or an engine waits in it: {}.",
-                in_turn.join(", ")
+                in_turn
             ));
         }
         for mean in self
             .geomeans
             .iter()
-            .filter(|mean| is_own(&mean.candidate, mean.phase, &mean.event))
+            .filter(|mean| is_shown(&mean.candidate, mean.phase, &mean.event))
         {
             notes.extend(words::left_out(mean.phase, &mean.left_out));
             let cells = [
@@ -222,12 +217,13 @@ impl Report {
                 &words::interval(mean.judgement),
                 "",
             ];
-            let line = Line {
-                cells: cells.map(String::from),
-                judgement: mean.judgement,
-                is_geomean: true,
-            };
-            lines.extend((mean.benchmarks + mean.left_out.len() > 1).then_some(line));
+            if mean.benchmarks + mean.left_out.len() > 1 {
+                lines.push(Line {
+                    cells: cells.map(String::from),
+                    judgement: mean.judgement,
+                    is_geomean: true,
+                });
+            }
         }
         lines.retain(|line| !view.changes_only || line.is_change() || line.is_geomean);
         let title = format!(
@@ -243,7 +239,7 @@ impl Report {
         })
     }
 
-    /// For what no comparison shows, unless all are asked for.
+    /// Summarises what no comparison shows, or everything if the view asks for that.
     fn summary_tables(&self, view: &View) -> Vec<Summaries> {
         let compared = self.comparisons.iter().filter(|_| !view.summaries);
         let compared: HashSet<_> = compared
@@ -255,43 +251,41 @@ impl Report {
             .collect();
         let names = words::shortener(&self.observations.benchmarks);
         let table = |event: &Event, engine: &Engine| {
-            let is_own = |label: &str, phase, own: &Event| {
-                label == engine.label && own == event && view.shows(phase)
+            let is_shown = |label: &str, phase, row_event: &Event| {
+                label == engine.label && row_event == event && view.shows(phase)
             };
             let rows = self
                 .summaries
                 .iter()
-                .filter(|row| is_own(&row.engine, row.phase, &row.event));
-            let mut rows = Vec::from_iter(
-                rows.filter(|row| !compared.contains(&(row.place, row.phase, event))),
-            );
+                .filter(|row| is_shown(&row.engine, row.phase, &row.event));
+            let mut rows: Vec<_> = rows
+                .filter(|row| !compared.contains(&(row.place, row.phase, event)))
+                .collect();
             rows.sort_by_key(|row| row.phase);
-            let (mut lines, mut notes) = (Vec::new(), Vec::new());
+            let mut lines = Vec::new();
+            let mut notes = Vec::new();
             for group in rows.chunk_by(|a, b| a.phase == b.phase) {
                 let phase = group[0].phase;
                 lines.extend(group.iter().map(|row| {
                     let beside = |event: Event| {
-                        self.summary(row.place, &(phase, event.clone()))
-                            .map(|own| readable(own.median, &event))
+                        let summary =
+                            self.summary(row.place.0, row.place.1, &(phase, event.clone()));
+                        summary.map_or_else(String::new, |summary| readable(summary.median, &event))
                     };
-                    let [median, mean, min, max] = [row.median, row.mean, row.min, row.max]
-                        .map(|value| readable(value, event));
-                    let [memory, code] = [Event::PEAK_MEMORY_BYTES, Event::CODE_BYTES]
-                        .map(|event| beside(event).unwrap_or_default());
                     [
                         phase.to_string(),
                         names(&row.benchmark),
-                        median,
-                        mean,
-                        min,
-                        max,
-                        memory,
-                        code,
+                        readable(row.median, event),
+                        readable(row.mean, event),
+                        readable(row.min, event),
+                        readable(row.max, event),
+                        beside(Event::PEAK_MEMORY_BYTES),
+                        beside(Event::CODE_BYTES),
                         row.observations.to_string(),
                     ]
                 }));
                 let level = self.levels.iter().find(|level| {
-                    level.phase == phase && is_own(&level.engine, phase, &level.event)
+                    level.phase == phase && is_shown(&level.engine, phase, &level.event)
                 });
                 if let Some(level) = level.filter(|_| group.len() > 1) {
                     let bounds = level
@@ -317,18 +311,13 @@ impl Report {
                 notes,
             })
         };
-        let events = self.shown_events(view).into_iter();
-        events
-            .flat_map(|event| {
-                self.engines
-                    .iter()
-                    .filter_map(move |engine| table(event, engine))
-            })
+        iproduct!(self.shown_events(view), &self.engines)
+            .filter_map(|(event, engine)| table(event, engine))
             .collect()
     }
 
     /// What the verdicts mean, in a line.
-    fn footing(&self) -> String {
+    fn footnote(&self) -> String {
         let confidence = (1e6 * (1.0 - self.risk)).round() / 1e4;
         let words = if self.comparisons.iter().any(|row| row.tolerated) {
             "`same` and `tolerated` are"

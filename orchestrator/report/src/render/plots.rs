@@ -2,12 +2,13 @@
 
 use etalon_model::Event;
 use etalon_stats::Estimate;
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::Line;
-use super::words::factor;
 use crate::observations::Series;
 use crate::units::readable;
+use crate::words::factor;
 
 const BINS: usize = 24;
 /// A plot of more rounds shows every second, third and so on.
@@ -52,9 +53,9 @@ impl Intervals {
         let marks = |line: &Line| {
             let Estimate { ratio, interval } = line.judgement.estimate();
             [
-                interval.map(|own| own.low),
+                interval.map(|bounds| bounds.low),
                 ratio,
-                interval.map(|own| own.high),
+                interval.map(|bounds| bounds.high),
             ]
             .map(|ratio| Some(place(ratio?.ln())))
         };
@@ -86,11 +87,8 @@ struct Trace {
 
 impl Samples {
     pub(super) fn of(title: String, event: &Event, all: &[(usize, &Series)]) -> Option<Self> {
-        let values = || {
-            all.iter()
-                .flat_map(|(_, series)| series.values.iter().copied())
-        };
-        let (low, high) = (values().reduce(f64::min)?, values().reduce(f64::max)?);
+        let values = all.iter().flat_map(|(_, series)| &series.values);
+        let (low, high) = values.copied().minmax().into_option()?;
         let depth = |value: f64| {
             if high > low {
                 (high - value) / (high - low)
@@ -112,9 +110,9 @@ impl Samples {
                 ]
             });
             let mut bins = [0_u32; BINS];
-            series.values.iter().for_each(|&value| {
-                bins[((depth(value) * BINS as f64) as usize).min(BINS - 1)] += 1
-            });
+            for &value in &series.values {
+                bins[((depth(value) * BINS as f64) as usize).min(BINS - 1)] += 1;
+            }
             let tallest = f64::from(bins.into_iter().max().unwrap_or(1));
             let bars = bins.into_iter().enumerate().filter(|(_, count)| *count > 0);
             let bars = bars.map(|(bin, count)| {

@@ -1,14 +1,15 @@
 //! A report as tables for a terminal of 100 columns.
 
-use etalon_model::{Warning, one_line, printable};
+use etalon_model::Warning;
 use etalon_stats::Verdict;
+use etalon_support::{columns, one_line, printable, table};
+use itertools::chain;
 use unicode_width::UnicodeWidthStr;
 
 use super::{COMPARISON_HEADING, SUMMARY_HEADING, View};
 use crate::document::Report;
 use crate::hottest::Hottest;
 use crate::nodes::Node;
-use crate::table::columns;
 
 const WIDTH: usize = 100;
 
@@ -21,31 +22,21 @@ impl Report {
         });
         let mut blocks = Vec::new();
         if self.engines.iter().any(|engine| engine.sha256.is_some()) {
-            let heading = ["ENGINE", "SHA-256", "BUILT FROM"].map(String::from);
-            let table = columns(&Vec::from_iter([heading].into_iter().chain(legend)), &[]);
-            blocks.push(table.lines().map(wrap).collect());
+            let legend = table(["ENGINE", "SHA-256", "BUILT FROM"], legend, &[]);
+            blocks.push(wrap_lines(&legend));
         }
         if !self.nodes.is_empty() {
-            let rows = [Node::HEADING.map(String::from)]
-                .into_iter()
-                .chain(self.nodes.iter().map(Node::line));
-            blocks.push(
-                columns(&Vec::from_iter(rows), &[])
-                    .lines()
-                    .map(wrap)
-                    .collect(),
-            );
+            let nodes = table(Node::HEADING, self.nodes.iter().map(Node::line), &[]);
+            blocks.push(wrap_lines(&nodes));
         }
         let comparisons = self.comparison_tables(view);
         for table in &comparisons {
-            let rows = fit(
-                COMPARISON_HEADING,
-                table.lines.iter().map(|line| &line.cells),
-                &[2, 3, 6],
+            let cells = table.lines.iter().map(|line| &line.cells);
+            let rows = fit(COMPARISON_HEADING, cells, &[2, 3, 6]);
+            let verdicts = chain!(
+                [None],
+                table.lines.iter().map(|line| Some(line.judgement.verdict))
             );
-            let verdicts = [None]
-                .into_iter()
-                .chain(table.lines.iter().map(|line| Some(line.judgement.verdict)));
             let painted = rows.into_iter().zip(verdicts).map(|(row, verdict)| {
                 match verdict.filter(|_| view.colour) {
                     Some(Verdict::Slower) => format!("\x1b[31m{}\x1b[0m\n", row.trim_end()),
@@ -53,49 +44,34 @@ impl Report {
                     _ => row,
                 }
             });
-            let painted = painted.filter(|_| !table.lines.is_empty());
-            let notes = table.notes.iter().map(|note| wrap(note));
-            blocks.push(
-                [wrap(&format!("{}: {}", table.title, table.tally))]
-                    .into_iter()
-                    .chain(painted)
-                    .chain(notes)
-                    .collect(),
-            );
+            let mut block = wrap(&format!("{}: {}", table.title, table.tally));
+            if !table.lines.is_empty() {
+                block.extend(painted);
+            }
+            block.extend(table.notes.iter().map(|note| wrap(note)));
+            blocks.push(block);
         }
         for table in self.summary_tables(view) {
             let rows = fit(SUMMARY_HEADING, table.lines.iter(), &[2, 3, 4, 5, 6, 7, 8]);
-            let notes = table.notes.iter().map(|note| wrap(note));
-            blocks.push(
-                [wrap(&table.title)]
-                    .into_iter()
-                    .chain(rows)
-                    .chain(notes)
-                    .collect(),
-            );
+            let mut block = wrap(&table.title) + &rows.concat();
+            block.extend(table.notes.iter().map(|note| wrap(note)));
+            blocks.push(block);
         }
-        blocks.extend((!comparisons.is_empty()).then(|| wrap(&self.footing())));
+        if !comparisons.is_empty() {
+            blocks.push(wrap(&self.footnote()));
+        }
         blocks.extend(self.profiles.iter().map(Hottest::text));
-        blocks.extend(
-            (self.summaries.is_empty() && self.profiles.is_empty())
-                .then(|| "Nothing was measured.\n".into()),
-        );
-        blocks.extend(self.failure_texts().map(|(heading, message)| {
-            let message = printable(message);
-            format!("FAILED {}: {message}", one_line(&heading))
-                .lines()
-                .map(wrap)
-                .collect()
-        }));
-        let warnings = self
-            .folded_warnings()
-            .into_iter()
-            .filter(|warning| !seen.contains(warning));
-        blocks.push(
-            warnings
-                .map(|warning| wrap(&format!("warning: {}", warning.message)))
-                .collect(),
-        );
+        if self.summaries.is_empty() && self.profiles.is_empty() {
+            blocks.push("Nothing was measured.\n".into());
+        }
+        for (heading, message) in self.failure_texts() {
+            let text = format!("FAILED {}: {}", one_line(&heading), printable(message));
+            blocks.push(wrap_lines(&text));
+        }
+        let mut warnings = self.folded_warnings();
+        warnings.retain(|warning| !seen.contains(warning));
+        let line = |warning: &Warning| wrap(&format!("warning: {}", warning.message));
+        blocks.push(warnings.iter().map(line).collect());
         blocks.retain(|block: &String| !block.is_empty());
         blocks.join("\n")
     }
@@ -108,34 +84,28 @@ fn fit<'a, const N: usize>(
     lines: impl Iterator<Item = &'a [String; N]>,
     right: &[usize],
 ) -> Vec<String> {
-    let mut rows = Vec::from_iter(
-        [heading.map(String::from)]
-            .into_iter()
-            .chain(lines.cloned()),
-    );
-    let widest = |column: usize| {
-        rows.iter()
-            .map(|row| one_line(&row[column]).width())
-            .max()
-            .unwrap_or(0)
+    let mut rows: Vec<_> = chain!([heading.map(String::from)], lines.cloned()).collect();
+    let widest = |column: usize| rows.iter().map(|row| one_line(&row[column]).width()).max();
+    let others = (0..N).filter(|&column| column != 1).filter_map(widest);
+    let room = WIDTH.saturating_sub(others.map(|width| width + 2).sum());
+    let above = |row: &mut [String; N]| {
+        if one_line(&row[1]).width() > room {
+            wrap(&format!("{}:", std::mem::take(&mut row[1])))
+        } else {
+            String::new()
+        }
     };
-    let room = WIDTH.saturating_sub(
-        (0..N)
-            .filter(|&column| column != 1)
-            .map(|column| widest(column) + 2)
-            .sum(),
-    );
-    let above = |row: &mut [String; N]| match one_line(&row[1]).width() > room {
-        true => wrap(&format!("{}:", std::mem::take(&mut row[1]))),
-        false => String::new(),
-    };
-    let names = Vec::from_iter(rows.iter_mut().map(above));
+    let names: Vec<_> = rows.iter_mut().map(above).collect();
     let table = columns(&rows, right);
     names
         .into_iter()
         .zip(table.lines())
         .map(|(name, line)| format!("{name}{line}\n"))
         .collect()
+}
+
+fn wrap_lines(text: &str) -> String {
+    text.lines().map(wrap).collect()
 }
 
 fn wrap(line: &str) -> String {

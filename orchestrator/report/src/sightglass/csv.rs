@@ -4,15 +4,14 @@ use std::borrow::Cow;
 use std::io::{self, BufRead, Read};
 use std::path::Path;
 
-use csv::{ByteRecord, ReaderBuilder};
-use etalon_workspace::run_file::Text;
-use etalon_workspace::{Failure, IoContext, Result};
+use csv::{ErrorKind, ReaderBuilder, StringRecord};
+use etalon_support::{Failure, IoContext, Result, Text};
 
 use super::numbers::{BadNumber, Numbers};
-use super::{LONGEST_ROW, Row, Visit};
-use crate::render::inert;
+use super::row::{LONGEST_ROW, Row, Visit};
+use crate::spreadsheet::escape_formula;
 
-/// Older files lack the last.
+/// Older files lack the last column.
 const COLUMNS: [&str; 9] = [
     "arch",
     "engine",
@@ -26,9 +25,9 @@ const COLUMNS: [&str; 9] = [
 ];
 const COUNT: usize = 7;
 
-type Places = [Option<usize>; 9];
+type ColumnIndices = [Option<usize>; 9];
 
-fn places<'a>(cells: impl Iterator<Item = &'a [u8]> + Clone) -> Places {
+fn places<'a>(cells: impl Iterator<Item = &'a str> + Clone) -> ColumnIndices {
     let plain = |cell| {
         text(cell)
             .trim_matches('"')
@@ -39,14 +38,14 @@ fn places<'a>(cells: impl Iterator<Item = &'a [u8]> + Clone) -> Places {
 }
 
 /// The delimiter that splits one of the first lines into the most column names.
-fn delimiter(start: &[u8]) -> u8 {
+fn delimiter(start: &str) -> u8 {
     let lines = start
-        .split(|byte| b"\r\n".contains(byte))
+        .split(['\r', '\n'])
         .filter(|line| !line.is_empty())
         .take(20);
     let score = |delimiter: &u8| {
-        let names = |line: &[u8]| {
-            places(line.split(|byte| byte == delimiter).take(100))
+        let names = |line: &str| {
+            places(line.split(char::from(*delimiter)).take(100))
                 .iter()
                 .flatten()
                 .count()
@@ -57,14 +56,14 @@ fn delimiter(start: &[u8]) -> u8 {
 }
 
 /// Ends a row that never would, and remembers how the file ended.
-struct Guard {
+struct RowLimiter {
     text: Text,
     since_row: usize,
     last_byte: u8,
     is_over: bool,
 }
 
-impl Read for Guard {
+impl Read for RowLimiter {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.since_row > LONGEST_ROW {
             return Err(io::Error::other(
@@ -81,8 +80,9 @@ impl Read for Guard {
 
 pub(super) fn read(path: &Path, mut text: Text, visit: Visit) -> Result<Option<u64>> {
     let start = text.fill_buf().reading(path)?;
-    let (delimiter, has_returns) = (delimiter(start), start.contains(&b'\r'));
-    let guard = Guard {
+    let delimiter = delimiter(&String::from_utf8_lossy(start));
+    let has_returns = start.contains(&b'\r');
+    let limiter = RowLimiter {
         text,
         since_row: 0,
         last_byte: 0,
@@ -94,53 +94,56 @@ pub(super) fn read(path: &Path, mut text: Text, visit: Visit) -> Result<Option<u
         .has_headers(false)
         .flexible(true)
         .buffer_capacity(1 << 16)
-        .from_reader(guard);
-    let (mut record, mut header, mut titles) = (ByteRecord::new(), None::<(Places, usize)>, 0);
+        .from_reader(limiter);
+    let mut record = StringRecord::new();
+    let mut header = None::<(ColumnIndices, usize)>;
+    let mut titles = 0;
     let refuse = |line: u64, why: &str| Failure::input(format!("{}:{line}: {why}", path.display()));
     let mut numbers = Numbers::between(delimiter);
     loop {
         let before = reader.position().line();
-        if !reader
-            .read_byte_record(&mut record)
-            .map_err(|error| refuse(before, &error.to_string()))?
-        {
-            break;
-        }
+        let is_utf8 = match reader.read_record(&mut record) {
+            Ok(true) => true,
+            Ok(false) => break,
+            Err(error) if matches!(error.kind(), ErrorKind::Utf8 { .. }) => false,
+            Err(error) => return Err(refuse(before, &error.to_string())),
+        };
         reader.get_mut().since_row = 0;
-        let Guard {
+        let RowLimiter {
             is_over, last_byte, ..
         } = *reader.get_ref();
         // A line feed has been counted by now, unless a carriage return ended the row before it.
         let line = reader.position().line() - u64::from(!is_over && !has_returns);
+        let is_open = is_over && !b"\r\n".contains(&last_byte);
+        if !is_utf8 {
+            // A file may be cut in the middle of a character.
+            if is_open && header.is_some() && !last_byte.is_ascii() {
+                return Ok(Some(line));
+            }
+            return Err(refuse(line, "not UTF-8 text; save the file as UTF-8"));
+        }
         if record.iter().all(|cell| cell.trim_ascii().is_empty()) {
             continue;
         }
-        let is_open = is_over && !b"\r\n".contains(&last_byte);
+
         let parsed = header.map(|(places, width)| row(&record, places, width, &mut numbers));
         match parsed {
             Some(Ok(mut row)) => {
-                // A cut name makes a series of its own, which is as plain to see as a cut count.
-                (row.may_be_cut, row.line) = (is_open && last_byte != b'"', line);
+                // A cut name starts a new series, which is detected just as a cut count is.
+                row.may_be_cut = is_open && last_byte != b'"';
+                row.line = line;
                 visit(&row)?;
             }
             parsed => {
                 let found = places(record.iter());
-                match (
-                    COLUMNS
-                        .iter()
-                        .zip(found)
-                        .take(8)
-                        .find(|(_, place)| place.is_none()),
-                    parsed,
-                ) {
+                let mut required = COLUMNS.iter().zip(found).take(8);
+                match (required.find(|(_, place)| place.is_none()), parsed) {
                     (None, _) => header = Some((found, record.len())),
                     (_, Some(_)) if is_open => return Ok(Some(line)),
                     (_, Some(Err(why))) => return Err(refuse(line, &why)),
                     (Some((name, _)), _) if found.iter().flatten().count() >= 4 => {
-                        return Err(refuse(
-                            line,
-                            &format!("the header has no column `{name}`; restore it"),
-                        ));
+                        let why = format!("the header has no column `{name}`; restore it");
+                        return Err(refuse(line, &why));
                     }
                     _ if titles < 20 => titles += 1,
                     _ => break,
@@ -149,19 +152,14 @@ pub(super) fn read(path: &Path, mut text: Text, visit: Visit) -> Result<Option<u
         }
     }
     let wanted = COLUMNS[..8].join(", ");
-    header.map(|_| None).ok_or_else(|| {
-        refuse(
-            1,
-            &format!(
-                "this is neither a run file nor Sightglass's results, whose header names {wanted}"
-            ),
-        )
-    })
+    let why =
+        format!("this is neither a run file nor Sightglass's results, whose header names {wanted}");
+    header.map(|_| None).ok_or_else(|| refuse(1, &why))
 }
 
 fn row<'a>(
-    record: &'a ByteRecord,
-    places: Places,
+    record: &'a StringRecord,
+    places: ColumnIndices,
     width: usize,
     numbers: &mut Numbers,
 ) -> Result<Row<'a>, String> {
@@ -182,26 +180,22 @@ fn row<'a>(
         ));
     }
     let cell = |column: usize| {
-        text(
-            places[column]
-                .and_then(|place| record.get(place))
-                .unwrap_or_default(),
-        )
+        places[column]
+            .and_then(|at| record.get(at))
+            .map_or("", text)
     };
     let bad = |column: usize| {
         let shown: String = cell(column).chars().take(40).collect();
-        let (name, wanted) = (
-            COLUMNS[column],
-            if column == 5 {
-                "Compilation, Instantiation or Execution"
-            } else {
-                "a whole number, written out in full"
-            },
-        );
+        let name = COLUMNS[column];
+        let wanted = if column == 5 {
+            "Compilation, Instantiation or Execution"
+        } else {
+            "a whole number, written out in full"
+        };
         format!("{shown:?} is no `{name}`; it must be {wanted}")
     };
     let mut number = |column: usize| {
-        numbers.read(&cell(column)).map_err(|fault| match fault {
+        numbers.read(cell(column)).map_err(|fault| match fault {
             BadNumber::NotWhole => bad(column),
             BadNumber::Ambiguous => format!(
                 "its `{}`, {}, may have decimals or a thousands separator; save the column with neither",
@@ -211,7 +205,7 @@ fn row<'a>(
         })
     };
     let name = |column: usize| {
-        Some(cell(column))
+        Some(Cow::from(cell(column)))
             .filter(|name| !name.is_empty())
             .ok_or_else(|| format!("its `{}` is empty; fill it in", COLUMNS[column]))
     };
@@ -224,24 +218,17 @@ fn row<'a>(
         phase: cell(5).parse().map_err(|_| bad(5))?,
         event: name(6)?,
         count: number(COUNT)?,
-        engine_flags: Some(cell(8)).filter(|flags| !flags.is_empty()),
+        engine_flags: Some(Cow::from(cell(8))).filter(|flags| !flags.is_empty()),
         may_be_cut: false,
         line: 0,
     })
 }
 
-/// Bytes that are not UTF-8 are taken as Western Windows text. The mark that kept a text from being
-/// run as a formula is taken off.
-fn text(cell: &[u8]) -> Cow<'_, str> {
-    let cell = cell.trim_ascii();
-    let Ok(text) = str::from_utf8(cell) else {
-        return encoding_rs::WINDOWS_1252
-            .decode_without_bom_handling(cell)
-            .0;
-    };
+/// Trims a cell, and takes off the mark that kept it from being run as a formula.
+fn text(cell: &str) -> &str {
+    let text = cell.trim_ascii();
     text.strip_prefix('\'')
-        .filter(|rest| rest.starts_with('-') || inert(rest) == text)
+        .filter(|rest| rest.starts_with('-') || escape_formula(rest) == text)
         .unwrap_or(text)
         .trim_start_matches('\u{feff}')
-        .into()
 }

@@ -3,16 +3,18 @@
 use std::io::Read;
 use std::path::Path;
 
-use etalon_workspace::run_file::{Text, json_cause};
-use etalon_workspace::{Failure, IoContext, Result};
+use etalon_support::json_lines::json_cause;
+use etalon_support::{Failure, IoContext, Result, Text};
 
-use super::{LONGEST_ROW, Row, Visit};
+use super::row::{LONGEST_ROW, Row, Visit};
 
 const CHUNK: u64 = 1 << 18;
 
 pub(super) fn read(path: &Path, mut text: Text, visit: Visit) -> Result<Option<u64>> {
     let lines = |bytes: &[u8]| bytes.iter().filter(|&&byte| byte == b'\n').count() as u64;
-    let (mut buffer, mut first_line, mut is_open) = (Vec::new(), 1, false);
+    let mut buffer = Vec::new();
+    let mut first_line = 1;
+    let mut is_open = false;
     loop {
         let is_last = text
             .by_ref()
@@ -37,13 +39,11 @@ pub(super) fn read(path: &Path, mut text: Text, visit: Visit) -> Result<Option<u
                     if !error.is_eof() && (is_last || buffer[at..].contains(&b'}')) =>
                 {
                     let line = first_line + lines(&buffer[..at]) + error.line() as u64 - 1;
-                    return Err(refuse(
-                        line,
-                        &format!(
-                            "this is no row of Sightglass's results ({}); mend it, or remove it",
-                            json_cause(&error)
-                        ),
-                    ));
+                    let cause = json_cause(&error);
+                    let why = format!(
+                        "this is no row of Sightglass's results ({cause}); mend it, or remove it"
+                    );
+                    return Err(refuse(line, &why));
                 }
                 _ => break,
             }

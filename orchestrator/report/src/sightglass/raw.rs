@@ -4,18 +4,19 @@ use std::borrow::Cow;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use etalon_model::run_file::Reader;
 use etalon_model::{Record, RunHeader};
-use etalon_workspace::run_file::Reader;
-use etalon_workspace::{Failure, IoContext, Result};
+use etalon_support::{Failure, IoContext, Result};
 
-use super::{Format, Row};
-use crate::document::Engine;
-use crate::input::{Groups, Input};
-use crate::render::inert;
+use super::groups;
+use super::row::{Format, Row};
+use crate::engine::Engine;
+use crate::input::Input;
+use crate::spreadsheet::escape_formula;
 
 pub struct RawWriter<W: Write> {
     out: W,
-    /// What to call `out`.
+    /// What errors call `out`.
     name: PathBuf,
     format: Format,
     rows: u64,
@@ -38,7 +39,7 @@ impl<W: Write> RawWriter<W> {
         Ok(writer)
     }
 
-    /// Of the events that the run was asked to measure, or else of all.
+    /// Writes a round's counts of the events that the run was asked to measure, or else of all.
     pub fn record(&mut self, header: &RunHeader, record: &Record) -> Result<()> {
         let Record::Round(round) = record else {
             return Ok(());
@@ -89,16 +90,8 @@ impl<W: Write> RawWriter<W> {
                 Ok(records.shortfall())
             }
             Input::Sightglass(format, text) => {
-                let (mut groups, mut doubt) = (Groups::default(), None);
-                let cut = super::read(path, format, text, &mut |row| {
-                    doubt = (!groups.add(row)).then_some(row.line);
-                    if doubt.is_some() {
-                        Ok(())
-                    } else {
-                        self.row(row)
-                    }
-                })?;
-                Ok(cut.or(doubt).map(|line| super::cut_message(path, line)))
+                let (_, cut) = groups::read(path, format, text, &mut |row| self.row(row))?;
+                Ok(cut)
             }
         }
     }
@@ -117,11 +110,11 @@ impl<W: Write> RawWriter<W> {
             return self.put(&serde_json::to_vec(row).map_err(Failure::input)?);
         }
         let row = Row {
-            arch: inert(&row.arch),
-            engine: inert(&row.engine),
-            engine_flags: Some(inert(row.flags())),
-            wasm: inert(&row.wasm),
-            event: inert(&row.event),
+            arch: escape_formula(&row.arch),
+            engine: escape_formula(&row.engine),
+            engine_flags: Some(escape_formula(row.flags())),
+            wasm: escape_formula(&row.wasm),
+            event: escape_formula(&row.event),
             ..*row
         };
         let mut line = csv::WriterBuilder::new()

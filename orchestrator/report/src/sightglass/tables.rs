@@ -4,12 +4,13 @@ use std::borrow::Cow;
 
 use etalon_model::Phase;
 use etalon_stats::Verdict;
-use etalon_workspace::{Failure, Result};
+use etalon_support::Result;
+use etalon_support::json_lines::to_line;
 use serde::Serialize;
 
-use super::{Capitalised, Format};
+use super::row::{Capitalised, Format};
 use crate::document::Report;
-use crate::render::{inert, to_csv};
+use crate::spreadsheet::{escape_formula, to_csv};
 
 #[derive(Serialize)]
 struct Summary<'a> {
@@ -51,7 +52,7 @@ struct EffectSize<'a> {
 impl Format {
     fn text(self, text: &str) -> Cow<'_, str> {
         if self == Self::Csv {
-            inert(text)
+            escape_formula(text)
         } else {
             text.into()
         }
@@ -59,27 +60,22 @@ impl Format {
 
     fn print(self, rows: impl Iterator<Item = impl Serialize>) -> Result<String> {
         match self {
-            Self::Json => {
-                Ok(serde_json::to_string(&Vec::from_iter(rows)).map_err(Failure::input)? + "\n")
-            }
+            Self::Json => to_line(&rows.collect::<Vec<_>>()),
             Self::Csv => to_csv(rows),
         }
     }
 }
 
 impl Report {
-    /// Over all iterations, as in Sightglass.
+    /// Summarises over all iterations, as Sightglass does.
     pub fn sightglass_summaries(&self, format: Format) -> Result<String> {
         let all = &self.observations;
         format.print(self.summaries.iter().filter_map(|row| {
-            let (cell, engine) = (all.cells.get(&row.place)?, &all.engines[row.place.1]);
+            let cell = all.cells.get(&row.place)?;
+            let engine = &all.engines[row.place.1];
             let counts = &cell.series.get(&(row.phase, row.event.clone()))?.iterations;
-            let etalon_stats::Summary {
-                median,
-                mean,
-                min,
-                max,
-            } = etalon_stats::Summary::of(counts)?;
+            let summary = etalon_stats::Summary::of(counts)?;
+            let mean = summary.mean;
             Some(Summary {
                 arch: format.text(&all.runs[cell.run].arch),
                 engine: format.text(engine.label_without_flags()),
@@ -87,9 +83,9 @@ impl Report {
                 wasm: format.text(&row.benchmark),
                 phase: row.phase,
                 event: format.text(row.event.name()),
-                min: min as u64,
-                max: max as u64,
-                median: median as u64,
+                min: summary.min as u64,
+                max: summary.max as u64,
+                median: summary.median as u64,
                 mean,
                 mean_deviation: counts.iter().map(|count| (count - mean).abs()).sum::<f64>()
                     / counts.len() as f64,
@@ -102,7 +98,8 @@ impl Report {
     pub fn sightglass_effect_sizes(&self, format: Format) -> Result<String> {
         let all = &self.observations;
         format.print(self.comparisons.iter().filter_map(|row| {
-            let ((benchmark, columns), judgement) = (row.place, row.judgement);
+            let (benchmark, columns) = row.place;
+            let judgement = row.judgement;
             let mean = |column| {
                 let series = all
                     .cells
@@ -111,7 +108,8 @@ impl Report {
                     .get(&(row.phase, row.event.clone()))?;
                 Some(etalon_stats::Summary::of(&series.iterations)?.mean)
             };
-            let (a_mean, b_mean) = (mean(columns[0])?, mean(columns[1])?);
+            let a_mean = mean(columns[0])?;
+            let b_mean = mean(columns[1])?;
             let [a, b] = columns.map(|column| &all.engines[column]);
             let half_width = |(low, high): (f64, f64)| {
                 (b_mean - a_mean * low)

@@ -1,65 +1,27 @@
 //! `/api/v1`. Anyone may read, and a token may write. Cookies count for nothing here.
 
-use axum::extract::{DefaultBodyLimit, FromRequestParts, Path, Query, State};
-use axum::http::request::Parts;
-use axum::http::{StatusCode, header};
+use axum::extract::{DefaultBodyLimit, Path, Query, State};
+
+use axum::http::StatusCode;
 use axum::routing::{delete, get, post};
 use axum::{Json, Router};
 use etalon_history::{Action, Sql, view};
-use etalon_model::SCHEMA;
+
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use crate::answer::{Answer, answer};
 use crate::app::App;
+use crate::jobs;
 use crate::problem::Problem;
-use crate::{accounts, guard, jobs};
+use bearer::Bearer;
 
+mod bearer;
 mod upload;
 
 const USUAL_PAGE: u32 = 100;
 const LONGEST_PAGE: u32 = 10_000;
-
-#[derive(Serialize)]
-pub(crate) struct Document<T> {
-    schema: u32,
-    #[serde(flatten)]
-    body: T,
-}
-
-pub(crate) type Answer<T> = Result<Json<Document<T>>, Problem>;
-
-pub(crate) fn answer<T>(body: T) -> Answer<T> {
-    Ok(Json(Document {
-        schema: SCHEMA,
-        body,
-    }))
-}
-
-/// The account of the request's token.
-struct Bearer(String);
-
-impl FromRequestParts<App> for Bearer {
-    type Rejection = Problem;
-
-    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
-        let given =
-            guard::text(&parts.headers, header::AUTHORIZATION).and_then(|own| own.split_once(' '));
-        let Some((_, token)) = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-        else {
-            return Err(Problem::unauthorised(
-                "writing needs a token; send `Authorization: Bearer TOKEN`",
-            ));
-        };
-        let token = token.trim().to_owned();
-        let account = app.read(move |db| accounts::of_token(db, &token)).await?;
-        (account.map(Self)).ok_or_else(|| {
-            Problem::unauthorised(
-                "the token is unknown or revoked; `etalon token create` makes one",
-            )
-        })
-    }
-}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -74,7 +36,8 @@ pub(crate) struct Pair {
     pub(crate) candidate: i64,
 }
 
-type Lister<T> = fn(&Connection, &view::Query) -> etalon_history::Result<view::Listing<T>>;
+pub(crate) type Lister<T> =
+    fn(&Connection, &view::Query) -> etalon_history::Result<view::Listing<T>>;
 type Finder<T> = fn(&Connection, i64) -> etalon_history::Result<T>;
 
 fn list<T: Serialize + Send + 'static>(lister: Lister<T>) -> axum::routing::MethodRouter<App> {
@@ -113,7 +76,7 @@ pub(crate) fn routes() -> Router<App> {
         )
 }
 
-pub(crate) fn standing(db: &Connection) -> etalon_history::Result<serde_json::Value> {
+pub(crate) fn server_status(db: &Connection) -> etalon_history::Result<serde_json::Value> {
     Ok(json!({
         "version": env!("CARGO_PKG_VERSION"),
         "series": db.number("SELECT count(*) FROM series", [])?,
@@ -125,7 +88,7 @@ pub(crate) fn standing(db: &Connection) -> etalon_history::Result<serde_json::Va
 }
 
 async fn status(State(app): State<App>) -> Answer<impl Serialize> {
-    answer(app.read(standing).await?)
+    answer(app.read(server_status).await?)
 }
 
 async fn graph(
@@ -134,17 +97,13 @@ async fn graph(
     Query(window): Query<Window>,
 ) -> Answer<impl Serialize> {
     let limit = window.limit.unwrap_or(usize::MAX);
-    answer(
-        app.read(move |db| view::graph(db, id, window.around.as_deref(), limit))
-            .await?,
-    )
+    let found = app.read(move |db| view::graph(db, id, window.around.as_deref(), limit));
+    answer(found.await?)
 }
 
 async fn compare(State(app): State<App>, Query(pair): Query<Pair>) -> Answer<impl Serialize> {
-    answer(
-        app.read(move |db| view::compare(db, [pair.baseline, pair.candidate]))
-            .await?,
-    )
+    let found = app.read(move |db| view::compare(db, [pair.baseline, pair.candidate]));
+    answer(found.await?)
 }
 
 async fn forget(
@@ -161,11 +120,9 @@ async fn triage(
     Bearer(account): Bearer,
     Path(id): Path<i64>,
     Json(action): Json<Action>,
-) -> Answer<view::Case> {
-    answer(
-        app.write(move |db| view::case(db, action.apply(db, id, &account)?))
-            .await?,
-    )
+) -> Answer<view::RegressionDetails> {
+    let found = app.write(move |db| view::case(db, action.apply(db, id, &account)?));
+    answer(found.await?)
 }
 
 async fn queue(

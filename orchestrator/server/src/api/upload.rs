@@ -7,12 +7,13 @@ use axum::body::Body;
 use axum::extract::{Query, State};
 use axum::http::StatusCode;
 use etalon_history::{Imported, Labels, check_text};
-use etalon_workspace::{Failure, IoContext};
+use etalon_support::{Failure, IoContext};
 use futures_util::StreamExt;
 use tempfile::NamedTempFile;
 
-use super::{Answer, Bearer, answer};
-use crate::app::App;
+use super::bearer::Bearer;
+use crate::answer::{Answer, answer};
+use crate::app::{App, uploads};
 use crate::problem::Problem;
 use crate::task;
 
@@ -20,7 +21,7 @@ const STALL: Duration = Duration::from_secs(60);
 /// So much more is read and dropped, since a client that is cut off mid-send never sees why.
 const SURPLUS: u64 = 256 << 20;
 
-/// It answers only once the results are on the disk.
+/// Answers only once the results are on the disk.
 pub(super) async fn import(
     State(app): State<App>,
     bearer: Result<Bearer, Problem>,
@@ -28,37 +29,32 @@ pub(super) async fn import(
     body: Body,
 ) -> Result<(StatusCode, Answer<Imported>), Problem> {
     let limit = bearer.as_ref().map_or(0, |_| app.settings.upload_limit_mib);
-    let (received, Bearer(account)) = (receive(&app, body, limit).await, bearer?);
+    let received = receive(&app, body, limit).await;
+    let Bearer(account) = bearer?;
     let file = received?;
-    check_text(
-        "the file's name",
-        labels.name.get_or_insert_with(|| "the upload".into()),
-        1000,
-    )?;
+    let name = labels.name.get_or_insert_with(|| "the upload".into());
+    check_text("the file's name", name, 1000)?;
     let turn = app.importing.clone().lock_owned().await;
     let imported = tokio::task::spawn_blocking(move || {
         let _turn = turn;
         task::import(&app, file.path(), account, labels)
     });
     let imported = imported.await.map_err(Failure::environment)??;
-    Ok((
-        if imported.new {
-            StatusCode::CREATED
-        } else {
-            StatusCode::OK
-        },
-        answer(imported),
-    ))
+    let status = if imported.new {
+        StatusCode::CREATED
+    } else {
+        StatusCode::OK
+    };
+    Ok((status, answer(imported)))
 }
 
-/// To the disk, so that many at once need no memory.
+/// Writes the body to the disk, so that many uploads at once need no memory.
 async fn receive(app: &App, body: Body, limit_mib: u32) -> Result<NamedTempFile, Problem> {
-    let (folder, limit) = (
-        crate::serving::uploads(&app.database),
-        u64::from(limit_mib) << 20,
-    );
+    let folder = uploads(&app.database);
+    let limit = u64::from(limit_mib) << 20;
     let mut file = NamedTempFile::new_in(&folder).writing(&folder)?;
-    let (mut chunks, mut length) = (body.into_data_stream(), 0);
+    let mut chunks = body.into_data_stream();
+    let mut length = 0;
     let stalled = |_| {
         Problem(
             StatusCode::REQUEST_TIMEOUT,
@@ -76,13 +72,11 @@ async fn receive(app: &App, body: Body, limit_mib: u32) -> Result<NamedTempFile,
             file.write_all(&chunk).writing(&folder)?;
         }
     }
-    match length <= limit {
-        true => Ok(file),
-        false => Err(Problem(
-            StatusCode::PAYLOAD_TOO_LARGE,
-            format!(
-                "the upload is over the limit of {limit_mib} MiB; split it, or raise `server.upload_limit_mib`"
-            ),
-        )),
+    if length > limit {
+        let message = format!(
+            "the upload is over the limit of {limit_mib} MiB; split it, or raise `server.upload_limit_mib`"
+        );
+        return Err(Problem(StatusCode::PAYLOAD_TOO_LARGE, message));
     }
+    Ok(file)
 }

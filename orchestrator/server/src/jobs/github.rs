@@ -1,10 +1,10 @@
 //! GitHub's REST API, as its documentation asks that it be used: one request at a time, a second
 //! between writes, and none while a rate limit lasts.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant, UNIX_EPOCH};
 
-use etalon_workspace::Failure;
+use etalon_support::Failure;
 use reqwest::blocking::{Client, Response};
 use reqwest::header::{self, HeaderMap};
 use reqwest::{Method, StatusCode};
@@ -15,8 +15,7 @@ use url::Url;
 
 use crate::app::App;
 use crate::background::backoff;
-use crate::guard::text;
-use crate::http;
+use crate::http::{self, header_text};
 
 const MOST_PAGES: usize = 100;
 const MOST_REDIRECTS: usize = 3;
@@ -25,24 +24,28 @@ pub(crate) struct GitHub {
     base: Url,
     token: String,
     client: Client,
-    pace: Mutex<Pace>,
+    rate_limit: Mutex<RateLimit>,
 }
 
-struct Pace {
-    /// No request before then.
+struct RateLimit {
+    /// No request is sent before this time.
     resume: Instant,
     next_write: Instant,
     failures: u32,
 }
 
 #[derive(Debug)]
-pub(super) enum Setback {
+pub(super) enum GitHubError {
     /// Try again once `is_ready` says so.
     Later(String),
     Refused(StatusCode, String),
 }
 
-type Attempt<T> = Result<T, Setback>;
+fn bad_answer(why: &str) -> GitHubError {
+    GitHubError::Refused(StatusCode::BAD_GATEWAY, why.into())
+}
+
+type ApiResult<T> = Result<T, GitHubError>;
 
 #[derive(Deserialize)]
 struct User {
@@ -82,9 +85,14 @@ struct PullRequest {
 
 /// How long these headers ask us to wait.
 fn pause(headers: &HeaderMap) -> Option<Duration> {
-    let seconds = |name| text(headers, name)?.parse().ok().map(Duration::from_secs);
+    let seconds = |name| {
+        header_text(headers, name)?
+            .parse()
+            .ok()
+            .map(Duration::from_secs)
+    };
     let reset = seconds("x-ratelimit-reset")
-        .filter(|_| text(headers, "x-ratelimit-remaining") == Some("0"));
+        .filter(|_| header_text(headers, "x-ratelimit-remaining") == Some("0"));
     let until_reset =
         reset.map(|reset| reset.saturating_sub(UNIX_EPOCH.elapsed().unwrap_or_default()));
     let pause = seconds("retry-after").or(until_reset)?;
@@ -101,17 +109,10 @@ impl GitHub {
                 "server.pull_requests.github_users: a login that is given up can be claimed by anyone; list ids under `github_user_ids` in its place, as `gh api users/{login} --jq .id` prints them"
             )));
         }
-        let is_part = |own: &str| {
-            !own.is_empty()
-                && own
-                    .chars()
-                    .all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
-        };
-        let is_name = |own: &&String| {
-            own.split_once('/')
-                .is_some_and(|(owner, name)| is_part(owner) && is_part(name))
-        };
-        if let Some(name) = settings.repositories.keys().find(|own| !is_name(own)) {
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
+        let is_part = |part: &str| !part.is_empty() && part.chars().all(is_plain);
+        let is_name = |name: &&String| name.split('/').map(is_part).eq([true, true]);
+        if let Some(name) = settings.repositories.keys().find(|name| !is_name(name)) {
             return Err(Failure::input(format!(
                 "server.pull_requests.repositories: write {name:?} as OWNER/NAME"
             )));
@@ -126,7 +127,7 @@ impl GitHub {
                 )
             })?,
             client: http::client(&base, Duration::from_secs(30))?,
-            pace: Mutex::new(Pace {
+            rate_limit: Mutex::new(RateLimit {
                 resume: Instant::now(),
                 next_write: Instant::now(),
                 failures: 0,
@@ -136,45 +137,40 @@ impl GitHub {
     }
 
     pub(super) fn is_ready(&self) -> bool {
-        Instant::now()
-            >= self
-                .pace
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .resume
+        Instant::now() >= self.rate_limit().resume
     }
 
-    /// The token goes nowhere else, whatever a link or a redirect says.
-    fn own(&self, address: &str) -> Attempt<Url> {
+    fn rate_limit(&self) -> MutexGuard<'_, RateLimit> {
+        let locked = self.rate_limit.lock();
+        locked.unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Refuses other hosts, so that the token goes nowhere else, whatever a link or a redirect says.
+    fn same_origin_url(&self, address: &str) -> ApiResult<Url> {
         let url = self
             .base
             .join(address)
             .ok()
             .filter(|url| url.origin() == self.base.origin());
-        url.ok_or_else(|| {
-            Setback::Refused(
-                StatusCode::BAD_GATEWAY,
-                "GitHub pointed to another host".into(),
-            )
-        })
+        url.ok_or_else(|| bad_answer("GitHub pointed to another host"))
     }
 
-    fn send(&self, method: &Method, url: Url, body: Option<&Value>) -> Attempt<Response> {
-        let mut pace = self.pace.lock().unwrap_or_else(PoisonError::into_inner);
-        if Instant::now() < pace.resume {
-            return Err(Setback::Later(
+    fn send(&self, method: &Method, url: Url, body: Option<&Value>) -> ApiResult<Response> {
+        let mut rate_limit = self.rate_limit();
+        if Instant::now() < rate_limit.resume {
+            return Err(GitHubError::Later(
                 "waiting before GitHub is asked again".into(),
             ));
         }
-        let mut request = (self
+        let mut request = self
             .client
             .request(method.clone(), url)
-            .bearer_auth(&self.token))
-        .header(header::ACCEPT, "application/vnd.github+json")
-        .header("x-github-api-version", "2022-11-28");
+            .bearer_auth(&self.token)
+            .header(header::ACCEPT, "application/vnd.github+json")
+            .header("x-github-api-version", "2022-11-28");
         if let Some(body) = body {
-            std::thread::sleep(pace.next_write.saturating_duration_since(Instant::now()));
-            pace.next_write = Instant::now() + Duration::from_secs(1);
+            std::thread::sleep(rate_limit.next_write - Instant::now());
+            rate_limit.next_write = Instant::now() + Duration::from_secs(1);
             request = request.json(body);
         }
         let sent = request.send();
@@ -182,25 +178,23 @@ impl GitHub {
             .as_ref()
             .ok()
             .and_then(|response| pause(response.headers()));
-        pace.resume = Instant::now() + asked.unwrap_or_default();
+        rate_limit.resume = Instant::now() + asked.unwrap_or_default();
         let (why, least) = match sent {
             Ok(response) if response.status().as_u16() < 400 => {
-                pace.failures = 0;
+                rate_limit.failures = 0;
                 return Ok(response);
             }
             Ok(response) => {
-                let (status, body) = (
-                    response.status(),
-                    response.json::<Value>().unwrap_or_default(),
-                );
+                let status = response.status();
+                let body = response.json::<Value>().unwrap_or_default();
                 let message = body["message"].as_str().unwrap_or_default();
                 let why = format!("GitHub answered {status}: {message:.200}");
                 match status.as_u16() {
-                    403 | 429 if asked.is_some() => return Err(Setback::Later(why)),
+                    403 | 429 if asked.is_some() => return Err(GitHubError::Later(why)),
                     403 if message.contains("rate limit") => (why, 60),
                     429 => (why, 60),
                     500.. => (why, 1),
-                    _ => return Err(Setback::Refused(status, why)),
+                    _ => return Err(GitHubError::Refused(status, why)),
                 }
             }
             Err(error) => (
@@ -208,40 +202,36 @@ impl GitHub {
                 1,
             ),
         };
-        pace.failures += 1;
-        let wait = backoff(pace.failures) * least;
-        pace.resume += wait.min(Duration::from_secs(3600));
-        Err(Setback::Later(why))
+        rate_limit.failures += 1;
+        let wait = backoff(rate_limit.failures) * least;
+        rate_limit.resume += wait.min(Duration::from_secs(3600));
+        Err(GitHubError::Later(why))
     }
 
-    /// With the address of the next page.
+    /// Gives the answer, and the address of the next page.
     fn call<T: DeserializeOwned>(
         &self,
         method: Method,
         address: &str,
         body: Option<Value>,
-    ) -> Attempt<(T, Option<String>)> {
-        let mut response = self.send(&method, self.own(address)?, body.as_ref())?;
-        // A repository that was renamed.
+    ) -> ApiResult<(T, Option<String>)> {
+        let mut response = self.send(&method, self.same_origin_url(address)?, body.as_ref())?;
+        // A repository that was renamed redirects.
         for _ in 0..MOST_REDIRECTS {
-            if let Some(moved) = text(response.headers(), header::LOCATION)
+            if let Some(moved) = header_text(response.headers(), header::LOCATION)
                 .filter(|_| response.status().is_redirection())
             {
-                response = self.send(&method, self.own(moved)?, body.as_ref())?;
+                response = self.send(&method, self.same_origin_url(moved)?, body.as_ref())?;
             }
         }
-        let mut links = text(response.headers(), header::LINK)
+        let mut links = header_text(response.headers(), header::LINK)
             .unwrap_or_default()
             .split(',');
         let next = links.find(|link| link.contains("rel=\"next\""));
         let next =
             next.and_then(|link| Some(link.split_once('<')?.1.split_once('>')?.0.to_owned()));
-        let unreadable = |_| {
-            Setback::Refused(
-                StatusCode::BAD_GATEWAY,
-                "GitHub's answer cannot be read; check `server.pull_requests.api`".into(),
-            )
-        };
+        let unreadable =
+            |_| bad_answer("GitHub's answer cannot be read; check `server.pull_requests.api`");
         Ok((response.json().map_err(unreadable)?, next))
     }
 
@@ -249,7 +239,7 @@ impl GitHub {
         &self,
         path: &str,
         is_wanted: impl Fn(&T) -> bool,
-    ) -> Attempt<Option<T>> {
+    ) -> ApiResult<Option<T>> {
         let mut next = Some(format!("{path}?per_page=100"));
         for _ in 0..MOST_PAGES {
             let Some(address) = next else { break };
@@ -262,61 +252,56 @@ impl GitHub {
         Ok(None)
     }
 
-    /// The commit of the branch that it is to be merged into, if `commit` is one of its own.
+    /// Gives the pull request's base commit, if `commit` belongs to the pull request.
     pub(super) fn base_of(
         &self,
         repository: &str,
         number: u32,
         commit: &str,
-    ) -> Attempt<Option<String>> {
+    ) -> ApiResult<Option<String>> {
         let path = format!("repos/{repository}/pulls/{number}");
         let (PullRequest { base, head }, _) = self.call(Method::GET, &path, None)?;
-        let is_own = head.sha == commit
-            || self
-                .find(&format!("{path}/commits"), |own: &Commit| own.sha == commit)?
-                .is_some();
-        Ok(is_own.then_some(base.sha))
+        let is_it = |listed: &Commit| listed.sha == commit;
+        let has_commit = is_it(&head) || self.find(&format!("{path}/commits"), is_it)?.is_some();
+        Ok(has_commit.then_some(base.sha))
     }
 
     /// Edits our comment, which begins with `mark`, or else adds it. Gives its id.
     pub(super) fn post(
         &self,
-        (repository, number): (&str, u32),
+        repository: &str,
+        number: u32,
         known: Option<i64>,
-        [mark, body]: [&str; 2],
-    ) -> Attempt<i64> {
+        mark: &str,
+        body: &str,
+    ) -> ApiResult<i64> {
         let write = |method, path: &str| {
-            Ok(self
-                .call::<Comment>(method, path, Some(json!({"body": body})))?
-                .0
-                .id)
+            let (comment, _) = self.call::<Comment>(method, path, Some(json!({"body": body})))?;
+            Ok(comment.id)
         };
         let edit = |id: i64| {
-            write(
-                Method::PATCH,
-                &format!("repos/{repository}/issues/comments/{id}"),
-            )
+            let path = format!("repos/{repository}/issues/comments/{id}");
+            write(Method::PATCH, &path)
         };
         match known.map(edit) {
-            None | Some(Err(Setback::Refused(StatusCode::NOT_FOUND, _))) => {}
+            None | Some(Err(GitHubError::Refused(StatusCode::NOT_FOUND, _))) => {}
             Some(outcome) => return outcome,
         }
         // Anyone can copy the mark. An app's token may not ask who it is, and posts as a bot.
         let login = match self.call::<User>(Method::GET, "user", None) {
-            Err(Setback::Refused(StatusCode::FORBIDDEN, _)) => None,
+            Err(GitHubError::Refused(StatusCode::FORBIDDEN, _)) => None,
             outcome => Some(outcome?.0.login),
         };
-        let is_ours = |own: &Comment| {
-            own.body.starts_with(mark)
-                && login
-                    .as_ref()
-                    .map_or(own.author().ends_with("[bot]"), |login| {
-                        own.author() == login
-                    })
+        let is_our_comment = |comment: &Comment| {
+            let is_author = match &login {
+                Some(login) => comment.author() == login,
+                None => comment.author().ends_with("[bot]"),
+            };
+            is_author && comment.body.starts_with(mark)
         };
         let path = format!("repos/{repository}/issues/{number}/comments");
-        match self.find(&path, is_ours)? {
-            Some(ours) => edit(ours.id),
+        match self.find(&path, is_our_comment)? {
+            Some(comment) => edit(comment.id),
             None => write(Method::POST, &path),
         }
     }

@@ -2,11 +2,12 @@
 
 use etalon_history::{Database, Moment, Result, Sql, record};
 use etalon_report::markdown_text;
-use etalon_workspace::Failure;
+use etalon_support::Failure;
+use itertools::chain;
 use rusqlite::{Connection, params};
 
-use super::github::Setback;
-use super::{GitHub, Job, SELECT};
+use super::github::{GitHub, GitHubError};
+use super::queue::{Job, SELECT};
 use crate::app::App;
 use crate::background::backoff;
 
@@ -25,16 +26,6 @@ record! {
     }
 }
 
-/// After this job has changed.
-pub(super) fn outdate(db: &Connection, job: i64) -> Result<()> {
-    db.run(
-        "INSERT INTO replies (repository, pull_request, due) SELECT repository, pull_request, ?1 FROM jobs WHERE id = ?2
-         ON CONFLICT DO UPDATE SET version = version + 1, attempts = 0, due = ?1",
-        params![Moment::now(), job],
-    )
-    .map(drop)
-}
-
 pub(crate) struct Poster<'a> {
     pub(crate) app: &'a App,
     pub(crate) github: &'a GitHub,
@@ -51,38 +42,41 @@ impl Poster<'_> {
         let Some(reply) = database.read(due)?.filter(|_| self.github.is_ready()) else {
             return Ok(());
         };
-        let place = (&*reply.repository, reply.pull_request);
+        let repository = &reply.repository;
+        let number = reply.pull_request;
         let sql = format!(
             "{SELECT} WHERE (repository, pull_request) = (?, ?) ORDER BY finished DESC, id DESC"
         );
-        let jobs: Vec<Job> = database.read(|db| db.rows(&sql, place))?;
+        let jobs: Vec<Job> = database.read(|db| db.rows(&sql, (repository, number)))?;
         // Several servers may answer one pull request.
-        let mark = format!(
-            "<!-- etalon {} -->",
-            self.app.url.host_str().unwrap_or_default()
-        );
+        let host = self.app.url.host_str().unwrap_or_default();
+        let mark = format!("<!-- etalon {host} -->");
         let body = compose(&mark, &jobs, |job| {
             self.app.link(&format!("jobs/{}", job.id))
         });
         let attempts = reply.attempts + 1;
-        let (comment, due, error) = match self.github.post(place, reply.comment, [&mark, &body]) {
-            Ok(comment) => (Some(comment), None, None),
-            Err(Setback::Later(why)) => (reply.comment, Some(Moment::now()), Some(why)),
-            Err(Setback::Refused(_, why)) => (
-                reply.comment,
-                (attempts < MOST_ATTEMPTS).then(|| Moment::now() + backoff(attempts)),
-                Some(why),
-            ),
-        };
+        let (comment, due, error) =
+            match self
+                .github
+                .post(repository, number, reply.comment, &mark, &body)
+            {
+                Ok(comment) => (Some(comment), None, None),
+                Err(GitHubError::Later(why)) => (reply.comment, Some(Moment::now()), Some(why)),
+                Err(GitHubError::Refused(_, why)) => (
+                    reply.comment,
+                    (attempts < MOST_ATTEMPTS).then(|| Moment::now() + backoff(attempts)),
+                    Some(why),
+                ),
+            };
         database.write(|db| {
             db.run(
                 "UPDATE replies SET comment = ?, error = ?, attempts = ?, due = iif(version = ?, ?, due)
                  WHERE (repository, pull_request) = (?, ?)",
-                params![comment, error, attempts, reply.version, due, place.0, place.1],
+                params![comment, error, attempts, reply.version, due, repository, number],
             )
         })?;
         error.map_or(Ok(()), |why| {
-            Err(Failure::environment(format!("{}#{}: {why}", place.0, place.1)).into())
+            Err(Failure::environment(format!("{repository}#{number}: {why}")).into())
         })
     }
 }
@@ -90,12 +84,8 @@ impl Poster<'_> {
 /// `jobs` has the last to finish first.
 fn compose(mark: &str, jobs: &[Job], link: impl Fn(&Job) -> String) -> String {
     let about = |job: &Job| {
-        format!(
-            "[Job {}]({}), for {}",
-            job.id,
-            link(job),
-            silenced(&markdown_text(&job.requester))
-        )
+        let requester = without_mentions(&markdown_text(&job.requester));
+        format!("[Job {}]({}), for {requester}", job.id, link(job))
     };
     let waiting = jobs.iter().filter(|job| job.finished.is_none()).take(20);
     let mut text = format!("{mark}\n");
@@ -105,41 +95,38 @@ fn compose(mark: &str, jobs: &[Job], link: impl Fn(&Job) -> String) -> String {
         return text;
     };
     // A mistyped request has no commit, and does not push the last result out.
-    let earlier = finished.find(|own| job.commit.is_empty() && !own.commit.is_empty());
+    let earlier = finished.find(|other| job.commit.is_empty() && !other.commit.is_empty());
     let outcome = |job: &Job| match &job.report {
         Some(report) => format!(
             "{}, measured {} against its base.\n\n{}",
             about(job),
             job.commit,
-            silenced(report)
+            without_mentions(report)
         ),
         // Indented lines are code, whatever they hold.
         None => {
             let lines = job.error.iter().flat_map(|error| error.split(['\n', '\r']));
-            format!(
-                "{}, failed:\n\n{}",
-                about(job),
-                String::from_iter(lines.map(|line| format!("    {line}\n")))
-            )
+            let code: String = lines.map(|line| format!("    {line}\n")).collect();
+            format!("{}, failed:\n\n{code}", about(job))
         }
     };
     text += &outcome(job);
-    text.extend(earlier.map(|own| format!("\n{}", outcome(own))));
+    text.extend(earlier.map(|other| format!("\n{}", outcome(other))));
     clipped(text, &link(earlier.unwrap_or(job)))
 }
 
 /// A zero-width space keeps a name from calling anyone.
-fn silenced(text: &str) -> String {
+fn without_mentions(text: &str) -> String {
     let mut last = ' ';
     let pieces = text.chars().flat_map(|c| {
         let is_mention = c == '@' && !last.is_ascii_alphanumeric();
         last = c;
-        [c].into_iter().chain(is_mention.then_some('\u{200b}'))
+        chain!([c], is_mention.then_some('\u{200b}'))
     });
     pieces.collect()
 }
 
-/// At the end of a line, with what was open closed.
+/// Cuts a long comment at the end of a line, and closes an open `<details>`.
 fn clipped(mut text: String, link: &str) -> String {
     if text.len() <= LONGEST {
         return text;
@@ -170,7 +157,7 @@ mod tests {
     #[test]
     fn only_what_could_call_somebody_is_changed() {
         assert_eq!(
-            silenced("@a wasmtime@main (@b/c)"),
+            without_mentions("@a wasmtime@main (@b/c)"),
             "@\u{200b}a wasmtime@main (@\u{200b}b/c)"
         );
     }

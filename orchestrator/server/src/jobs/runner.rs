@@ -1,63 +1,54 @@
 //! Takes the jobs one at a time.
 
 use etalon_history::{Database, Result, Sql};
-use etalon_model::{Fault, is_commit};
-use etalon_workspace::{Failure, JobRepository};
+use etalon_runner::RunRequest;
+use etalon_support::{Failure, Fault, is_commit};
+use etalon_workspace::Context;
 
-use super::github::Setback;
-use super::{GitHub, Job, SELECT, finish};
+use super::compare::{Comparison, compare};
+use super::github::{GitHub, GitHubError};
+use super::jail::Jail;
+use super::queue::{Job, SELECT, finish};
 use crate::app::App;
 use crate::problem::Problem;
-use crate::{Host, task};
+use crate::task;
 
 /// A job that brings the machine down must not do so for ever.
 const MOST_ATTEMPTS: u32 = 3;
 
-/// Both commits are whole ids.
-pub struct Order<'a> {
-    pub url: String,
-    pub base: String,
-    pub head: &'a str,
-    pub targets: Vec<String>,
-    pub repository: &'a JobRepository,
-}
+/// Parses a repository's `arguments`, which are options of `etalon run`.
+pub(crate) type ParseArguments = fn(&[String]) -> etalon_support::Result<RunRequest>;
 
 pub(crate) struct Runner<'a> {
+    pub(crate) context: &'a Context,
     pub(crate) app: &'a App,
     pub(crate) github: &'a GitHub,
-    pub(crate) host: &'a dyn Host,
+    pub(crate) jail: &'a Jail<'a>,
+    pub(crate) parse_arguments: ParseArguments,
 }
 
 impl Runner<'_> {
-    /// One that is marked as running was cut off by a restart, and runs again.
+    /// A job that is marked as running was cut off by a restart, and runs again.
     pub(crate) fn step(&self, database: &mut Database) -> Result<()> {
-        let next = database.read(|db| {
-            db.row::<Job>(
-                &format!("{SELECT} WHERE finished IS NULL ORDER BY id LIMIT 1"),
-                [],
-            )
-        })?;
+        let sql = format!("{SELECT} WHERE finished IS NULL ORDER BY id LIMIT 1");
+        let next = database.read(|db| db.row::<Job>(&sql, []))?;
         let Some(job) = next.filter(|_| self.github.is_ready()) else {
             return Ok(());
         };
         let mark = |database: &mut Database, state: &str, attempts: u32| {
-            database.write(|db| {
-                db.run(
-                    "UPDATE jobs SET state = ?, attempts = ? WHERE id = ?",
-                    (state, attempts, job.id),
-                )
-            })
+            let sql = "UPDATE jobs SET state = ?, attempts = ? WHERE id = ?";
+            database.write(|db| db.run(sql, (state, attempts, job.id)))
         };
-        let outcome = match self.order(&job) {
-            Err(Setback::Later(why)) => return Err(Failure::environment(why).into()),
-            Err(Setback::Refused(_, why)) => Err(why),
-            Ok(order) => {
+        let outcome = match self.comparison(&job) {
+            Err(GitHubError::Later(why)) => return Err(Failure::environment(why).into()),
+            Err(GitHubError::Refused(_, why)) => Err(why),
+            Ok(comparison) => {
                 mark(database, "running", job.attempts + 1)?;
-                self.host.say(&format!(
+                self.context.note(format_args!(
                     "job {}: {}#{} at {}",
                     job.id, job.repository, job.pull_request, job.commit
                 ));
-                match self.host.compare(&order) {
+                match compare(self.context, self.jail, &comparison) {
                     Err(failure) if failure.fault == Fault::Interrupted => {
                         return mark(database, "queued", job.attempts).map(drop);
                     }
@@ -69,24 +60,17 @@ impl Runner<'_> {
         database.write(|db| finish(db, job.id, outcome.as_deref().map_err(String::as_str)))
     }
 
-    fn order<'a>(&'a self, job: &'a Job) -> Result<Order<'a>, Setback> {
-        let refuse = |why: String| Setback::Refused(reqwest::StatusCode::BAD_REQUEST, why);
-        let Job {
-            repository: name,
-            commit,
-            ..
-        } = job;
+    fn comparison<'a>(&'a self, job: &'a Job) -> Result<Comparison<'a>, GitHubError> {
+        let refuse = |why: String| GitHubError::Refused(reqwest::StatusCode::BAD_REQUEST, why);
+        let name = &job.repository;
+        let commit = &job.commit;
         if job.attempts >= MOST_ATTEMPTS {
             return Err(refuse(format!(
                 "the server went down {MOST_ATTEMPTS} times during this job; ask again to retry"
             )));
         }
-        let repository = self
-            .app
-            .settings
-            .pull_requests
-            .as_ref()
-            .and_then(|own| own.repositories.get(name));
+        let settings = self.app.settings.pull_requests.as_ref();
+        let repository = settings.and_then(|settings| settings.repositories.get(name));
         let repository = repository.ok_or_else(|| {
             refuse(format!(
                 "{name} is no longer listed in the server's settings"
@@ -96,7 +80,7 @@ impl Runner<'_> {
             .github
             .base_of(name, job.pull_request, commit)?
             .filter(|base| is_commit(base));
-        Ok(Order {
+        Ok(Comparison {
             url: (repository.url.clone())
                 .unwrap_or_else(|| format!("https://github.com/{name}.git")),
             base: base.ok_or_else(|| {
@@ -109,6 +93,8 @@ impl Runner<'_> {
                 "" => repository.targets.clone(),
                 named => named.split(' ').map(String::from).collect(),
             },
+            request: (self.parse_arguments)(&repository.arguments)
+                .map_err(|failure| refuse(format!("the server's `arguments` for {name} are wrong: {failure}")))?,
             repository,
         })
     }

@@ -4,17 +4,17 @@ use axum::body::Bytes;
 use axum::extract::State;
 use axum::http::HeaderMap;
 use etalon_history::Sql;
-use etalon_workspace::Failure;
-use etalon_workspace::run_file::json_cause;
+use etalon_support::Failure;
+use etalon_support::json_lines::json_cause;
 use ring::hmac;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use super::{Request, enqueue, unlisted};
-use crate::api::{Answer, answer};
+use super::queue::{self, Request, enqueue, unlisted};
+use crate::answer::{Answer, answer};
 use crate::app::App;
-use crate::guard::text;
+use crate::http::header_text;
 use crate::problem::Problem;
 
 #[derive(Deserialize)]
@@ -40,8 +40,8 @@ fn verify(app: &App, headers: &HeaderMap, body: &[u8]) -> Result<(), Problem> {
     let secret = app.secrets.webhook_secret.as_ref();
     let secret = secret
         .ok_or_else(|| Problem::forbidden("the webhook is off; set ETALON_WEBHOOK_SECRET"))?;
-    let given = text(headers, "x-hub-signature-256")
-        .and_then(|own| hex::decode(own.strip_prefix("sha256=")?).ok());
+    let given = header_text(headers, "x-hub-signature-256")
+        .and_then(|signature| hex::decode(signature.strip_prefix("sha256=")?).ok());
     let key = hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes());
     hmac::verify(&key, body, &given.unwrap_or_default()).map_err(|_| {
         Problem::unauthorised(
@@ -55,41 +55,36 @@ pub(crate) async fn webhook(
     headers: HeaderMap,
     body: Bytes,
 ) -> Answer<Value> {
-    let settings = super::settings(&app)?;
+    let settings = queue::settings(&app)?;
     verify(&app, &headers, &body)?;
     let ignore = |why: &str| answer(json!({"job": null, "ignored": why}));
-    if text(&headers, "x-github-event") != Some("issue_comment") {
+    if header_text(&headers, "x-github-event") != Some("issue_comment") {
         return ignore("only comments ask for jobs");
     }
-    let Delivery {
-        action,
-        issue,
-        comment,
-        repository,
-    } = serde_json::from_slice(&body).map_err(|error| {
+    let delivery: Delivery = serde_json::from_slice(&body).map_err(|error| {
         Failure::input(format!(
             "the delivery cannot be read: {}; set the webhook's content type to application/json",
             json_cause(&error)
         ))
     })?;
+    let Delivery { issue, comment, .. } = delivery;
     // Only the first line counts, so that quoting a request repeats nothing.
-    let mut words = comment
-        .body
-        .trim_start()
-        .lines()
-        .next()
-        .unwrap_or_default()
-        .split_whitespace();
-    if action != "created" || issue.pull_request.is_none() || words.next() != Some("/etalon") {
+    let first_line = comment.body.trim_start().lines().next();
+    let mut words = first_line.unwrap_or_default().split_whitespace();
+    if delivery.action != "created"
+        || issue.pull_request.is_none()
+        || words.next() != Some("/etalon")
+    {
         return ignore("it is no new comment on a pull request that begins with /etalon");
     }
     let request = Request {
-        repository: repository.full_name,
+        repository: delivery.repository.full_name,
         pull_request: issue.number,
         commit: words.next().unwrap_or_default().to_ascii_lowercase(),
         targets: words.map(String::from).collect(),
     };
-    let (id, asker) = (comment.id, comment.author().to_owned());
+    let id = comment.id;
+    let asker = comment.author().to_owned();
     let user = comment.author_id().ok_or_else(|| {
         Problem::forbidden("the comment's author has no id, and so cannot ask for a job")
     })?;

@@ -4,18 +4,18 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use etalon_history::{Database, Moment, Result, Sql, State, note, record, view};
-use etalon_workspace::{Failure, Interrupt, MailSettings};
+use etalon_support::{Failure, Interrupt};
+use etalon_workspace::MailSettings;
 use lettre::address::Envelope;
 use lettre::message::Mailbox;
 use rusqlite::{Connection, params};
 
 use crate::app::App;
 use crate::background::backoff;
-
-mod letter;
-mod relay;
-
 use relay::Relay;
+
+mod message;
+mod relay;
 
 /// The last regression that was considered. It is absent while mail is off.
 const MARK: &str = "mailed";
@@ -23,7 +23,7 @@ const MARK: &str = "mailed";
 const START: &str = "mailed after";
 /// For this long, a regression that gains benchmarks or suspects is told to their people too.
 const FRESH: Duration = Duration::from_secs(7 * 24 * 3600);
-/// Five days' worth.
+/// These attempts take five days.
 const MOST_ATTEMPTS: u32 = 130;
 
 pub(crate) struct Mailer<'a> {
@@ -46,7 +46,7 @@ record! {
 }
 
 record! {
-    struct Waiting {
+    struct QueuedMail {
         id: i64,
         regression: i64,
         recipient: String,
@@ -109,20 +109,20 @@ impl<'a> Mailer<'a> {
         };
         let outlines: Vec<Outline> = database.read(outlines)?;
         let current: HashSet<&Outline> = outlines.iter().collect();
-        self.considered.retain(|own| current.contains(own));
-        for own in outlines {
+        self.considered.retain(|outline| current.contains(outline));
+        for outline in outlines {
             // Asking in a read first spares other writers while a regression stays provisional.
-            if self.considered.contains(&own)
-                || database.read(|db| self.is_provisional(db, own.id))?
+            if self.considered.contains(&outline)
+                || database.read(|db| self.is_provisional(db, outline.id))?
             {
                 continue;
             }
-            if database.write(|db| self.consider(db, own.id))? {
-                self.considered.insert(own);
+            if database.write(|db| self.consider(db, outline.id))? {
+                self.considered.insert(outline);
             }
         }
         let due = |db: &Connection| {
-            db.rows::<Waiting>(
+            db.rows::<QueuedMail>(
                 "SELECT o.*, condition = 'withdrawn' AS is_withdrawn
                  FROM outbox o JOIN regressions r ON r.id = regression WHERE due <= ? ORDER BY o.id LIMIT 20",
                 [Moment::now()],
@@ -155,17 +155,17 @@ impl<'a> Mailer<'a> {
     }
 
     fn announce(&self, db: &Connection, id: i64) -> Result<()> {
-        let case = view::case(db, id)?;
+        let details = view::case(db, id)?;
         let is_split_off =
             db.number("SELECT is_split_off FROM regressions WHERE id = ?", [id])? == 1;
         if is_split_off
-            || case.regression.merged_into.is_some()
-            || case.regression.state != State::Detected
+            || details.regression.merged_into.is_some()
+            || details.regression.state != State::Detected
         {
             return Ok(());
         }
-        for (to, reason) in letter::recipients(self.settings, &case) {
-            let message = letter::write(self.app, (&self.from, &to), &case, reason)?;
+        for (to, reason) in message::recipients(self.settings, &details) {
+            let message = message::write(self.app, &self.from, &to, &details, reason)?;
             db.run(
                 "INSERT OR IGNORE INTO outbox (regression, recipient, message, due) VALUES (?, ?, ?, ?)",
                 params![id, to.email.to_string(), message, Moment::now()],
@@ -178,7 +178,7 @@ impl<'a> Mailer<'a> {
     fn send(
         &self,
         database: &mut Database,
-        waiting: &Waiting,
+        waiting: &QueuedMail,
         interrupt: &Interrupt,
     ) -> Result<()> {
         let to = mailbox("owners", &waiting.recipient)?;
@@ -190,12 +190,12 @@ impl<'a> Mailer<'a> {
             .err();
         let attempts = waiting.attempts + 1;
         // 530 to 539 are about our login, which the server's keeper can mend.
-        let is_refused = |own: &lettre::transport::smtp::Error| {
-            own.is_permanent() && own.status().is_none_or(|code| u16::from(code) / 10 != 53)
+        let is_refused = |error: &lettre::transport::smtp::Error| {
+            error.is_permanent() && error.status().is_none_or(|code| u16::from(code) / 10 != 53)
         };
         let will_retry = error
             .as_ref()
-            .is_some_and(|own| !is_refused(own) && attempts < MOST_ATTEMPTS);
+            .is_some_and(|error| !is_refused(error) && attempts < MOST_ATTEMPTS);
         // Anyone may read the log, so it has no whole address.
         let person = waiting.recipient.split('@').next().unwrap_or_default();
         database.write(|db| {
@@ -208,23 +208,12 @@ impl<'a> Mailer<'a> {
                     waiting.id
                 ],
             )?;
-            match &error {
-                Some(_) if will_retry => Ok(()),
-                Some(_) => note(
-                    db,
-                    waiting.regression,
-                    None,
-                    "mail",
-                    &format!("could not mail {person}@…"),
-                ),
-                None => note(
-                    db,
-                    waiting.regression,
-                    None,
-                    "mail",
-                    &format!("mailed {person}@…"),
-                ),
-            }
+            let text = match &error {
+                Some(_) if will_retry => return Ok(()),
+                Some(_) => format!("could not mail {person}@…"),
+                None => format!("mailed {person}@…"),
+            };
+            note(db, waiting.regression, None, "mail", &text)
         })?;
         let next = if will_retry {
             "it will be tried again"

@@ -3,15 +3,16 @@
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use etalon_workspace::{Failure, Interrupt, MailSettings, Result};
+use etalon_support::{Failure, Interrupt, Result};
+use etalon_workspace::MailSettings;
 use lettre::address::Envelope;
 use lettre::transport::smtp;
 use lettre::transport::smtp::authentication::Credentials;
 use lettre::{SmtpTransport, Transport};
 use url::Url;
 
+use crate::background::GRACE;
 use crate::http::is_loopback;
-use crate::serving::GRACE;
 
 /// RFC 5321, section 4.5.3.2, asks for this long for the reply to a message, and less for the
 /// others. A relay that is given up on sooner may still deliver, and then gets the mail again.

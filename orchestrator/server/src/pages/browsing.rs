@@ -7,13 +7,13 @@ use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 
 use super::visitor::{Page, Visitor};
-use crate::api::{self, Pair};
+use crate::api::{self, Lister, Pair};
 use crate::jobs;
 
 /// Whatever else a link's query has picked up is ignored.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Asked {
+pub(super) struct ListParams {
     q: String,
     state: Option<String>,
     offset: u32,
@@ -21,7 +21,7 @@ pub(super) struct Asked {
     baseline: Option<i64>,
 }
 
-impl Asked {
+impl ListParams {
     fn query(self, state: &str, limit: u32) -> view::Query {
         view::Query {
             q: self.q,
@@ -40,13 +40,20 @@ async fn show(
     visitor.page(name, visitor.app.read(read).await?)
 }
 
-fn value(own: impl Serialize) -> Value {
-    Value::from_serialize(own)
+/// The page `name`, which lists what a query finds.
+async fn show_list<T: Serialize + 'static>(
+    visitor: Visitor,
+    name: &str,
+    lister: Lister<T>,
+    query: view::Query,
+) -> Page {
+    let read = move |db: &Connection| Ok(context! { list => lister(db, &query)?, query });
+    show(visitor, name, read).await
 }
 
 pub(super) async fn overview(visitor: Visitor) -> Page {
     show(visitor, "overview", |db| {
-        let some = |state| view::regressions(db, &Asked::default().query(state, 8));
+        let some = |state| view::regressions(db, &ListParams::default().query(state, 8));
         Ok(context! {
             counts => view::counts(db)?,
             detected => some("detected")?,
@@ -54,52 +61,40 @@ pub(super) async fn overview(visitor: Visitor) -> Page {
             active => some("active")?,
             activity => view::activity(db, 10)?,
             machines => view::machines(db)?,
-            status => api::standing(db)?,
+            status => api::server_status(db)?,
         })
     })
     .await
 }
 
-pub(super) async fn queue(visitor: Visitor, Query(asked): Query<Asked>) -> Page {
-    let query = asked.query("detected,to-verify", 20);
-    show(visitor, "triage", move |db| {
-        Ok(context! { list => view::regressions(db, &query)?, query })
-    })
-    .await
+pub(super) async fn queue(visitor: Visitor, Query(params): Query<ListParams>) -> Page {
+    let query = params.query("detected,to-verify", 20);
+    show_list(visitor, "triage", view::regressions, query).await
 }
 
-pub(super) async fn regressions(visitor: Visitor, Query(asked): Query<Asked>) -> Page {
-    let query = asked.query("open", 50);
-    show(visitor, "regressions", move |db| {
-        Ok(context! { list => view::regressions(db, &query)?, query })
-    })
-    .await
+pub(super) async fn regressions(visitor: Visitor, Query(params): Query<ListParams>) -> Page {
+    let query = params.query("open", 50);
+    show_list(visitor, "regressions", view::regressions, query).await
 }
 
 pub(super) async fn regression(visitor: Visitor, Path(id): Path<i64>) -> Page {
-    show(visitor, "regression", move |db| {
-        Ok(context! { case => view::case(db, id)? })
-    })
-    .await
+    let read = move |db: &Connection| Ok(context! { case => view::case(db, id)? });
+    show(visitor, "regression", read).await
 }
 
-pub(super) async fn all_series(visitor: Visitor, Query(asked): Query<Asked>) -> Page {
-    let query = asked.query("", 48);
-    show(visitor, "all-series", move |db| {
-        Ok(context! { list => view::series(db, &query)?, query })
-    })
-    .await
+pub(super) async fn all_series(visitor: Visitor, Query(params): Query<ListParams>) -> Page {
+    let query = params.query("", 48);
+    show_list(visitor, "all-series", view::series, query).await
 }
 
 pub(super) async fn series(visitor: Visitor, Path(id): Path<i64>) -> Page {
-    show(visitor, "series", move |db| {
-        Ok(context! { series => view::graph(db, id, None, 0)? })
-    })
-    .await
+    let read = move |db: &Connection| Ok(context! { series => view::graph(db, id, None, 0)? });
+    show(visitor, "series", read).await
 }
 
-pub(super) async fn runs(visitor: Visitor, Query(asked): Query<Asked>) -> Page {
-    let (baseline, query) = (asked.baseline, asked.query("", 50));
+pub(super) async fn runs(visitor: Visitor, Query(params): Query<ListParams>) -> Page {
+    let baseline = params.baseline;
+    let query = params.query("", 50);
     show(visitor, "runs", move |db| {
         let baseline = baseline.map(|id| view::run(db, id)).transpose()?;
         Ok(context! { list => view::runs(db, &query)?, query, baseline })
@@ -108,30 +103,23 @@ pub(super) async fn runs(visitor: Visitor, Query(asked): Query<Asked>) -> Page {
 }
 
 pub(super) async fn run(visitor: Visitor, Path(id): Path<i64>) -> Page {
-    show(visitor, "run", move |db| {
-        Ok(context! { run => view::contents(db, id)? })
-    })
-    .await
+    let read = move |db: &Connection| Ok(context! { run => view::contents(db, id)? });
+    show(visitor, "run", read).await
 }
 
 pub(super) async fn compare(visitor: Visitor, Query(pair): Query<Pair>) -> Page {
     show(visitor, "compare", move |db| {
-        view::compare(db, [pair.baseline, pair.candidate]).map(value)
+        view::compare(db, [pair.baseline, pair.candidate]).map(Value::from_serialize)
     })
     .await
 }
 
-pub(super) async fn jobs(visitor: Visitor, Query(asked): Query<Asked>) -> Page {
-    let query = asked.query("", 50);
-    show(visitor, "jobs", move |db| {
-        Ok(context! { list => jobs::list(db, &query)?, query })
-    })
-    .await
+pub(super) async fn jobs(visitor: Visitor, Query(params): Query<ListParams>) -> Page {
+    let query = params.query("", 50);
+    show_list(visitor, "jobs", jobs::list, query).await
 }
 
 pub(super) async fn job(visitor: Visitor, Path(id): Path<i64>) -> Page {
-    show(visitor, "job", move |db| {
-        Ok(context! { job => jobs::job(db, id)? })
-    })
-    .await
+    let read = move |db: &Connection| Ok(context! { job => jobs::job(db, id)? });
+    show(visitor, "job", read).await
 }

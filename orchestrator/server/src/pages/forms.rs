@@ -9,7 +9,7 @@ use axum::extract::{ConnectInfo, Path, Query};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use etalon_history::{Action, view};
-use etalon_workspace::Failure;
+use etalon_support::Failure;
 use minijinja::context;
 use serde::Deserialize;
 
@@ -19,15 +19,13 @@ use crate::problem::Problem;
 
 type Reply = Result<Response, Problem>;
 
-/// A name may come several times.
+/// A form's fields. A name may come several times.
 struct Fields(Vec<(String, String)>);
 
 impl Fields {
     fn all(&self, name: &str) -> impl Iterator<Item = &str> {
-        self.0
-            .iter()
-            .filter(move |own| own.0 == name)
-            .map(|own| &*own.1)
+        let fields = self.0.iter().filter(move |(key, _)| key == name);
+        fields.map(|(_, value)| value.as_str())
     }
 
     fn text(&self, name: &str) -> String {
@@ -69,12 +67,12 @@ fn number(text: &str) -> Result<i64, Failure> {
     parsed.map_err(|_| Failure::input(format!("{text:.40?} is not a number; give one such as 12")))
 }
 
-/// To one of our own pages, whatever `next` says.
-fn go(next: &str, usual: &str) -> Redirect {
-    let is_ours = next.starts_with('/')
+/// Redirects to one of this server's pages, whatever `next` says.
+fn redirect(next: &str, usual: &str) -> Redirect {
+    let is_local = next.starts_with('/')
         && !next.starts_with("//")
         && next.chars().all(|c| c.is_ascii_graphic() && c != '\\');
-    Redirect::to(if is_ours { next } else { usual })
+    Redirect::to(if is_local { next } else { usual })
 }
 
 pub(super) async fn triage(
@@ -83,22 +81,22 @@ pub(super) async fn triage(
     Form(fields): Form<Vec<(String, String)>>,
 ) -> Reply {
     let fields = Fields(fields);
-    let (author, action) = (visitor.author(&fields.text("csrf"))?, fields.action());
+    let author = visitor.author(&fields.text("csrf"))?;
+    let action = fields.action();
     match visitor
         .app
         .write(move |db| action?.apply(db, id, &author))
         .await
     {
-        Ok(next) => Ok(go(&fields.text("next"), &format!("/regressions/{next}")).into_response()),
+        Ok(next) => {
+            Ok(redirect(&fields.text("next"), &format!("/regressions/{next}")).into_response())
+        }
         // The page comes back with what was typed.
         Err(Problem(status, error)) => {
             let case = visitor.app.read(move |db| view::case(db, id)).await?;
-            let draft = BTreeMap::from_iter(fields.0);
-            Ok((
-                status,
-                visitor.page("regression", context! { case, error, draft })?,
-            )
-                .into_response())
+            let draft: BTreeMap<_, _> = fields.0.into_iter().collect();
+            let page = visitor.page("regression", context! { case, error, draft })?;
+            Ok((status, page).into_response())
         }
     }
 }
@@ -124,48 +122,33 @@ pub(super) async fn log_in(
     ConnectInfo(peer): ConnectInfo<SocketAddr>,
     Form(login): Form<Login>,
 ) -> Reply {
-    let (
-        app,
-        Login {
-            name,
-            password,
-            next,
-            csrf,
-        },
-    ) = (&visitor.app, login);
-    visitor.check(&csrf)?;
+    let app = &visitor.app;
+    visitor.check(&login.csrf)?;
+    let Login { name, next, .. } = login;
     let again = |error: String| visitor.page("login", context! { name, next, error });
     if let Err(wait) = app.throttle.attempt(Instant::now(), peer.ip(), &name) {
         let page = again(format!(
             "There were too many wrong passwords. Try again in {} minutes.",
             wait.as_secs().div_ceil(60)
         ))?;
-        return Ok((
-            StatusCode::TOO_MANY_REQUESTS,
-            [(header::RETRY_AFTER, wait.as_secs() + 1)],
-            page,
-        )
-            .into_response());
+        let retry_after = [(header::RETRY_AFTER, wait.as_secs() + 1)];
+        return Ok((StatusCode::TOO_MANY_REQUESTS, retry_after, page).into_response());
     }
-    let (turn, account) = (app.hashing.clone().acquire_owned().await, name.clone());
+    let turn = app.hashing.clone().acquire_owned().await;
+    let account = name.clone();
     let session = app.with(move |database| {
-        let is_right = database.read(|db| accounts::is_password(db, &account, &password))?;
+        let is_right = database.read(|db| accounts::is_password(db, &account, &login.password))?;
         drop(turn);
         is_right
             .then(|| database.write(|db| accounts::begin_session(db, &account)))
             .transpose()
     });
-    match session.await? {
-        Some(session) => {
-            app.throttle.forgive(&name);
-            Ok((visitor.set_cookie(&session), go(&next, "/")).into_response())
-        }
-        None => Ok((
-            StatusCode::UNAUTHORIZED,
-            again("The name or the password is wrong.".into())?,
-        )
-            .into_response()),
-    }
+    let Some(session) = session.await? else {
+        let page = again("The name or the password is wrong.".into())?;
+        return Ok((StatusCode::UNAUTHORIZED, page).into_response());
+    };
+    app.throttle.forgive(&name);
+    Ok((visitor.set_cookie(&session), redirect(&next, "/")).into_response())
 }
 
 pub(super) async fn log_out(visitor: Visitor, Form(login): Form<Login>) -> Reply {

@@ -8,42 +8,21 @@ use crate::app::App;
 
 mod browsing;
 mod forms;
-mod render;
 mod visitor;
 
-pub(crate) use render::{error, templates};
+/// Serves a file of `assets/`, which is built into the binary.
+macro_rules! asset {
+    ($name:literal, $kind:expr) => {{
+        let body = include_str!(concat!("../../assets/", $name));
+        get(async move || ([(header::CONTENT_TYPE, $kind)], body))
+    }};
+}
 
 const SCRIPT: &str = "text/javascript; charset=utf-8";
-const ASSETS: [(&str, &str, &str); 5] = [
-    (
-        "/assets/explorer.js",
-        SCRIPT,
-        include_str!("../../assets/explorer.js"),
-    ),
-    (
-        "/assets/style.css",
-        "text/css; charset=utf-8",
-        include_str!("../../assets/style.css"),
-    ),
-    (
-        "/assets/graph.js",
-        SCRIPT,
-        include_str!("../../assets/graph.js"),
-    ),
-    (
-        "/assets/page.js",
-        SCRIPT,
-        include_str!("../../assets/page.js"),
-    ),
-    (
-        "/assets/icon.svg",
-        "image/svg+xml",
-        include_str!("../../assets/icon.svg"),
-    ),
-];
+const STYLE: &str = "text/css; charset=utf-8";
 
 pub(crate) fn routes() -> Router<App> {
-    let pages = Router::new()
+    Router::new()
         .route("/", get(browsing::overview))
         .route("/triage", get(browsing::queue))
         .route("/regressions", get(browsing::regressions))
@@ -60,11 +39,10 @@ pub(crate) fn routes() -> Router<App> {
         .route("/jobs/{id}", get(browsing::job))
         .route("/login", get(forms::login_page).post(forms::log_in))
         .route("/logout", post(forms::log_out))
-        .route("/account", get(forms::account).post(forms::change_tokens));
-    ASSETS.into_iter().fold(pages, |pages, (path, kind, body)| {
-        pages.route(
-            path,
-            get(move || async move { ([(header::CONTENT_TYPE, kind)], body) }),
-        )
-    })
+        .route("/account", get(forms::account).post(forms::change_tokens))
+        .route("/assets/explorer.js", asset!("explorer.js", SCRIPT))
+        .route("/assets/graph.js", asset!("graph.js", SCRIPT))
+        .route("/assets/page.js", asset!("page.js", SCRIPT))
+        .route("/assets/style.css", asset!("style.css", STYLE))
+        .route("/assets/icon.svg", asset!("icon.svg", "image/svg+xml"))
 }

@@ -1,4 +1,4 @@
-//! Where a cut that has stood may lie, and whether it is only one stair of a drift.
+//! Where a cut that survived pruning may lie, and whether it is only one stair of a drift.
 
 use std::ops::Range;
 

@@ -2,11 +2,10 @@
 
 use std::ops::Range;
 
-use super::SHORTEST;
-use super::series::{Series, middle};
+use super::series::{SHORTEST, Series, middle};
 
 /// A point this many deviations from a level says no more against it than that.
-const REACH: f64 = 3.5;
+const ERROR_CAP: f64 = 3.5;
 
 pub(super) struct Fit<'a> {
     pub(super) series: &'a Series,
@@ -17,14 +16,16 @@ pub(super) struct Fit<'a> {
 }
 
 impl<'a> Fit<'a> {
-    /// With each of `cuts` moved to its best place between its neighbours.
+    /// Fits the series with each of `cuts` moved to its best place between its neighbours.
     pub(super) fn near(series: &'a Series, cuts: &[usize]) -> Self {
         let mut fit = Self {
             series,
             bounds: [&[0], cuts, &[series.points.len()]].concat(),
             levels: series.points.clone(),
         };
-        (0..=cuts.len()).for_each(|segment| fit.level(segment));
+        for segment in 0..=cuts.len() {
+            fit.level(segment);
+        }
         for (cut, &old) in cuts.iter().enumerate() {
             let best = fit.costs(cut).min_by(|a, b| a.1.total_cmp(&b.1));
             if let Some((place, _)) = best.filter(|&(place, _)| place != old) {
@@ -44,7 +45,7 @@ impl<'a> Fit<'a> {
         [cut, cut + 1].map(|segment| self.bounds[segment]..self.bounds[segment + 1])
     }
 
-    /// Both sides together.
+    /// The range of both sides together.
     pub(super) fn span(&self, cut: usize) -> Range<usize> {
         self.bounds[cut]..self.bounds[cut + 2]
     }
@@ -55,28 +56,34 @@ impl<'a> Fit<'a> {
 
     /// The first and last place where the cut would add no more than `slack` to the squared error.
     pub(super) fn places_within(&self, cut: usize, slack: f64) -> (usize, usize) {
-        let own = self.bounds[cut + 1];
-        let cost = self.costs(cut).find(|&(place, _)| place == own);
+        let current = self.bounds[cut + 1];
+        let cost = self.costs(cut).find(|&(place, _)| place == current);
         let limit = cost.map_or(0.0, |(_, cost)| cost) + slack;
         let places = self.costs(cut).filter(|&(_, cost)| cost <= limit);
-        places.fold((own, own), |(first, last), (place, _)| {
+        places.fold((current, current), |(first, last), (place, _)| {
             (first.min(place), last.max(place))
         })
     }
 
     /// How much more squared error a straight line through both sides leaves than the step does.
     pub(super) fn lead_over_slope(&self, cut: usize) -> f64 {
-        let (span, [before, after]) = (self.span(cut), self.sides(cut));
-        let (count, reach) = (span.len() as f64, self.reach(cut));
-        let (mut sums, mut moment) = ([0.0; 2], 0.0);
+        let span = self.span(cut);
+        let [before, after] = self.sides(cut);
+        let count = span.len() as f64;
+        let error_cap = self.error_cap(cut);
+        let mut sums = [0.0; 2];
+        let mut moment = 0.0;
         for place in span.clone() {
             let level = self.levels[place];
-            let residual = (self.series.points[place] - level).max(-reach).min(reach);
+            let residual = (self.series.points[place] - level)
+                .max(-error_cap)
+                .min(error_cap);
             let point = level - self.levels[span.start] + residual;
             sums[usize::from(place >= after.start)] += point;
             moment += point * ((place - span.start) as f64 - (count - 1.0) / 2.0);
         }
-        let [left, right] = [before.len() as f64, after.len() as f64];
+        let left = before.len() as f64;
+        let right = after.len() as f64;
         let by_step = (sums[1] / right - sums[0] / left).powi(2) * left * right / count;
         by_step - 12.0 * moment * moment / (count * (count * count - 1.0))
     }
@@ -89,9 +96,9 @@ impl<'a> Fit<'a> {
         levels.fill(level);
     }
 
-    /// It grows with the step, so that a point just beyond one level still favours that one.
-    fn reach(&self, cut: usize) -> f64 {
-        (REACH * self.series.deviation(self.span(cut))).max(0.75 * self.step(cut).abs())
+    /// The cap grows with the step, so that a point just beyond one level still favours that one.
+    fn error_cap(&self, cut: usize) -> f64 {
+        (ERROR_CAP * self.series.deviation(self.span(cut))).max(0.75 * self.step(cut).abs())
     }
 
     /// Each place that the cut could take, with the squared error there, less a constant.
@@ -99,12 +106,15 @@ impl<'a> Fit<'a> {
     /// Errors are capped as in Fearnhead and Rigaill (JASA 114, 2019), so a point far from both
     /// levels favours neither.
     fn costs(&self, cut: usize) -> impl Iterator<Item = (usize, f64)> {
-        let (span, cap) = (self.span(cut), self.reach(cut).powi(2));
+        let span = self.span(cut);
+        let cap = self.error_cap(cut).powi(2);
         let [before, after] = self.sides(cut).map(|side| self.levels[side.start]);
-        let (first, mut cost) = (span.start + SHORTEST, 0.0);
+        let first = span.start + SHORTEST;
+        let mut cost = 0.0;
         let points = &self.series.points[first - 1..span.end - SHORTEST];
         points.iter().zip(first..).map(move |(point, place)| {
-            let (old, new) = (point - before, point - after);
+            let old = point - before;
+            let new = point - after;
             cost += (old * old).min(cap) - (new * new).min(cap);
             (place, cost)
         })

@@ -1,7 +1,7 @@
 //! Finding the lasting steps in a series of commits.
 //!
 //! Too many cuts are proposed, and the weakest are withdrawn until each of the rest stands out from
-//! the noise that they leave. `docs/detection.md` has the method's limits and figures.
+//! the noise that they leave. `docs/tracking.md` has the method's limits and figures.
 
 mod cut;
 mod evidence;
@@ -15,10 +15,8 @@ use crate::{Threshold, median};
 use cut::Cut;
 use evidence::Evidence;
 use fit::Fit;
-use series::Series;
+use series::{SHORTEST, Series};
 
-/// The fewest points that make a level. Fewer are spikes.
-const SHORTEST: usize = 3;
 /// A step is undone once no more than this share of it is left.
 const REMNANT: f64 = 0.25;
 
@@ -58,18 +56,24 @@ impl Shift {
 /// Steps within `least` are left out; one from, to or across zero never is. A drift comes as a step
 /// with a wide range. Values that are not finite are passed over.
 pub fn find_shifts(values: &[f64], least: Threshold) -> Vec<Shift> {
-    let places = Vec::from_iter((0..values.len()).filter(|&place| values[place].is_finite()));
+    let places: Vec<_> = (0..values.len())
+        .filter(|&place| values[place].is_finite())
+        .collect();
     if places.len() < 2 * SHORTEST {
         return Vec::new();
     }
-    let values = Vec::from_iter(places.iter().map(|&place| values[place]));
+    let values: Vec<_> = places.iter().map(|&place| values[place]).collect();
     let series = Series::of(&values);
-    let (fit, evidence) = settle(&series);
+    let (fit, evidence) = prune_cuts(&series);
     let level = |range: Range<usize>| median(values[range].iter().copied());
 
-    let cuts = Vec::from_iter((0..fit.cuts()).map(|cut| Cut::of(&fit, cut, &evidence[cut])));
+    let cuts: Vec<_> = (0..fit.cuts())
+        .map(|cut| Cut::of(&fit, cut, &evidence[cut]))
+        .collect();
     let shift = |run: &[Cut]| {
-        let (first, middle, last) = (run.first()?, &run[run.len() / 2], run.last()?);
+        let first = run.first()?;
+        let middle = &run[run.len() / 2];
+        let last = run.last()?;
         Some(Shift {
             index: places[middle.sides[1].start],
             earliest: places[first.earliest - 1] + 1,
@@ -85,12 +89,12 @@ pub fn find_shifts(values: &[f64], least: Threshold) -> Vec<Shift> {
 }
 
 /// Withdraws cuts until all that are left have enough evidence. It ends because none is ever added.
-fn settle(series: &Series) -> (Fit<'_>, Vec<Evidence>) {
+fn prune_cuts(series: &Series) -> (Fit<'_>, Vec<Evidence>) {
     let needed = evidence::needed(series.points.len());
     let mut cuts = propose::cuts(series, needed);
     loop {
         let fit = Fit::near(series, &cuts);
-        let evidence = Vec::from_iter((0..fit.cuts()).map(|cut| Evidence::of(&fit, cut)));
+        let evidence: Vec<_> = (0..fit.cuts()).map(|cut| Evidence::of(&fit, cut)).collect();
         let kept = survivors(&evidence, needed);
         cuts = kept.map(|cut| fit.sides(cut)[1].start).collect();
         if cuts.len() == fit.cuts() {
@@ -103,9 +107,10 @@ fn settle(series: &Series) -> (Fit<'_>, Vec<Evidence>) {
 fn survivors(evidence: &[Evidence], needed: f64) -> impl Iterator<Item = usize> {
     let mut has_gone = false;
     (0..evidence.len()).filter(move |&cut| {
-        let own = evidence[cut].strength;
+        let strength = evidence[cut].strength;
         let around = &evidence[cut.saturating_sub(1)..evidence.len().min(cut + 2)];
-        has_gone = !has_gone && own < needed && around.iter().all(|other| own <= other.strength);
+        has_gone =
+            !has_gone && strength < needed && around.iter().all(|other| strength <= other.strength);
         !has_gone
     })
 }

@@ -6,19 +6,19 @@
 
 use std::ops::Range;
 
-use super::SHORTEST;
-use super::series::Series;
+use super::series::{SHORTEST, Series};
 
-/// In deviations from the median of five.
+/// A spike is this many deviations from the median of five.
 const SPIKE: f64 = 3.0;
 /// The share of a series' range below which a difference may be the sums' rounding.
 const ROUNDING: f64 = 1e-10;
 
-/// In order, with at least [`SHORTEST`] points between and around them. Each has the `needed`
+/// Gives cuts in order, with [`SHORTEST`] points or more between and around. Each has the `needed`
 /// strength if the points are independent and normal, which is the lenient view.
 pub(super) fn cuts(series: &Series, needed: f64) -> Vec<usize> {
     let sums = Sums::of(series);
-    let (mut cuts, mut open) = (Vec::new(), vec![(0, series.points.len())]);
+    let mut cuts = Vec::new();
+    let mut open = vec![(0, series.points.len())];
     while let Some((start, end)) = open.pop() {
         if let Some(cut) = sums.search(start..end, needed) {
             cuts.push(cut);
@@ -64,17 +64,23 @@ impl Sums {
 
     /// The cut that removes most squared error, and how much, if that is enough.
     fn split(&self, start: usize, end: usize, needed: f64) -> Option<(usize, f64)> {
-        let (sums, count) = (&self.points[start..=end], (end - start) as f64);
+        let sums = &self.points[start..=end];
+        let count = (end - start) as f64;
         let mean = (sums[end - start] - sums[0]) / count;
         let variance = (self.variances[end] - self.variances[start]) / count;
         let mut most = 2.0 * needed * variance.max(self.floor) / count;
-        let (mut best, mut cut, mut left) = (None, SHORTEST, SHORTEST as f64);
+        let mut best = None;
+        let mut cut = SHORTEST;
+        let mut left = SHORTEST as f64;
         while cut + SHORTEST <= end - start {
-            let (excess, weight) = (sums[cut] - sums[0] - left * mean, left * (count - left));
+            let excess = sums[cut] - sums[0] - left * mean;
+            let weight = left * (count - left);
             if excess * excess > most * weight {
-                (best, most) = (Some(start + cut), excess * excess / weight);
+                best = Some(start + cut);
+                most = excess * excess / weight;
             }
-            (cut, left) = (cut + 1, left + 1.0);
+            cut += 1;
+            left += 1.0;
         }
         Some((best?, most))
     }
@@ -98,9 +104,10 @@ fn without_spikes(series: &Series) -> Vec<f64> {
         let low = five[0].min(five[1]).max(five[2].min(five[3]));
         let high = five[0].max(five[1]).min(five[2].max(five[3]));
         let median = five[4].max(low.min(high)).min(low.max(high));
-        match (points[place] - median).abs() > SPIKE * series.deviations[place] {
-            true => median,
-            false => points[place],
+        if (points[place] - median).abs() > SPIKE * series.deviations[place] {
+            median
+        } else {
+            points[place]
         }
     };
     (0..points.len()).map(calm).collect()

@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
+use crate::summary::MEDIAN_STEP;
+
 /// About how many points share a guess.
 const BLOCK: usize = 50;
-/// The median distance between two standard normal values.
-const MEDIAN_STEP: f64 = 0.954;
+/// The fewest points that make a level. Fewer are spikes.
+pub(super) const SHORTEST: usize = 3;
 
 pub(super) struct Series {
     /// Logarithms if all values are positive, since noise then tends to grow with the level.
@@ -16,18 +18,20 @@ pub(super) struct Series {
 }
 
 impl Series {
-    /// From two or more finite values.
+    /// `values` must be two or more finite numbers.
     pub(super) fn of(values: &[f64]) -> Self {
-        let points = match values.iter().all(|&value| value > 0.0) {
-            true => values.iter().map(|value| value.ln()).collect(),
-            false => values.to_vec(),
+        let points = if values.iter().all(|&value| value > 0.0) {
+            values.iter().map(|value| value.ln()).collect()
+        } else {
+            values.to_vec()
         };
-        let (count, mut deviations) = (points.len(), Vec::with_capacity(points.len()));
+        let count = points.len();
+        let mut deviations = Vec::with_capacity(points.len());
         let blocks = (count / BLOCK).max(1);
         for block in 1..=blocks {
             let end = block * count / blocks;
             let pairs = points[deviations.len()..end].windows(2);
-            let mut steps = Vec::from_iter(pairs.map(|pair| (pair[1] - pair[0]).abs()));
+            let mut steps: Vec<_> = pairs.map(|pair| (pair[1] - pair[0]).abs()).collect();
             deviations.resize(end, middle(&mut steps) / MEDIAN_STEP);
         }
         Self { points, deviations }

@@ -49,7 +49,7 @@ fn a_paired_interval_matches_scipy() {
 #[test]
 fn an_unpaired_interval_matches_scipy() {
     // exp(t.interval(0.9925, 5, log(c.mean() / b.mean()), hypot of the relative standard errors))
-    let found = Estimate::unpaired((&BASELINE, risk()), (&CANDIDATE, risk()), COUNTED);
+    let found = Estimate::unpaired(&BASELINE, &CANDIDATE, COUNTED, [risk(); 2]);
     assert_close(found, [1.0307277531, 1.1027577150, 1.1798213198]);
 }
 

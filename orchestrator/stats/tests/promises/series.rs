@@ -54,10 +54,12 @@ pub(crate) fn spiky(correlation: f64, down: f64) -> impl Fn(&mut Rng, usize) -> 
         let mut error = normal(rng);
         each(count, |_| {
             error = correlation * error + (1.0 - correlation * correlation).sqrt() * normal(rng);
-            match rng.f64() < 0.02 {
-                true if rng.f64() < down => error - 4.0 - 6.0 * rng.f64(),
-                true => error + 4.0 + 6.0 * rng.f64(),
-                false => error,
+            if rng.f64() >= 0.02 {
+                error
+            } else if rng.f64() < down {
+                error - 4.0 - 6.0 * rng.f64()
+            } else {
+                error + 4.0 + 6.0 * rng.f64()
             }
         })
     }
@@ -80,7 +82,7 @@ pub(crate) fn series(mut errors: Vec<f64>, steps: &[(usize, f64)]) -> Vec<f64> {
     errors
 }
 
-/// With no threshold to hide a false alarm.
+/// Searches with no threshold, which could hide a false alarm.
 pub(crate) fn all_shifts(values: &[f64]) -> Vec<Shift> {
     find_shifts(values, Threshold::try_from(0.0).unwrap())
 }
@@ -98,7 +100,7 @@ fn either_way(rng: &mut Rng, size: f64) -> f64 {
     if rng.bool() { size } else { -size }
 }
 
-/// Of 200 points, as are the next two.
+/// This and the next two place steps in a series of 200 points.
 pub(crate) fn anywhere(rng: &mut Rng) -> Vec<(usize, f64)> {
     vec![(rng.usize(10..=190), either_way(rng, 3.0))]
 }
@@ -108,7 +110,8 @@ pub(crate) fn ten_from_an_end(rng: &mut Rng) -> Vec<(usize, f64)> {
 }
 
 pub(crate) fn reverted(rng: &mut Rng) -> Vec<(usize, f64)> {
-    let (index, size) = (rng.usize(10..=180), either_way(rng, 6.0));
+    let index = rng.usize(10..=180);
+    let size = either_way(rng, 6.0);
     vec![(index, size), (index + rng.usize(5..=10), -size)]
 }
 

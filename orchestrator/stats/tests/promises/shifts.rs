@@ -14,7 +14,7 @@ fn runs(parts: &[(f64, usize)]) -> Vec<f64> {
     parts.iter().flat_map(run).collect()
 }
 
-/// With errors spread evenly over this share of each value, either way.
+/// Adds errors spread evenly over this share of each value, either way.
 fn jittered(rng: &mut Rng, values: &[f64], share: f64) -> Vec<f64> {
     let jitter = |value| value * (1.0 + share * (2.0 * rng.f64() - 1.0));
     values.iter().map(jitter).collect()
@@ -70,7 +70,8 @@ fn under_one_in_a_hundred_series_without_a_step_is_flagged() {
 
 #[test]
 fn long_series_have_their_steps_found_and_few_false_alarms() {
-    let (rng, noise) = (&mut Rng::with_seed(4), spiky(0.3, 0.0));
+    let rng = &mut Rng::with_seed(4);
+    let noise = spiky(0.3, 0.0);
     let score = score(rng, 20, 2000, &noise, &many);
     assert!(score.found > 0.9 && score.extra < 0.01, "{score:?}");
     assert!(false_alarms(rng, 100, 2000, &noise) <= 0.02);
@@ -102,7 +103,7 @@ fn drift_comes_as_a_few_steps() {
     let counts = in_drift(&mut Rng::with_seed(7), 20, 2000, 10.0);
     assert!(counts.iter().all(|n| (1..=8).contains(n)), "{counts:?}");
 
-    let ramp = Vec::from_iter((1000..1200).map(f64::from));
+    let ramp: Vec<_> = (1000..1200).map(f64::from).collect();
     let shifts = all_shifts(&ramp);
     assert_eq!(shifts.len(), 1, "{shifts:?}");
     assert!(shifts[0].latest - shifts[0].earliest > 100, "{shifts:?}");
@@ -113,7 +114,9 @@ fn a_step_amid_drift_keeps_its_own_place() {
     let rng = &mut Rng::with_seed(8);
     let drifting = |rng: &mut Rng, count| {
         let errors = spiky(0.15, 0.0)(rng, count).into_iter().zip(0..);
-        Vec::from_iter(errors.map(|(error, place)| error + 0.05 * f64::from(place)))
+        errors
+            .map(|(error, place)| error + 0.05 * f64::from(place))
+            .collect::<Vec<_>>()
     };
     let score = score(rng, 100, 300, &drifting, &|_| vec![(140, 8.0)]);
     assert!(score.found > 0.9, "{score:?}");
@@ -139,8 +142,8 @@ fn an_exact_step_is_reported_once_it_has_lasted_three_points() {
         let undone = runs(&[(7.0, length), (9.0, 3), (7.0, length)]);
         assert_eq!(indices(&undone), [length, length + 3]);
     }
-    let stairs = Vec::from_iter((0..60).map(|place| f64::from(10 + place / 4)));
-    assert_eq!(indices(&stairs), Vec::from_iter((4..60).step_by(4)));
+    let stairs: Vec<_> = (0..60).map(|place| f64::from(10 + place / 4)).collect();
+    assert_eq!(indices(&stairs), (4..60).step_by(4).collect::<Vec<_>>());
 }
 
 #[test]
@@ -160,7 +163,8 @@ fn a_spike_or_two_is_never_a_step() {
             for second in first..count {
                 for spike in [0.0, 150.0, 1e12] {
                     let mut values = vec![100.0; count];
-                    (values[first], values[second]) = (spike, spike);
+                    values[first] = spike;
+                    values[second] = spike;
                     assert_eq!(indices(&values), [], "{values:?}");
                     if count > 7 {
                         let values = jittered(rng, &values, 0.01);
@@ -175,7 +179,11 @@ fn a_spike_or_two_is_never_a_step() {
 #[test]
 fn a_step_in_a_count_that_flickers_is_found() {
     let rng = &mut Rng::with_seed(12);
-    let flicker = |rng: &mut Rng, count| Vec::from_iter((0..count).map(|_| f64::from(rng.bool())));
+    let flicker = |rng: &mut Rng, count| {
+        (0..count)
+            .map(|_| f64::from(rng.bool()))
+            .collect::<Vec<_>>()
+    };
     let score = score(rng, 100, 100, &flicker, &|_| vec![(94, 3.0)]);
     assert!(score.found > 0.95 && score.extra < 0.05, "{score:?}");
 }
@@ -252,7 +260,7 @@ fn any_input_gives_ordered_shifts_within_the_series() {
     }
     for _ in 0..2000 {
         let parts = (0..rng.usize(..12)).map(|_| (odd[rng.usize(..odd.len())], rng.usize(..12)));
-        let values = runs(&Vec::from_iter(parts));
+        let values = runs(&parts.into_iter().collect::<Vec<_>>());
         let shifts = all_shifts(&values);
         assert!(shifts.is_sorted_by(|one, next| one.index < next.index));
         for s in shifts {

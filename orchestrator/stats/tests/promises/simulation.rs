@@ -66,7 +66,8 @@ fn sample_until_settled(rng: &mut Rng, noise: Noise, ratio: f64, budget: usize) 
 }
 
 fn rounds_until_settled(rng: &mut Rng, noise: Noise, ratio: f64, budget: usize) -> Vec<(f64, f64)> {
-    let (mut pairs, mut host) = (Vec::new(), 0.0);
+    let mut pairs = Vec::new();
+    let mut host = 0.0;
     loop {
         pairs.push(round(rng, &mut host, noise, ratio));
         if pairs.len() == budget || COUNTED.allows_look(pairs.len()) {
@@ -112,7 +113,7 @@ fn tight_modes_give_no_false_verdict_however_early_the_clock_stops() {
         let mut row = || {
             let mut trial =
                 || 1e7 * (normal(&mut rng) / 25.0 + if rng.bool() { 0.15 } else { 0.0 }).exp();
-            let pairs = Vec::from_iter((0..rounds).map(|_| (trial(), trial())));
+            let pairs: Vec<_> = (0..rounds).map(|_| (trial(), trial())).collect();
             matches!(
                 verdict(Estimate::paired(&pairs, COUNTED, risk(0))),
                 Verdict::Slower | Verdict::Faster
@@ -173,7 +174,8 @@ fn a_planted_slowdown_is_found_and_sized_to_within_half_of_itself() {
     let mut rng = Rng::with_seed(2);
     for _ in 0..200 {
         let estimate = sample_until_settled(&mut rng, normal, 1.1, 1000);
-        let (ratio, interval) = (estimate.ratio.unwrap(), estimate.interval.unwrap());
+        let ratio = estimate.ratio.unwrap();
+        let interval = estimate.interval.unwrap();
         assert!(
             verdict(estimate) == Verdict::Slower && interval.low >= ratio.sqrt(),
             "{estimate:?}"
@@ -183,9 +185,12 @@ fn a_planted_slowdown_is_found_and_sized_to_within_half_of_itself() {
 
 #[test]
 fn about_half_of_unsure_rows_or_more_are_decided_by_the_rounds_that_they_ask_for() {
-    let (mut rng, mut outcomes) = (Rng::with_seed(3), Vec::new());
+    let mut rng = Rng::with_seed(3);
+    let mut outcomes = Vec::new();
     for _ in 0..200 {
-        let mut pairs = Vec::from_iter((0..12).map(|_| round(&mut rng, &mut 0.0, normal, 1.05)));
+        let mut pairs: Vec<_> = (0..12)
+            .map(|_| round(&mut rng, &mut 0.0, normal, 1.05))
+            .collect();
         let Some(more) = Estimate::paired(&pairs, COUNTED, risk(0)).rounds_lacking(
             Threshold::default(),
             risk(0),

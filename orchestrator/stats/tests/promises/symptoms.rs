@@ -13,7 +13,8 @@ fn share(
     mut next: impl FnMut(&mut Rng, &[f64]) -> f64,
     is_meant: fn(Symptom) -> bool,
 ) -> f64 {
-    let (mut rng, tries) = (Rng::with_seed(1), 3000);
+    let mut rng = Rng::with_seed(1);
+    let tries = 3000;
     let mut shows = || {
         let mut logs = Vec::new();
         while logs.len() < count {
@@ -59,12 +60,13 @@ fn each_planted_symptom_is_named() {
 
 #[test]
 fn modes_that_cancel_in_the_ratio_and_a_warm_up_that_is_over_are_no_symptoms() {
-    let (mut rng, examiner) = (Rng::with_seed(1), Examiner::new(ROWS));
-    let level = Vec::from_iter((0..40).map(|_| two_modes(&mut rng)));
-    let noise = Vec::from_iter((0..40).map(|_| normal(&mut rng) / 5.0));
+    let mut rng = Rng::with_seed(1);
+    let examiner = Examiner::new(ROWS);
+    let level: Vec<_> = (0..40).map(|_| two_modes(&mut rng)).collect();
+    let noise: Vec<_> = (0..40).map(|_| normal(&mut rng) / 5.0).collect();
     assert_eq!(examiner.rounds(&noise, &[&level, &level]), None);
     assert_eq!(examiner.warm_up(&noise), None);
-    let slow = Vec::from_iter(noise.iter().map(|noise| noise + 0.2));
+    let slow: Vec<_> = noise.iter().map(|noise| noise + 0.2).collect();
     assert!(
         matches!(examiner.warm_up(&slow), Some(Symptom::WarmUp(ratio)) if (1.2..1.25).contains(&ratio))
     );

@@ -1,11 +1,10 @@
-//! Sorts the OCI client's errors. Their own texts quote URLs and bodies, so none is shown.
+//! Sorts the OCI client's errors. Their texts quote URLs and bodies, so none is shown.
 
-use etalon_workspace::Failure;
+use etalon_support::{AttemptError, Failure};
 use oci_client::errors::{OciDistributionError as Error, OciErrorCode as Code};
 use reqwest::StatusCode;
 
 use crate::network;
-use crate::retry::Setback;
 
 pub(super) fn status(error: &Error) -> Option<StatusCode> {
     match error {
@@ -29,7 +28,7 @@ pub(super) fn status(error: &Error) -> Option<StatusCode> {
     }
 }
 
-pub(super) fn setback(error: &Error, how_to_log_in: &str) -> Setback {
+pub(super) fn classify(error: &Error, how_to_log_in: &str) -> AttemptError {
     if let Some(status) = status(error) {
         return network::refused(status, how_to_log_in);
     }

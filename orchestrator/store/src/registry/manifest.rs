@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use etalon_model::Digest;
-use etalon_workspace::{Failure, Result};
+use etalon_support::{Failure, Result};
 use oci_client::manifest::{OCI_IMAGE_MEDIA_TYPE, OciDescriptor, OciImageManifest};
 
 use crate::{Blob, Key};

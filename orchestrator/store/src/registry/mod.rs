@@ -12,7 +12,7 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use etalon_model::Digest;
-use etalon_workspace::{Failure, Interrupt, Result};
+use etalon_support::{Attempt, Failure, Interrupt, Result, retry};
 use futures_util::{StreamExt, future};
 use oci_client::client::{BlobResponse, ClientConfig, ClientProtocol};
 use oci_client::errors::{DigestError, OciDistributionError};
@@ -23,11 +23,10 @@ use url::Url;
 
 use self::login::Login;
 use self::manifest::Manifest;
-use self::tag::Meaning;
+use self::tag::TagKind;
 use crate::backend::{Backend, Writer};
 use crate::download::{Download, check_document_size};
 use crate::network::{self, Network};
-use crate::retry::{Attempt, retry};
 use crate::{Entry, Key, address, document};
 
 const PAGE: usize = 1000;
@@ -48,7 +47,7 @@ struct Connection {
 
 impl Connection {
     fn required<T>(&self, answer: Answer<T>) -> Attempt<T> {
-        answer.map_err(|error| answer::setback(&error, &self.login.advice))
+        answer.map_err(|error| answer::classify(&error, &self.login.advice))
     }
 
     /// `None` for a 404.
@@ -70,11 +69,12 @@ impl Registry {
     }
 
     fn reference(&self, tag: &str) -> Reference {
-        let (host, repository) = (address::host(&self.url), address::repository(&self.url));
+        let host = address::host(&self.url);
+        let repository = address::repository(&self.url);
         Reference::with_tag(host.into(), repository.into(), tag.into())
     }
 
-    /// For requests that name no tag.
+    /// The reference for requests that name no tag.
     fn repository(&self) -> Reference {
         self.reference("")
     }
@@ -84,7 +84,8 @@ impl Registry {
             return Ok(connection);
         }
         let client = self.client()?;
-        let (url, repository) = (self.url.clone(), self.repository());
+        let url = self.url.clone();
+        let repository = self.repository();
         let login = self.network.wait(async {
             let host = repository.resolve_registry().to_owned();
             let find = tokio::task::spawn_blocking(move || Login::find(&url, &repository));
@@ -172,7 +173,8 @@ impl Backend for Registry {
     fn blob(&self, sha256: Digest) -> Attempt<Option<Download<'_>>> {
         let connection = self.connection()?;
         let client = &connection.client;
-        let (repository, digest) = (self.repository(), manifest::oci_digest(sha256));
+        let repository = self.repository();
+        let digest = manifest::oci_digest(sha256);
         let answer = self.network.wait(async {
             // The client hashes a whole blob but not a range. We hash anyway, and once is enough.
             let range = client.pull_blob_stream_partial(&repository, digest.as_str(), 0, None);
@@ -187,10 +189,11 @@ impl Backend for Registry {
         })?;
         Ok(connection.optional(answer)?.map(|body| {
             // The client's verdict on the digest comes last, and would pass for a cut download.
-            let is_verdict = |e: &io::Error| e.get_ref().is_some_and(|e| e.is::<DigestError>());
-            let stream = body
-                .stream
-                .take_while(move |chunk| future::ready(!chunk.as_ref().is_err_and(is_verdict)));
+            let is_digest_error =
+                |e: &io::Error| e.get_ref().is_some_and(|e| e.is::<DigestError>());
+            let stream = body.stream.take_while(move |chunk| {
+                future::ready(!chunk.as_ref().is_err_and(is_digest_error))
+            });
             self.network.download(body.content_length, stream)
         }))
     }
@@ -198,15 +201,15 @@ impl Backend for Registry {
     fn list(&self) -> Result<Vec<Key>> {
         let mut keys = Vec::new();
         for tag in self.tags()? {
-            match tag::meaning(&tag)? {
-                Meaning::Key(key) => keys.push(key),
-                Meaning::Hashed => {
+            match tag::kind(&tag)? {
+                TagKind::Key(key) => keys.push(key),
+                TagKind::Hashed => {
                     let manifest = retry(&self.network.interrupt, || self.manifest(&tag));
                     if let Some(manifest) = manifest.map_err(|failure| failure.about(&tag))? {
                         keys.push(tag::key_under(&tag, &manifest.key)?);
                     }
                 }
-                Meaning::Foreign => {}
+                TagKind::Foreign => {}
             }
         }
         Ok(keys)

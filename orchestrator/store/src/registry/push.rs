@@ -8,15 +8,15 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use etalon_workspace::{Failure, Interrupt, IoContext, Result};
+use etalon_support::{Attempt, Failure, Interrupt, IoContext, Result, retry};
 use futures_util::stream;
 
 use super::{Registry, manifest, tag};
-use crate::backend::{Backend, Writer};
+use crate::backend::Backend;
+use crate::backend::Writer;
 use crate::download::file_chunks;
 use crate::network::Progress;
-use crate::retry::{Attempt, pause, retry};
-use crate::{Blob, Entry, Key, Pushed, address, document};
+use crate::{Blob, Entry, Key, PushError, Pushed, address, document};
 
 const MOST_WRITES: usize = 8;
 const SHORTEST_SETTLING: Duration = Duration::from_millis(100);
@@ -25,9 +25,15 @@ const LONGEST_SETTLING: Duration = Duration::from_secs(3);
 type Chunks = Box<dyn Iterator<Item = io::Result<Bytes>> + Send>;
 
 impl Writer for Registry {
-    fn push(&self, key: &Key, entry: &Entry, files: &[PathBuf], replace: bool) -> Result<Pushed> {
-        let _turn = Turn::take(address::host(&self.url), &self.network.interrupt)?;
-        entry.over(self.stored(key), replace)?;
+    fn push(
+        &self,
+        key: &Key,
+        entry: &Entry,
+        files: &[PathBuf],
+        replace: bool,
+    ) -> Result<Pushed, PushError> {
+        let _lock = PushLock::take(address::host(&self.url), &self.network.interrupt)?;
+        entry.merge_into(self.stored(key), replace)?;
         for (blob, file) in entry.blobs.iter().zip(files) {
             self.put_file(blob, file)?;
         }
@@ -41,32 +47,32 @@ impl Registry {
         retry(&self.network.interrupt, || self.entry(key))
     }
 
-    /// Merges and writes, then looks again, in case a rival who read before our write undid it.
-    fn put_entry(&self, key: &Key, entry: &Entry, replace: bool) -> Result<Pushed> {
+    /// Merges and writes, then looks again, in case a competing push who read before our write undid it.
+    fn put_entry(&self, key: &Key, entry: &Entry, replace: bool) -> Result<Pushed, PushError> {
         let mut start = Instant::now();
-        let mut merged = entry.over(self.stored(key), replace)?;
+        let mut merged = entry.merge_into(self.stored(key), replace)?;
         let pushed = merged.pushed;
         for _ in 0..MOST_WRITES {
-            if merged.changed {
-                let document = self.put_bytes(&document::encode_entry(&merged.entry)?)?;
-                let put = || self.put_manifest(key, &document, &entry.blobs);
-                retry(&self.network.interrupt, put)?;
-                // The rival needs about as long as we did to get from its read to its write.
-                let settling = (2 * start.elapsed()).clamp(SHORTEST_SETTLING, LONGEST_SETTLING);
-                pause(&self.network.interrupt, settling)?;
-            } else {
+            if !merged.changed {
                 return Ok(pushed);
             }
+            let document = self.put_bytes(&document::encode_entry(&merged.entry)?)?;
+            let put = || self.put_manifest(key, &document, &entry.blobs);
+            retry(&self.network.interrupt, put)?;
+            // The competing push needs about as long as we did to get from its read to its write.
+            let settling = (2 * start.elapsed()).clamp(SHORTEST_SETTLING, LONGEST_SETTLING);
+            self.network.interrupt.sleep(settling)?;
             start = Instant::now();
             let found = self.stored(key)?;
             if found.as_ref().is_some_and(|f| merged.entry.is_within(f)) {
                 return Ok(pushed);
             }
-            merged = merged.entry.over(Ok(found), false)?;
+            merged = merged.entry.merge_into(Ok(found), false)?;
         }
         Err(Failure::environment(
             "other pushes keep overwriting this entry; push again when they have finished",
-        ))
+        )
+        .into())
     }
 
     fn put_manifest(&self, key: &Key, document: &Blob, blobs: &[Blob]) -> Attempt<()> {
@@ -124,7 +130,8 @@ impl Registry {
             sent.note();
             Ok(chunk?)
         }));
-        let (repository, digest) = (self.repository(), manifest::oci_digest(blob.sha256));
+        let repository = self.repository();
+        let digest = manifest::oci_digest(blob.sha256);
         let client = &connection.client;
         let request = client.push_blob_stream(&repository, body, &digest, Some(blob.bytes));
         let answer = self.network.wait_with(&progress, request)?;
@@ -133,12 +140,12 @@ impl Registry {
 }
 
 /// The right to push to one registry, so that at least this process's threads do not race.
-struct Turn(String);
+struct PushLock(String);
 
-impl Turn {
+impl PushLock {
     fn take(host: &str, interrupt: &Interrupt) -> Result<Self> {
         while !Self::taken().insert(host.into()) {
-            pause(interrupt, Interrupt::POLL)?;
+            interrupt.sleep(Interrupt::POLL)?;
         }
         Ok(Self(host.into()))
     }
@@ -149,7 +156,7 @@ impl Turn {
     }
 }
 
-impl Drop for Turn {
+impl Drop for PushLock {
     fn drop(&mut self) {
         Self::taken().remove(&self.0);
     }

@@ -1,7 +1,7 @@
 //! Keys as tags, so that the tag list alone names nearly every entry.
 
 use etalon_model::Digest;
-use etalon_workspace::{Failure, Result};
+use etalon_support::{Failure, Result};
 
 use crate::Key;
 
@@ -9,7 +9,7 @@ const LONGEST: usize = 128;
 const SPELLED: &str = "v1__";
 const HASHED: &str = "v1-sha256-";
 
-pub(super) enum Meaning {
+pub(super) enum TagKind {
     Key(Key),
     /// The key is too long for a tag, and only the manifest has it.
     Hashed,
@@ -27,16 +27,16 @@ pub(super) fn of(key: &Key) -> String {
     format!("{HASHED}{}", Digest::of(text))
 }
 
-pub(super) fn meaning(tag: &str) -> Result<Meaning> {
+pub(super) fn kind(tag: &str) -> Result<TagKind> {
     let is_digest = |hex: &str| hex.parse::<Digest>().is_ok();
     if tag.strip_prefix(HASHED).is_some_and(is_digest) {
-        return Ok(Meaning::Hashed);
+        return Ok(TagKind::Hashed);
     }
     let Some(spelled) = tag.strip_prefix(SPELLED) else {
-        return Ok(Meaning::Foreign);
+        return Ok(TagKind::Foreign);
     };
     let text = spelled.replace("__", "/");
-    key_under(tag, &text.replace("_p", "+").replace("_u", "_")).map(Meaning::Key)
+    key_under(tag, &text.replace("_p", "+").replace("_u", "_")).map(TagKind::Key)
 }
 
 /// Reads a key, which must be one that `entry` would look for under this tag.
@@ -60,7 +60,7 @@ mod tests {
         let parts = ["_", "+", "__", "_p", "_u", "u_", "p", "+_", "_+u", ".-"];
         for (a, b) in parts.iter().flat_map(|a| parts.map(|b| (a, b))) {
             let key = Key::listed(&format!("{a}/{b}/{b}/{a}")).unwrap();
-            assert!(matches!(meaning(&of(&key)), Ok(Meaning::Key(read)) if read == key));
+            assert!(matches!(kind(&of(&key)), Ok(TagKind::Key(read)) if read == key));
         }
     }
 

@@ -1,6 +1,5 @@
-use etalon_model::Fault;
 use etalon_store::Store;
-use etalon_workspace::Interrupt;
+use etalon_support::{Fault, Interrupt};
 
 use crate::support::site::Site;
 use crate::support::{Artifact, child, fails, open, scratch};

@@ -1,19 +1,18 @@
 //! A scripted server plays a site, and a registry's blobs, going wrong.
 
-use std::fs;
 use std::sync::atomic::Ordering;
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{fs, thread};
 
-use etalon_model::Fault;
 use etalon_store::Store;
-use etalon_workspace::Interrupt;
+use etalon_support::{Fault, Interrupt};
 
 use crate::support::site::{Reply, Site};
 use crate::support::{Artifact, child, fails, fetch_fails, key, open, scratch};
 
 fn with_each(test: impl Fn(&Site, &str, &Artifact)) {
-    let (folder, artifact) = (scratch(), Artifact::new("one"));
+    let folder = scratch();
+    let artifact = Artifact::new("one");
     artifact.push(&open(&folder), "1").unwrap();
     let blobs = folder.path().join("v2/etalon/blobs");
     fs::create_dir_all(&blobs).unwrap();
@@ -100,9 +99,12 @@ fn a_failing_server_is_not_taken_for_an_empty_one() {
 fn a_fault_that_passes_does_no_harm() {
     with_each(|site, address, artifact| {
         let mut replies = vec![Reply::Cut, Reply::Status(502)];
-        site.script(move |request| match request.path.contains("/blobs/") {
-            true => replies.pop().unwrap_or(Reply::File),
-            false => Reply::File,
+        site.script(move |request| {
+            if request.path.contains("/blobs/") {
+                replies.pop().unwrap_or(Reply::File)
+            } else {
+                Reply::File
+            }
         });
         let folder = scratch();
         let copy = folder.path().join("copy");
@@ -146,7 +148,8 @@ fn a_slow_server_is_not_a_stalled_one() {
 fn an_interrupt_ends_a_download_at_once() {
     with_each(|site, address, artifact| {
         site.misbehave("/blobs/", Reply::StallHalfway);
-        let (interrupt, start) = (Interrupt::default(), Instant::now());
+        let interrupt = Interrupt::default();
+        let start = Instant::now();
         let store = Store::open(address, &interrupt).unwrap();
         thread::scope(|scope| {
             let fetch =

@@ -6,9 +6,8 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 use std::{env, thread};
 
-use etalon_model::Fault;
 use etalon_store::{Pushed, Store, TrustedKey};
-use etalon_workspace::Interrupt;
+use etalon_support::{Fault, Interrupt};
 
 use crate::support::site::Site;
 use crate::support::{Artifact, child, fails, fetch_fails, flip_a_byte, key, open, scratch};
@@ -31,7 +30,8 @@ fn version_1_is_still_read_and_still_written() {
         let entry = store.entry(&key("1")).unwrap().unwrap();
         assert!(signer.has_signed(&entry.statement, &entry.signatures[0]));
         let folder = scratch();
-        let (file, copy) = (folder.path().join("blob"), folder.path().join("copy"));
+        let file = folder.path().join("blob");
+        let copy = folder.path().join("copy");
         store.fetch_blob(&entry.blobs[0], &file).unwrap();
         open(&copy).push(&key("1"), &entry, &[file], false).unwrap();
         for original in descendants(&fixture).iter().filter(|path| path.is_file()) {
@@ -43,7 +43,8 @@ fn version_1_is_still_read_and_still_written() {
 
 #[test]
 fn a_push_mends_damaged_and_missing_blobs_and_the_index() {
-    let (folder, artifact) = (scratch(), Artifact::new("one"));
+    let folder = scratch();
+    let artifact = Artifact::new("one");
     let store = open(&folder);
     artifact.push(&store, "1").unwrap();
     let blobs = folder.path().join("v1/blobs/sha256");
@@ -60,7 +61,8 @@ fn a_push_mends_damaged_and_missing_blobs_and_the_index() {
 
 #[test]
 fn a_malformed_entry_fails_the_check_and_can_be_replaced() {
-    let (folder, artifact) = (scratch(), Artifact::new("one"));
+    let folder = scratch();
+    let artifact = Artifact::new("one");
     let store = open(&folder);
     artifact.push(&store, "1").unwrap();
     for text in ["", "<html>", r#"{"schema": 1}"#, r#"{"schema": 0}"#] {
@@ -73,7 +75,8 @@ fn a_malformed_entry_fails_the_check_and_can_be_replaced() {
 
 #[test]
 fn a_later_schema_asks_for_an_upgrade_and_is_never_replaced() {
-    let (folder, artifact) = (scratch(), Artifact::new("one"));
+    let folder = scratch();
+    let artifact = Artifact::new("one");
     let store = open(&folder);
     artifact.push(&store, "1").unwrap();
     fs::write(folder.path().join(ENTRY), r#"{"schema": 2}"#).unwrap();
@@ -84,8 +87,10 @@ fn a_later_schema_asks_for_an_upgrade_and_is_never_replaced() {
 
 #[test]
 fn a_bad_key_in_a_listing_is_refused_but_stops_no_push() {
-    let (folder, artifact) = (scratch(), Artifact::new("one"));
-    let (store, site) = (open(&folder), Site::serve(folder.path()));
+    let folder = scratch();
+    let artifact = Artifact::new("one");
+    let store = open(&folder);
+    let site = Site::serve(folder.path());
     artifact.push(&store, "1").unwrap();
     fs::write(folder.path().join("v1/entries/README"), "").unwrap();
     assert_eq!(store.list().unwrap(), [key("1")]);
@@ -120,7 +125,8 @@ fn a_web_servers_user_can_read_everything_whatever_the_umask() {
 
 #[test]
 fn an_interrupt_ends_the_wait_for_the_lock() {
-    let (folder, interrupt) = (scratch(), Interrupt::default());
+    let folder = scratch();
+    let interrupt = Interrupt::default();
     let store = Store::open(folder.path().to_str().unwrap(), &interrupt).unwrap();
     Artifact::new("one").push(&store, "1").unwrap();
     let lock = File::open(folder.path().join("v1/lock")).unwrap();

@@ -7,9 +7,9 @@ use std::fmt::Debug;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use etalon_model::{Digest, Fault};
+use etalon_model::Digest;
 use etalon_store::{Blob, Entry, Key, Pushed, Store};
-use etalon_workspace::{Interrupt, Result};
+use etalon_support::{Fault, Interrupt, Result};
 use tempfile::TempDir;
 
 pub(crate) fn scratch() -> TempDir {
@@ -50,7 +50,8 @@ pub(crate) struct Artifact {
 impl Artifact {
     pub(crate) fn new(name: &str) -> Self {
         let folder = scratch();
-        let (mut blobs, mut files) = (Vec::new(), Vec::new());
+        let mut blobs = Vec::new();
+        let mut files = Vec::new();
         for copies in [600_000 / name.len(), 1, 0] {
             let text = name.repeat(copies);
             let file = folder.path().join(copies.to_string());
@@ -83,11 +84,11 @@ impl Artifact {
     }
 
     pub(crate) fn push(&self, store: &Store, id: &str) -> Result<Pushed> {
-        store.push(&key(id), &self.entry, &self.files, false)
+        Ok(store.push(&key(id), &self.entry, &self.files, false)?)
     }
 
     pub(crate) fn replace(&self, store: &Store, id: &str) -> Result<Pushed> {
-        store.push(&key(id), &self.entry, &self.files, true)
+        Ok(store.push(&key(id), &self.entry, &self.files, true)?)
     }
 
     #[track_caller]

@@ -108,7 +108,8 @@ impl Registry {
 
     /// Writes the `config.json` that `docker login` would, in a folder for `DOCKER_CONFIG`.
     pub(crate) fn log_in(&self, docker_config: &Path, user: &str, password: &str) {
-        let (host, auth) = (&self.host, base64(format!("{user}:{password}").as_bytes()));
+        let host = &self.host;
+        let auth = base64(format!("{user}:{password}").as_bytes());
         let config = format!(r#"{{"auths": {{"{host}": {{"auth": "{auth}"}}}}}}"#);
         fs::create_dir_all(docker_config).unwrap();
         fs::write(docker_config.join("config.json"), config).unwrap();

@@ -100,9 +100,12 @@ impl Site {
     /// A script that gives `reply` for paths that contain `part`, and the file for the rest.
     pub(crate) fn misbehave(&self, part: &str, reply: Reply) {
         let part = part.to_owned();
-        self.script(move |request| match request.path.contains(&part) {
-            true => reply.clone(),
-            false => Reply::File,
+        self.script(move |request| {
+            if request.path.contains(&part) {
+                reply.clone()
+            } else {
+                Reply::File
+            }
         });
     }
 

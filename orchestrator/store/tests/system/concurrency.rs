@@ -4,8 +4,8 @@ use std::sync::mpsc;
 use std::time::Duration;
 use std::{env, thread};
 
-use etalon_model::Fault;
 use etalon_store::{Pushed, Store};
+use etalon_support::Fault;
 
 use crate::support::registry::Registry;
 use crate::support::site::Site;
@@ -65,7 +65,8 @@ fn push_from_processes(address: &str) {
 
 #[test]
 fn threads_pushing_at_once_lose_nothing() {
-    let (folder, registry) = (scratch(), Registry::start());
+    let folder = scratch();
+    let registry = Registry::start();
     for store in [open(&folder), open(registry.address("a"))] {
         let pushed = at_once(|name| push_as(name, &store));
         assert_eq!(pushed.iter().filter(|p| **p == Pushed::New).count(), 1);
@@ -75,7 +76,8 @@ fn threads_pushing_at_once_lose_nothing() {
 
 #[test]
 fn of_rival_statements_one_wins_and_the_others_are_told() {
-    let (folder, registry) = (scratch(), Registry::start());
+    let folder = scratch();
+    let registry = Registry::start();
     for store in [open(&folder), open(registry.address("a"))] {
         let results = at_once(|name| Artifact::new(name).push(&store, "1"));
         assert_eq!(results.iter().flatten().count(), 1);

@@ -2,8 +2,9 @@
 
 use std::fs::{self, File};
 
-use etalon_model::{Digest, Fault};
-use etalon_store::{Blob, Key, Pushed, SigningKey, Store};
+use etalon_model::Digest;
+use etalon_store::{Blob, Key, PushError, Pushed, SigningKey, Store};
+use etalon_support::Fault;
 
 use crate::support::registry::Registry;
 use crate::support::site::Site;
@@ -46,7 +47,8 @@ fn a_new_store_is_empty_and_not_an_error() {
 #[test]
 fn old_bytes_are_found_by_digest_alone() {
     with_each(|writer, reader| {
-        let (old, folder) = (Artifact::new("old"), scratch());
+        let old = Artifact::new("old");
+        let folder = scratch();
         old.push(writer, "1").unwrap();
         Artifact::new("new").replace(writer, "1").unwrap();
         let copy = folder.path().join("copy");
@@ -82,6 +84,8 @@ fn another_statement_is_refused_unless_it_replaces_the_first() {
         let says = ["another statement", "wasmtime/1", &writer.to_string()];
         fails(second.push(writer, "1"), Fault::Check, &says);
         first.assert_in(reader, "1");
+        let refused = writer.push(&key("1"), &second.entry, &second.files, false);
+        assert!(matches!(refused, Err(PushError::Conflict(_))));
         assert_eq!(second.replace(writer, "1").unwrap(), Pushed::New);
         second.assert_in(reader, "1");
     });
@@ -156,7 +160,11 @@ fn keys_that_are_not_plain_names_are_refused() {
             let bad = Key { name, ..key("1") };
             let message = fails(reader.entry(&bad), Fault::Input, &["not a key"]);
             assert!(!message.contains('\x1b'));
-            fails(writer.push(&bad, entry, files, false), Fault::Input, &[]);
+            fails(
+                writer.push(&bad, entry, files, false).map_err(Into::into),
+                Fault::Input,
+                &[],
+            );
         }
     });
 }
@@ -166,7 +174,8 @@ fn a_large_blob_is_streamed_in_little_memory() {
     let Some(folder) = child::isolated(&[]) else {
         return;
     };
-    let (file, bytes) = (folder.join("large"), 64 << 20);
+    let file = folder.join("large");
+    let bytes = 64 << 20;
     File::create(&file).unwrap().set_len(bytes).unwrap();
     let sha256 = Digest::of_file(&file).unwrap();
     let mut artifact = Artifact::new("large");

@@ -2,7 +2,7 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
-use etalon_model::Fault;
+use etalon_support::Fault;
 
 use crate::support::registry::Registry;
 use crate::support::site::Site;
@@ -22,7 +22,8 @@ fn assert_turned_away(registry: &Registry, why: &str) {
 }
 
 fn assert_let_in(address: &str) {
-    let (store, artifact) = (open(address), Artifact::new("one"));
+    let store = open(address);
+    let artifact = Artifact::new("one");
     artifact.push(&store, "1").unwrap();
     artifact.assert_in(&open(address), "1");
     assert_eq!(store.list().unwrap(), [key("1")]);
@@ -94,7 +95,7 @@ fn https_trusts_the_systems_authorities_and_no_others() {
     assert_eq!(open(site.url()).list().unwrap(), []);
     let secure = open(format!("https://{}", site.host()));
     fails(secure.list(), Fault::Environment, &["ca-certificates"]);
-    let [ours, other] = ["ours", "other"].map(|name| {
+    let [trusted, other] = ["ours", "other"].map(|name| {
         let arguments = format!(
             "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN={name} \
              -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE \
@@ -109,9 +110,9 @@ fn https_trusts_the_systems_authorities_and_no_others() {
         let file = |extension| folder.join(name).with_extension(extension);
         Registry::with_tls(&file("pem"), &file("key"))
     });
-    assert_let_in(&ours.address("etalon"));
+    assert_let_in(&trusted.address("etalon"));
     let as_site = |registry: &Registry| open(format!("https://{}/a", registry.host()));
-    assert_eq!(as_site(&ours).list().unwrap(), []);
+    assert_eq!(as_site(&trusted).list().unwrap(), []);
     for store in [open(other.address("etalon")), as_site(&other)] {
         fails(store.list(), Fault::Environment, &["certificate"]);
     }

@@ -1,7 +1,7 @@
 use std::fs;
 
-use etalon_model::Fault;
 use etalon_store::Pushed;
+use etalon_support::Fault;
 
 use crate::support::registry::Registry;
 use crate::support::site::{Reply, Site};
@@ -9,13 +9,15 @@ use crate::support::{Artifact, fails, fetch_fails, flip_a_byte, key, open, scrat
 
 #[test]
 fn a_key_is_one_tagged_manifest_with_an_artifact_type() {
-    let (registry, artifact) = (Registry::start(), Artifact::new("one"));
+    let registry = Registry::start();
+    let artifact = Artifact::new("one");
     artifact.push(&open(registry.address("a")), "1+2").unwrap();
     let tag = "repositories/a/_manifests/tags/v1__linux-amd64__engines__wasmtime__1_p2";
     let link = fs::read_to_string(registry.storage().join(tag).join("current/link")).unwrap();
     let manifest = fs::read(registry.blob_file(&link["sha256:".len()..])).unwrap();
     let manifest: serde_json::Value = serde_json::from_slice(&manifest).unwrap();
-    let (artifact_type, layers) = (&manifest["artifactType"], &manifest["layers"]);
+    let artifact_type = &manifest["artifactType"];
+    let layers = &manifest["layers"];
     assert_eq!(artifact_type, "application/vnd.etalon.artifact.v1");
     assert_eq!(
         manifest["annotations"]["etalon.key"],
@@ -28,7 +30,8 @@ fn a_key_is_one_tagged_manifest_with_an_artifact_type() {
 
 #[test]
 fn a_push_restores_a_blob_that_the_registry_lost() {
-    let (registry, artifact) = (Registry::start(), Artifact::new("one"));
+    let registry = Registry::start();
+    let artifact = Artifact::new("one");
     let store = open(registry.address("a"));
     artifact.push(&store, "1").unwrap();
     fs::remove_file(registry.blob_file(&artifact.blob().sha256.to_string())).unwrap();
@@ -39,7 +42,8 @@ fn a_push_restores_a_blob_that_the_registry_lost() {
 
 #[test]
 fn a_damaged_blob_that_the_registry_will_not_replace_is_reported() {
-    let (registry, artifact) = (Registry::start(), Artifact::new("one"));
+    let registry = Registry::start();
+    let artifact = Artifact::new("one");
     let store = open(registry.address("a"));
     artifact.push(&store, "1").unwrap();
     flip_a_byte(&registry.blob_file(&artifact.blob().sha256.to_string()));

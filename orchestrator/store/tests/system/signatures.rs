@@ -4,8 +4,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use etalon_model::Fault;
 use etalon_store::{SigningKey, TrustedKey, signer_id};
+use etalon_support::Fault;
 
 use crate::support::{fails, scratch};
 
@@ -30,17 +30,17 @@ fn minisign(folder: &Path, arguments: &str, password: Option<&str>) {
 /// With the files `key` and `key.pub`, each side signs and the other verifies.
 fn assert_interoperable(folder: &Path, password: Option<&str>) {
     fs::write(folder.join("statement"), STATEMENT).unwrap();
-    let ours = SigningKey::load(&folder.join("key"), password).unwrap();
-    fs::write(folder.join("ours"), ours.sign(STATEMENT).unwrap()).unwrap();
+    let signer = SigningKey::load(&folder.join("key"), password).unwrap();
+    fs::write(folder.join("ours"), signer.sign(STATEMENT).unwrap()).unwrap();
     minisign(folder, "-V -p key.pub -m statement -x ours", None);
     let trusted = TrustedKey::parse("key.pub", folder).unwrap();
     let public = fs::read_to_string(folder.join("key.pub")).unwrap();
     for mode in ["-S", "-S -l"] {
         let arguments = format!("{mode} -s key -m statement -x theirs");
         minisign(folder, &arguments, password);
-        let theirs = fs::read_to_string(folder.join("theirs")).unwrap();
-        assert!(trusted.has_signed(STATEMENT, &theirs));
-        assert!(public.contains(signer_id(&theirs).unwrap().trim_start_matches('0')));
+        let signature = fs::read_to_string(folder.join("theirs")).unwrap();
+        assert!(trusted.has_signed(STATEMENT, &signature));
+        assert!(public.contains(signer_id(&signature).unwrap().trim_start_matches('0')));
     }
 }
 
@@ -64,16 +64,17 @@ fn minisigns_keys_work_with_us() {
 fn a_signature_holds_for_one_key_and_one_statement() {
     let folder = scratch();
     let generate = |name| SigningKey::generate(&folder.path().join(name), None).unwrap();
-    let (ours, other) = (generate("ours"), generate("other"));
+    let trusted = generate("ours");
+    let other = generate("other");
     let signer = SigningKey::load(&folder.path().join("ours"), Some("unneeded")).unwrap();
     let signature = signer.sign(STATEMENT).unwrap();
-    let from_line = TrustedKey::parse(&ours.to_string(), folder.path()).unwrap();
+    let from_line = TrustedKey::parse(&trusted.to_string(), folder.path()).unwrap();
     assert!(from_line.has_signed(STATEMENT, &signature));
     assert!(!other.has_signed(STATEMENT, &signature));
-    assert!(!ours.has_signed(STATEMENT.trim(), &signature));
-    assert!(!ours.has_signed(STATEMENT, &signature.replace("timestamp", "time")));
+    assert!(!trusted.has_signed(STATEMENT.trim(), &signature));
+    assert!(!trusted.has_signed(STATEMENT, &signature.replace("timestamp", "time")));
     for length in 0..signature.trim_end().len() {
-        assert!(!ours.has_signed(STATEMENT, &signature[..length]));
+        assert!(!trusted.has_signed(STATEMENT, &signature[..length]));
         assert_eq!(signer_id(&signature[..length]), None);
     }
 }
@@ -81,7 +82,8 @@ fn a_signature_holds_for_one_key_and_one_statement() {
 #[test]
 fn a_new_key_is_private_and_overwrites_nothing() {
     let folder = scratch();
-    let (path, public) = (folder.path().join("a.key"), folder.path().join("a.key.pub"));
+    let path = folder.path().join("a.key");
+    let public = folder.path().join("a.key.pub");
     SigningKey::generate(&path, None).unwrap();
     let mode = fs::metadata(&path).unwrap().permissions().mode();
     assert_eq!(mode & 0o777, 0o600);

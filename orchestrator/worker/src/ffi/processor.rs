@@ -1,4 +1,4 @@
-//! What only the processor's own instructions can do.
+//! Operations that need special processor instructions.
 
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 use std::arch::asm;

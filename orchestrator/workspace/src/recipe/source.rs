@@ -1,50 +1,10 @@
 //! Third-party source, each piece pinned by hash.
 
-use std::fmt;
-use std::path::{Component, Path};
+use etalon_model::Digest;
+use etalon_support::is_commit;
+use serde::Deserialize;
 
-use etalon_model::{Digest, is_commit};
-use serde::{Deserialize, Serialize};
-
-use super::is_name;
-
-/// A path that stays inside the folder it is joined to.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(try_from = "String")]
-pub struct RelativePath(String);
-
-impl RelativePath {
-    pub fn as_path(&self) -> &Path {
-        Path::new(&self.0)
-    }
-
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-}
-
-impl TryFrom<String> for RelativePath {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        let stays = |part| matches!(part, Component::Normal(_) | Component::CurDir);
-        if text.is_empty() || text.contains(char::is_control) {
-            return Err(format!("{text:?} is no usable path"));
-        }
-        if !Path::new(&text).components().all(stays) {
-            return Err(format!(
-                "`{text}` leaves its folder; give a relative path with no `..`"
-            ));
-        }
-        Ok(Self(text))
-    }
-}
-
-impl fmt::Display for RelativePath {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.0)
-    }
-}
+use crate::names::{RelativePath, is_name};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "Written")]
@@ -54,7 +14,7 @@ pub struct Source {
     pub into: RelativePath,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Origin {
     Crate {
         name: String,
@@ -158,15 +118,10 @@ impl Origin {
     fn default_folder(&self) -> &str {
         let name = self.file_name();
         let cuts = ["_", ".tar", ".tgz", ".git"];
-        match self {
-            Self::Crate { .. } => name,
-            _ => {
-                &name[..cuts
-                    .iter()
-                    .filter_map(|cut| name.find(cut))
-                    .min()
-                    .unwrap_or(name.len())]
-            }
+        let end = cuts.iter().filter_map(|cut| name.find(cut)).min();
+        match (self, end) {
+            (Self::Crate { .. }, _) | (_, None) => name,
+            (_, Some(end)) => &name[..end],
         }
     }
 }

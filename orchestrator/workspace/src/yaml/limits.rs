@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use etalon_support::text::MAX_BYTES;
+use etalon_support::{Failure, Result};
+
 use super::ffi::{Kind, Parser};
-use crate::text::MAX_BYTES;
-use crate::{Failure, Result};
 
 /// The parser's time for each token grows with the depth.
 const MAX_DEPTH: usize = 32;
@@ -20,7 +21,7 @@ struct Size {
     bytes: u64,
 }
 
-/// Leaves syntax errors to the caller's own parse, which stops at the same place.
+/// Leaves syntax errors to the caller's parse, which stops at the same place.
 pub(super) fn check(path: &Path, text: &str) -> Result<()> {
     let refuse =
         |line: u64, why: String| Err(Failure::input(format!("{}:{line}: {why}", path.display())));
@@ -33,15 +34,15 @@ pub(super) fn check(path: &Path, text: &str) -> Result<()> {
     let mut open: Vec<(Vec<u8>, Size)> = Vec::new();
     let mut anchored = HashMap::<Vec<u8>, Size>::new();
     for event in Parser::new(text) {
-        let own = Size {
+        let single = Size {
             values: 1,
             bytes: event.bytes,
         };
         let added = match event.kind {
-            Kind::Boundary => own,
+            Kind::Boundary => single,
             Kind::Scalar => {
-                anchored.insert(event.anchor, own);
-                own
+                anchored.insert(event.anchor, single);
+                single
             }
             Kind::Open if open.len() == MAX_DEPTH => {
                 let why = format!(
@@ -51,7 +52,7 @@ pub(super) fn check(path: &Path, text: &str) -> Result<()> {
             }
             Kind::Open => {
                 open.push((event.anchor, total));
-                own
+                single
             }
             Kind::Close => {
                 anchored.extend(open.pop().map(|(anchor, before)| {
@@ -67,7 +68,7 @@ pub(super) fn check(path: &Path, text: &str) -> Result<()> {
                 let why = "this alias is inside what it refers to; write the value out";
                 return refuse(event.line, why.into());
             }
-            Kind::Alias => anchored.get(&event.anchor).copied().unwrap_or(own),
+            Kind::Alias => anchored.get(&event.anchor).copied().unwrap_or(single),
         };
         total.values += added.values;
         total.bytes += added.bytes;

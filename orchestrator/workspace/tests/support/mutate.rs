@@ -28,9 +28,10 @@ const SPLINTERS: [&[u8]; 20] = [
 /// `count` copies of `sound`, each with up to three cuts, splices or changed bytes. `FUZZ_SEED` gives
 /// other ones.
 pub(crate) fn mutants(sound: &[u8], count: u64) -> impl Iterator<Item = Vec<u8>> {
-    let first = std::env::var("FUZZ_SEED").map_or(0, |own| own.parse::<u64>().unwrap() << 20);
+    let first = std::env::var("FUZZ_SEED").map_or(0, |seed| seed.parse::<u64>().unwrap() << 20);
     (first..first + count).map(move |seed| {
-        let (mut rng, mut bytes) = (Rng::with_seed(seed), sound.to_vec());
+        let mut rng = Rng::with_seed(seed);
+        let mut bytes = sound.to_vec();
         for _ in 0..rng.usize(1..=3) {
             let from = rng.usize(..=bytes.len());
             let to = bytes.len().min(from + rng.usize(..40));

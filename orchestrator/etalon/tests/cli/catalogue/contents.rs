@@ -13,7 +13,9 @@ fn all_holds_every_benchmark_and_each_other_suite_what_its_name_says() {
         .unwrap()
         .flatten();
     let recipes = folders.filter(|entry| entry.path().join("benchmark.yaml").exists());
-    let names = BTreeSet::from_iter(recipes.map(|entry| entry.file_name().into_string().unwrap()));
+    let names: BTreeSet<_> = recipes
+        .map(|entry| entry.file_name().into_string().unwrap())
+        .collect();
     assert!(names.len() >= 24);
     assert_eq!(listed("all"), names);
     for language in ["c", "cpp", "rust"] {

@@ -10,16 +10,23 @@ fn the_catalogue_has_three_wasmtime_majors_and_two_wasmi_releases_each_pinned() 
         .exits(0)
         .json();
     let releases = |name| {
-        let mut own = rows(&listed["engines"], &[("name", name)]);
-        own.retain(|engine| {
+        let mut releases = rows(&listed["engines"], &[("name", name)]);
+        releases.retain(|engine| {
             ["release", "commit", "sha256"]
                 .iter()
                 .all(|field| engine[field].is_string())
         });
-        Vec::from_iter(own.iter().map(|engine| engine["rev"].as_str().unwrap()))
+        releases
+            .iter()
+            .map(|engine| engine["rev"].as_str().unwrap())
+            .collect::<Vec<_>>()
     };
     assert!(
-        BTreeSet::from_iter(releases("wasmtime").iter().map(|rev| rev.split('.').next())).len()
+        releases("wasmtime")
+            .iter()
+            .map(|rev| rev.split('.').next())
+            .collect::<BTreeSet<_>>()
+            .len()
             >= 3
     );
     assert!(releases("wasmi").len() >= 2);

@@ -2,8 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::mutate;
-use crate::support::{Ran, Sandbox, rows};
+use crate::support::{Ran, Sandbox, mutate, rows};
 
 const METRIC: &str = "execution/instructions-retired";
 
@@ -88,16 +87,18 @@ fn an_undeclared_increase_fails_and_the_printed_lines_make_it_pass() {
 
 #[test]
 fn forty_steps_of_half_a_percent_fail_unless_the_depth_hides_them() {
-    let repository = Repository::with(&Vec::from_iter(
-        (0..=40).map(|step| 1e6 * 1.005_f64.powi(step)),
-    ));
+    let repository = Repository::with(
+        &(0..=40)
+            .map(|step| 1e6 * 1.005_f64.powi(step))
+            .collect::<Vec<_>>(),
+    );
     let row = repository.row("", 1);
     assert_eq!(
         (&row["baseline"], &row["anchor"]),
         (&1e6.into(), &"oldest".into())
     );
-    repository.gate("--commit HEAD~31").exits(0);
-    repository.gate("--commit HEAD~30").exits(1);
+    repository.gate("--revision HEAD~31").exits(0);
+    repository.gate("--revision HEAD~30").exits(1);
     repository.gate("--depth 5").exits(0);
 }
 
@@ -147,7 +148,7 @@ fn a_branch_pools_its_declarations_and_so_does_its_merge() {
     repository.0.shell("git switch -q main");
     repository.step("Metric Decrease: lua", 50.0);
     assert_eq!(
-        repository.row("--base main --commit topic", 0)["baseline"],
+        repository.row("--base main --revision topic", 0)["baseline"],
         100.0
     );
     repository.0.shell(&format!(
@@ -245,7 +246,10 @@ fn noise_that_is_wider_than_the_tolerance_is_unsure_and_fails_only_on_request() 
     for values in [[90, 100, 112], [98, 110, 124]] {
         from_repeats.commit(
             "Change",
-            String::from_iter(values.map(|value| format!("ci\tlua\tdefault\t{METRIC}\t{value}\n"))),
+            values
+                .map(|value| format!("ci\tlua\tdefault\t{METRIC}\t{value}\n"))
+                .into_iter()
+                .collect::<String>(),
         );
     }
     for repository in [from_history, from_repeats] {
@@ -366,10 +370,8 @@ fn an_option_for_measuring_is_refused_unless_the_gate_measures() {
 
 #[test]
 fn notes_of_version_1_and_of_ghc_are_read_and_damaged_ones_never_crash_the_gate() {
-    let (repository, note) = (
-        Repository::with(&[]),
-        include_str!("../../fixtures/v1/note.tsv"),
-    );
+    let repository = Repository::with(&[]);
+    let note = include_str!("../../fixtures/v1/note.tsv");
     repository.commit("First", note);
     repository.commit("Second", note.replace("2.5e9", "2.75e9") + "not a metric\n");
     let outcome = repository

@@ -48,7 +48,7 @@ fn a_run_is_appended_as_lines_of_five_fields_and_a_changed_benchmark_restarts_it
     sandbox.run("record run --repo a --env ci").exits(0);
     sandbox.run("gate --repo a").exits(0).says("1 new");
     sandbox
-        .run("notes show --repo a --way 'execute-us=1 *'")
+        .run("notes show --repo a --engine-flags 'execute-us=1 *'")
         .exits(0)
         .says("new benchmark");
 }
@@ -87,9 +87,11 @@ fn all_succeed(children: Vec<Child>) {
 #[test]
 fn writers_in_one_repository_lose_no_line() {
     let sandbox = measured();
-    all_succeed(Vec::from_iter(
-        (0..12).map(|_| sandbox.spawn("record run --repo a")),
-    ));
+    all_succeed(
+        (0..12)
+            .map(|_| sandbox.spawn("record run --repo a"))
+            .collect::<Vec<_>>(),
+    );
     assert_eq!(note(&sandbox, "a", "HEAD").len(), 24);
 }
 
@@ -114,7 +116,7 @@ fn clones_that_push_at_once_lose_no_line_and_double_none() {
                 .into(),
         );
     }
-    sandbox.run("record run --repo c --commit HEAD~").exits(0);
+    sandbox.run("record run --repo c --revision HEAD~").exits(0);
     sandbox.run("notes push --repo c").exits(0);
     for _ in 0..2 {
         sandbox.run("notes fetch --repo d").exits(0);

@@ -4,8 +4,7 @@ use std::io::{BufRead, BufReader};
 
 use serde_json::Value;
 
-use crate::support::measuring::distinct;
-use crate::support::measuring::{executions, logged, plant, records, scripted};
+use crate::support::measuring::{distinct, executions, logged, plant, records, scripted};
 use crate::support::{Ran, signal};
 
 #[test]
@@ -54,9 +53,12 @@ fn a_duet_runs_its_workers_at_once_and_reports_no_wall_time() {
 fn the_sequential_schedule_finishes_one_process_before_the_next() {
     let sandbox = scripted();
     sandbox.run("run ok.wasm -e fake.so --engine-flags log=log --engine-flags log=log --processes 2 --iterations-per-process 3 --schedule sequential").exits(0);
-    let workers = Vec::from_iter(logged(&sandbox).iter().map(|line| line[0]));
+    let workers: Vec<_> = logged(&sandbox).iter().map(|line| line[0]).collect();
     assert_eq!(
-        Vec::from_iter(workers.chunk_by(|a, b| a == b).map(<[_]>::len)),
+        workers
+            .chunk_by(|a, b| a == b)
+            .map(<[_]>::len)
+            .collect::<Vec<_>>(),
         [3; 4]
     );
 }
@@ -92,7 +94,7 @@ fn raw_samples_come_while_the_run_goes_on_and_an_interrupted_stream_is_whole() {
     let mut lines = BufReader::new(run.stdout.take().unwrap())
         .lines()
         .map(Result::unwrap);
-    let mut printed = Vec::from_iter(lines.by_ref().take(6));
+    let mut printed: Vec<_> = lines.by_ref().take(6).collect();
     crate::support::wait_until("the engine hangs", || logged(&sandbox).len() == 3);
     signal(&run, "INT");
     printed.extend(lines);

@@ -14,11 +14,10 @@ fn a_crash_on_the_seventh_execution_keeps_the_finished_rounds_and_the_other_engi
         .exits(1)
         .says("ok on bad: execution: the engine's process crashed with SIGABRT")
         .json();
-    let rounds = Vec::from_iter(
-        executions(&report["summaries"], "nanoseconds")
-            .iter()
-            .map(|row| &row["observations"]),
-    );
+    let rounds: Vec<_> = executions(&report["summaries"], "nanoseconds")
+        .iter()
+        .map(|row| &row["observations"])
+        .collect();
     assert_eq!(rounds, [5, 3]);
     assert_eq!(
         executions(&report["comparisons"], "nanoseconds")[0]["observations"],

@@ -35,7 +35,10 @@ fn doctor_and_run_make_the_same_checks_and_each_warning_has_a_fix() {
         .exits(0);
     let header = &records(&sandbox.path("run"), "header")[0];
     for findings in [&doctor["findings"], &header["findings"]] {
-        let checks = Vec::from_iter(rows(findings, &[]).iter().map(|finding| &finding["check"]));
+        let checks: Vec<_> = rows(findings, &[])
+            .iter()
+            .map(|finding| &finding["check"])
+            .collect();
         assert_eq!(
             checks,
             [

@@ -2,9 +2,8 @@
 
 use serde_json::Value;
 
-use crate::support::RUN_V1;
 use crate::support::measuring::executions;
-use crate::support::{Sandbox, rows};
+use crate::support::{RUN_V1, Sandbox, rows};
 
 fn report(texts: &[&str]) -> crate::support::Ran {
     let sandbox = Sandbox::new();
@@ -16,7 +15,7 @@ fn report(texts: &[&str]) -> crate::support::Ran {
     });
     sandbox.run(&format!(
         "report --format json {}",
-        Vec::from_iter(names).join(" ")
+        names.into_iter().collect::<Vec<_>>().join(" ")
     ))
 }
 
@@ -28,15 +27,13 @@ fn observations(report: &Value) -> u64 {
 
 #[test]
 fn a_file_cut_anywhere_keeps_its_whole_rounds_and_no_part_of_another() {
-    let lines = Vec::from_iter(RUN_V1.split_inclusive('\n'));
+    let lines: Vec<_> = RUN_V1.split_inclusive('\n').collect();
     let last_round = lines
         .iter()
         .rposition(|line| line.contains(r#""type":"round""#))
         .unwrap();
-    let (before, whole) = (
-        lines[..last_round].concat(),
-        observations(&report(&[RUN_V1]).json()),
-    );
+    let before = lines[..last_round].concat();
+    let whole = observations(&report(&[RUN_V1]).json());
     for (length, ending) in [
         (1, ""),
         (20, "\n"),

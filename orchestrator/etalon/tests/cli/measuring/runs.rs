@@ -46,13 +46,13 @@ fn engines_take_single_iterations_in_turn_in_fresh_processes() {
     let sandbox = scripted();
     let words = "run ok.wasm -e fake.so --engine-flags log=log --engine-flags log=log --processes 4 --iterations-per-process 5 --seed 1 --schedule lock-step";
     sandbox.run(words).exits(0);
-    let workers = Vec::from_iter(logged(&sandbox).iter().map(|line| line[0]));
+    let workers: Vec<_> = logged(&sandbox).iter().map(|line| line[0]).collect();
     assert_eq!(
-        (workers.len(), BTreeSet::from_iter(&workers).len()),
+        (workers.len(), workers.iter().collect::<BTreeSet<_>>().len()),
         (40, 8)
     );
     assert!(workers.chunks(2).all(|turn| turn[0] != turn[1]));
-    let orders = BTreeSet::from_iter(workers.chunks(2).map(|turn| turn[0] < turn[1]));
+    let orders: BTreeSet<_> = workers.chunks(2).map(|turn| turn[0] < turn[1]).collect();
     assert_eq!(orders.len(), 2, "the order is never shuffled");
 }
 
@@ -190,7 +190,13 @@ fn a_run_is_kept_in_the_data_folder_unless_told_otherwise() {
         .says("holds no run");
     sandbox.run(words).exits(0);
     sandbox.run(&format!("{words} --resume")).exits(0);
-    let files = Vec::from_iter(sandbox.data().join("runs").read_dir().unwrap().flatten());
+    let files: Vec<_> = sandbox
+        .data()
+        .join("runs")
+        .read_dir()
+        .unwrap()
+        .flatten()
+        .collect();
     assert_eq!(
         (files.len(), records(&files[0].path(), "round").len()),
         (1, 2)

@@ -48,11 +48,10 @@ fn benchmark_gives_a_row_for_each_process_iteration_and_phase_which_the_other_co
             && row["b_mean"].as_f64() > row["a_mean"].as_f64()
     );
 
-    let counts = Vec::from_iter(
-        rows(&raw, &fields)
-            .iter()
-            .map(|row| row["count"].as_u64().unwrap()),
-    );
+    let counts: Vec<_> = rows(&raw, &fields)
+        .iter()
+        .map(|row| row["count"].as_u64().unwrap())
+        .collect();
     let summaries = sandbox.run("summarize -f raw.json -o json").exits(0).json();
     let summary = rows(&summaries, &fields)[0];
     assert_eq!(summary["max"], json!(counts.iter().max()));

@@ -2,11 +2,10 @@
 
 use std::fs;
 
-use crate::support::RUN_V1;
-use crate::support::Sandbox;
 use crate::support::reporting::{
     HOSTILE, as_csv, as_json, judged, report, samples, steady, two_engines,
 };
+use crate::support::{RUN_V1, Sandbox};
 
 #[test]
 fn the_table_fits_100_columns_with_the_changes_first() {
@@ -70,7 +69,7 @@ fn markdown_has_both_values_and_both_commits() {
             digit.repeat(40)
         )
     };
-    let parts = Vec::from_iter(RUN_V1.split("\"rev\":"));
+    let parts: Vec<_> = RUN_V1.split("\"rev\":").collect();
     let run = [parts[0], &lineage("a"), parts[1], &lineage("b"), parts[2]].concat();
     let ran = report(run, "--format md")
         .exits(0)
@@ -101,12 +100,11 @@ fn a_hostile_name_stays_text_in_markdown_and_csv_and_survives_a_round_trip() {
     assert!(!print("").contains('\x1b'));
     for options in ["--format csv", "--format csv --raw"] {
         let table = print(options);
-        let records = Vec::from_iter(
-            csv::Reader::from_reader(table.as_bytes())
-                .into_records()
-                .map(Result::unwrap),
-        );
-        let cells = Vec::from_iter(records.iter().flatten());
+        let records: Vec<_> = csv::Reader::from_reader(table.as_bytes())
+            .into_records()
+            .map(Result::unwrap)
+            .collect();
+        let cells: Vec<_> = records.iter().flatten().collect();
         assert!(
             cells.contains(&format!("'{HOSTILE}").as_str())
                 && cells.iter().all(|cell| !cell.starts_with('='))

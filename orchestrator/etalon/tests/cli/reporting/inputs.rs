@@ -1,6 +1,6 @@
 //! The same results, saved in other ways, and damaged.
 
-use etalon_report::{Judging, Report};
+use etalon_report::{Report, ReportOptions};
 use serde_json::json;
 
 use crate::support::reporting::{
@@ -11,7 +11,8 @@ use crate::support::{Sandbox, rows};
 #[test]
 fn results_read_the_same_however_an_editor_or_a_spreadsheet_saved_them() {
     let results = two_engines(1.5);
-    let (clean, wanted) = (as_csv(&results), judged(&results));
+    let clean = as_csv(&results);
+    let wanted = judged(&results);
     let mut reversed = COLUMNS;
     reversed.reverse();
     let builder = csv::WriterBuilder::new;
@@ -24,7 +25,7 @@ fn results_read_the_same_however_an_editor_or_a_spreadsheet_saved_them() {
             .terminator(csv::Terminator::CRLF),
     );
     let (header, body) = clean.split_once('\n').unwrap();
-    let lines = Vec::from_iter(results.iter().map(ToString::to_string));
+    let lines: Vec<_> = results.iter().map(ToString::to_string).collect();
     for text in [
         clean.clone(),
         format!("\u{feff}sep=;\r\n{semicolons};;;;;;;;\r\n\r\n"),
@@ -49,29 +50,31 @@ fn results_read_the_same_however_an_editor_or_a_spreadsheet_saved_them() {
             "{text}"
         );
     }
-    let utf16 = Vec::from_iter(
-        format!("\u{feff}{clean}")
-            .encode_utf16()
-            .flat_map(u16::to_le_bytes),
-    );
+    let utf16: Vec<_> = format!("\u{feff}{clean}")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
     assert_eq!(report(utf16, "--format json").exits(0).json(), wanted);
-    let western = Vec::from_iter(clean.replace("b.wasm", "é.wasm").chars().map(|c| c as u8));
-    report(western, "").exits(0).says("é.wasm");
+    let western: Vec<_> = clean
+        .replace("b.wasm", "é.wasm")
+        .chars()
+        .map(|c| c as u8)
+        .collect();
+    report(western, "").exits(2).says("not UTF-8");
 }
 
 #[test]
 fn a_file_cut_at_any_byte_gives_no_sample_that_it_did_not_hold() {
-    let (sandbox, results) = (
-        Sandbox::new(),
-        samples("only", "a.wasm", [1_234_567.0, 1_234_568.0]),
-    );
+    let sandbox = Sandbox::new();
+    let results = samples("only", "a.wasm", [1_234_567.0, 1_234_568.0]);
     for text in [as_csv(&results), as_json(&results)] {
         for length in 0..text.len() {
             let path = sandbox.write("cut", &text[..length]);
-            let Ok(report) = Report::of_files(&[path], &Judging::default()) else {
+            let Ok(report) = Report::of_files(&[path], &ReportOptions::default()) else {
                 continue;
             };
-            let (report, kept) = (json!(report), &text[..length]);
+            let report = json!(report);
+            let kept = &text[..length];
             assert!(
                 rows(&report["summaries"], &[])
                     .iter()
@@ -92,7 +95,8 @@ fn a_file_cut_at_any_byte_gives_no_sample_that_it_did_not_hold() {
 #[test]
 fn what_cannot_be_read_is_refused_at_its_line_and_past_a_limit() {
     let results = two_engines(1.0);
-    let (csv, json) = (as_csv(&results), format!("{:#}", json!(results)));
+    let csv = as_csv(&results);
+    let json = format!("{:#}", json!(results));
     for (text, why) in [
         ("[]".to_owned(), "holds no sample"),
         (
@@ -148,7 +152,8 @@ fn a_process_is_one_observation_even_when_its_id_recurs() {
 
 #[test]
 fn files_are_never_pooled_and_architectures_are_never_compared() {
-    let (sandbox, results) = (Sandbox::new(), samples("same.so", "a.wasm", steady(1e6)));
+    let sandbox = Sandbox::new();
+    let results = samples("same.so", "a.wasm", steady(1e6));
     sandbox.write("before.csv", as_csv(&results));
     sandbox.write(
         "after.json",

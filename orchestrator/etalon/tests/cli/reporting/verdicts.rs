@@ -135,7 +135,9 @@ fn each_warning_is_in_every_format_and_healthy_data_has_none() {
                 .exits(0)
                 .stdout;
             assert!(
-                Vec::from_iter(printed.split_whitespace())
+                printed
+                    .split_whitespace()
+                    .collect::<Vec<_>>()
                     .join(" ")
                     .contains(words),
                 "{kind} in {printed}"
@@ -146,7 +148,8 @@ fn each_warning_is_in_every_format_and_healthy_data_has_none() {
 
 #[test]
 fn a_regression_in_another_files_event_or_on_another_architecture_is_not_missed() {
-    let (sandbox, slower) = (crate::support::Sandbox::new(), as_json(&two_engines(2.0)));
+    let sandbox = crate::support::Sandbox::new();
+    let slower = as_json(&two_engines(2.0));
     sandbox.write("sound", as_json(&two_engines(1.0)));
     for other in [
         slower

@@ -6,7 +6,8 @@ use crate::support::{Ran, Sandbox};
 
 #[test]
 fn uploads_are_examined_in_the_background_and_triaged_under_the_tokens_name() {
-    let (sandbox, elsewhere) = (Sandbox::new(), Sandbox::new());
+    let sandbox = Sandbox::new();
+    let elsewhere = Sandbox::new();
     let ids = sandbox.tracked_repository(30, "");
     let server = sandbox.serve();
     let files = elsewhere.reports("m", 0..30, &[("a", 15..99), ("b", 0..0)], &ids);
@@ -217,7 +218,7 @@ fn two_runs_are_compared_but_other_machines_get_no_verdict() {
     let sandbox = Sandbox::new();
     sandbox.import_profile(1, 1);
     sandbox.import_profile(2, 2);
-    sandbox.run("import profile.jsonl --machine other").exits(0);
+    sandbox.run("import profile.jsonl --env other").exits(0);
     let server = sandbox.serve();
     let compared = server.get("/api/v1/compare?baseline=1&candidate=2");
     let row = &compared["comparisons"][0];

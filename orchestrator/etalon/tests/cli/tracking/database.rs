@@ -128,10 +128,8 @@ fn a_newer_or_foreign_database_is_refused_and_not_touched() {
     ] {
         let sandbox = Sandbox::new();
         connect(&sandbox).execute_batch(&sql).unwrap();
-        let (path, files) = (
-            sandbox.data().join("history.db"),
-            sandbox.reports("m", 0..1, &[("a", 0..0)], &[]),
-        );
+        let path = sandbox.data().join("history.db");
+        let files = sandbox.reports("m", 0..1, &[("a", 0..0)], &[]);
         let before = fs::read(&path).unwrap();
         for words in ["changes", "serve --port 0", &format!("import {files}")] {
             sandbox.run(words).exits(2).says("history.db").says(cause);
@@ -142,7 +140,8 @@ fn a_newer_or_foreign_database_is_refused_and_not_touched() {
 
 #[test]
 fn a_backup_taken_beside_the_server_restores_everything() {
-    let (sandbox, other) = (Sandbox::new(), Sandbox::new());
+    let sandbox = Sandbox::new();
+    let other = Sandbox::new();
     let _server = sandbox.serve();
     sandbox.import("m", 0..30, &[("a", 15..99)]);
     sandbox.run("triage 1 --comment kept").exits(0);
@@ -158,35 +157,38 @@ fn a_backup_taken_beside_the_server_restores_everything() {
 
 #[test]
 fn sixteen_writers_at_once_all_land_in_a_new_file_and_on_a_server() {
-    let (sandbox, served) = (Sandbox::new(), Sandbox::new());
+    let sandbox = Sandbox::new();
+    let served = Sandbox::new();
     let server = served.serve();
     for option in [String::new(), format!("--server {}", server.url)] {
-        let writers = Vec::from_iter((0..16).map(|writer| {
-            let files = sandbox.reports(
-                "m",
-                writer * 3..writer * 3 + 3,
-                &[("a", 20..99), ("b", 0..0)],
-                &[],
-            );
-            let mut command = sandbox.command(&format!("import {files} {option}"));
-            command.env("ETALON_TOKEN", &server.token);
-            std::thread::spawn(move || Ran::of(&mut command))
-        }));
+        let writers: Vec<_> = (0..16)
+            .map(|writer| {
+                let files = sandbox.reports(
+                    "m",
+                    writer * 3..writer * 3 + 3,
+                    &[("a", 20..99), ("b", 0..0)],
+                    &[],
+                );
+                let mut command = sandbox.command(&format!("import {files} {option}"));
+                command.env("ETALON_TOKEN", &server.token);
+                std::thread::spawn(move || Ran::of(&mut command))
+            })
+            .collect();
         writers
             .into_iter()
             .for_each(|writer| drop(writer.join().unwrap().exits(0)));
     }
-    for own in [&sandbox, &served] {
-        assert_eq!(number(own, "SELECT count(*) FROM points"), 96);
-        assert!(matches!(&own.changes()[..], [only] if only.starts_with("a 19..20")));
+    for side in [&sandbox, &served] {
+        assert_eq!(number(side, "SELECT count(*) FROM points"), 96);
+        assert!(matches!(&side.changes()[..], [only] if only.starts_with("a 19..20")));
     }
 }
 
 #[test]
 fn a_server_that_is_killed_during_imports_keeps_whole_all_that_it_acknowledged() {
     let sandbox = Sandbox::new();
-    let names = Vec::from_iter((0..200).map(|number| number.to_string()));
-    let times = &Vec::from_iter(names.iter().map(|name| (&**name, 1.0)));
+    let names: Vec<_> = (0..200).map(|number| number.to_string()).collect();
+    let times = &names.iter().map(|name| (&**name, 1.0)).collect::<Vec<_>>();
     let acknowledged = &std::sync::Mutex::new(Vec::new());
     for life in 1..=3 {
         let server = &sandbox.serve();
@@ -207,7 +209,7 @@ fn a_server_that_is_killed_during_imports_keeps_whole_all_that_it_acknowledged()
                 scope.spawn(move || {
                     revisions
                         .map_while(upload)
-                        .for_each(|own| acknowledged.lock().unwrap().push(own))
+                        .for_each(|run| acknowledged.lock().unwrap().push(run))
                 });
             }
             wait_until("some have landed", || {

@@ -5,11 +5,9 @@ const FOR_EVER: usize = usize::MAX;
 
 #[test]
 fn revisions_go_by_number_whenever_they_arrive_and_a_spike_is_no_change() {
-    let (sandbox, benchmarks) = (
-        Sandbox::new(),
-        [("step", 100..FOR_EVER), ("spike", 95..96), ("gain", 0..110)],
-    );
-    let mut commits = Vec::from_iter(80..130);
+    let sandbox = Sandbox::new();
+    let benchmarks = [("step", 100..FOR_EVER), ("spike", 95..96), ("gain", 0..110)];
+    let mut commits: Vec<_> = (80..130).collect();
     fastrand::Rng::with_seed(1).shuffle(&mut commits);
     sandbox.import("m", commits, &benchmarks);
     assert_eq!(
@@ -37,7 +35,8 @@ fn revisions_go_by_number_whenever_they_arrive_and_a_spike_is_no_change() {
 
 #[test]
 fn a_late_result_narrows_a_range_that_a_gap_had_left_wide() {
-    let (sandbox, benchmarks) = (Sandbox::new(), [("a", 23..FOR_EVER)]);
+    let sandbox = Sandbox::new();
+    let benchmarks = [("a", 23..FOR_EVER)];
     sandbox.import("m", (0..15).chain(35..50), &benchmarks);
     assert_eq!(sandbox.changes(), ["a 14..35 #1"]);
     sandbox.import("m", 15..35, &benchmarks);
@@ -126,8 +125,11 @@ fn the_repository_orders_commits_against_their_dates_and_names_the_suspects() {
         .as_array()
         .unwrap()
         .iter()
-        .map(|own| own["author"].as_str().unwrap());
-    assert_eq!(Vec::from_iter(suspects), ["Dev 30", "Dev 29"]);
+        .map(|suspect| suspect["author"].as_str().unwrap());
+    assert_eq!(
+        suspects.into_iter().collect::<Vec<_>>(),
+        ["Dev 30", "Dev 29"]
+    );
     let command = format!(
         "etalon bisect -e nts --good {} --bad {} --phase execution 'a b'",
         ids[28], ids[30]
@@ -158,13 +160,12 @@ fn series_follow_first_parents_and_a_tag_stands_where_it_forked() {
         .says(&format!("nts@{} is kept, but is in no series", &side[..12]));
     let values = || {
         let points = sandbox.serve().get("/api/v1/series/1")["points"].clone();
-        Vec::from_iter(
-            points
-                .as_array()
-                .unwrap()
-                .iter()
-                .map(|own| own["value"].as_f64().unwrap() / 1e9),
-        )
+        points
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|point| point["value"].as_f64().unwrap() / 1e9)
+            .collect::<Vec<_>>()
     };
     assert_eq!(values(), [5.0, 2.0, 3.5, 0.0]);
     sandbox.shell("cd repo; git checkout -q main; git merge -q --no-ff -m merge side");

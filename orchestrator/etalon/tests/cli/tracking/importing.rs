@@ -59,14 +59,14 @@ fn units_are_ours_and_what_failed_is_left_out() {
     let server = sandbox.serve();
     let values = |run: usize| {
         let all = server.get(&format!("/api/v1/runs/{run}"))["values"].clone();
-        let line = |own: &Value| {
+        let line = |row: &Value| {
             format!(
                 "{} {} {} {}",
-                own["benchmark"], own["phase"], own["event"], own["median"]
+                row["benchmark"], row["phase"], row["event"], row["median"]
             )
             .replace('"', "")
         };
-        Vec::from_iter(all.as_array().unwrap().iter().map(line))
+        all.as_array().unwrap().iter().map(line).collect::<Vec<_>>()
     };
     let lnt = [
         "sort compilation code-bytes 4096.0",
@@ -140,7 +140,10 @@ fn a_resumed_run_replaces_its_shorter_self_and_a_wrong_one_can_be_forgotten() {
         .run("import whole")
         .exits(0)
         .says("from 1 of 1 files");
-    let ids = String::from_iter(runs(&sandbox).iter().map(|run| format!(" {}", run["id"])));
+    let ids: String = runs(&sandbox)
+        .iter()
+        .map(|run| format!(" {}", run["id"]))
+        .collect();
     sandbox.run(&format!("history forget{ids}")).exits(0);
     sandbox.run("changes").exits(0).says("The history is empty");
     sandbox
@@ -151,10 +154,10 @@ fn a_resumed_run_replaces_its_shorter_self_and_a_wrong_one_can_be_forgotten() {
 
 #[test]
 fn another_digest_or_processor_starts_a_new_series_and_no_regression() {
-    let lines = Vec::from_iter(
-        RUN.lines()
-            .map(|line| serde_json::from_str::<Value>(line).unwrap()),
-    );
+    let lines: Vec<_> = RUN
+        .lines()
+        .map(|line| serde_json::from_str::<Value>(line).unwrap())
+        .collect();
     let digest = json!("f".repeat(64));
     for (key, value, count) in [
         ("/etalon_version", &json!("9"), 1),
@@ -177,7 +180,7 @@ fn another_digest_or_processor_starts_a_new_series_and_no_regression() {
         sandbox
             .run(&format!(
                 "import{}",
-                String::from_iter((0..20).map(|n| format!(" {n}")))
+                (0..20).map(|n| format!(" {n}")).collect::<String>()
             ))
             .exits(0);
         assert_eq!(sandbox.changes().len(), count, "{key}");
@@ -189,7 +192,7 @@ fn labels_replace_what_a_file_says_but_never_pool_its_engines() {
     let sandbox = Sandbox::new();
     sandbox.write("one", report("a", "1", &[("x", 1.0)]));
     sandbox
-        .run("import one --machine b --engine c --revision 2.0 --date 2026-05-01")
+        .run("import one --env b --engine c --revision 2.0 --date 2026-05-01")
         .exits(0);
     let run = &runs(&sandbox)[0];
     assert_eq!(
@@ -202,7 +205,7 @@ fn labels_replace_what_a_file_says_but_never_pool_its_engines() {
         .exits(2)
         .says("it holds 2 engines");
     sandbox
-        .run("import one --machine ''")
+        .run("import one --env ''")
         .exits(2)
         .says("names no machine");
     sandbox

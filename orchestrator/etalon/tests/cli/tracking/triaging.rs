@@ -12,7 +12,7 @@ fn log(case: &Value) -> Vec<&str> {
         .as_array()
         .unwrap()
         .iter()
-        .map(|own| own["text"].as_str().unwrap())
+        .map(|entry| entry["text"].as_str().unwrap())
         .collect()
 }
 
@@ -150,7 +150,7 @@ fn living_with_a_small_change_does_not_hide_a_large_one() {
             format!(" {commit}")
         };
         sandbox
-            .run(&format!("import{}", String::from_iter((0..40).map(file))))
+            .run(&format!("import{}", (0..40).map(file).collect::<String>()))
             .exits(0);
     };
     import("m", 1.05);

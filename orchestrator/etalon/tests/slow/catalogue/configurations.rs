@@ -8,18 +8,22 @@ use crate::support::{Sandbox, in_repository, real_engine, rows};
 fn every_configuration_runs_under_its_name_and_is_recorded_by_its_flags() {
     let list = in_repository("list --format json").exits(0).json();
     for engine in ["wasmtime", "wasmi"] {
-        let own = rows(&list["configurations"], &[("engine", engine)]);
-        let flags = String::from_iter(
-            own.iter()
-                .map(|row| format!(" --engine-flags {}", row["name"].as_str().unwrap())),
-        );
+        let configurations = rows(&list["configurations"], &[("engine", engine)]);
+        let flags: String = configurations
+            .iter()
+            .map(|row| format!(" --engine-flags {}", row["name"].as_str().unwrap()))
+            .into_iter()
+            .collect();
         let report = in_repository(&format!(
             "run kernels/gemm -e {engine} {flags} --small-workload {ONCE}"
         ))
         .exits(0)
         .json();
-        assert!(own.len() > 1 && report["skipped"] == serde_json::json!([]));
-        for (wanted, found) in own.iter().zip(report["engines"].as_array().unwrap()) {
+        assert!(configurations.len() > 1 && report["skipped"] == serde_json::json!([]));
+        for (wanted, found) in configurations
+            .iter()
+            .zip(report["engines"].as_array().unwrap())
+        {
             assert_eq!(found["flags"], wanted["flags"]);
             assert_eq!(
                 found["label"],

@@ -1,7 +1,6 @@
 //! What the catalogue promises of its benchmarks and suites.
 
-use crate::support::catalogue::listed;
-use crate::support::catalogue::{ONCE, column};
+use crate::support::catalogue::{ONCE, column, listed};
 use crate::support::{built, in_repository, repository, rows};
 
 #[test]

@@ -1,7 +1,6 @@
 //! `suite pick`, on a real engine.
 
-use crate::support::catalogue::column;
-use crate::support::catalogue::share;
+use crate::support::catalogue::{column, share};
 use crate::support::in_repository;
 
 #[test]

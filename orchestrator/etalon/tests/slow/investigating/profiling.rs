@@ -102,7 +102,7 @@ fn where_sampling_is_forbidden_callgrind_names_the_same_functions() {
     let words = split(&sandbox, 200_000);
     let mut command = sandbox.unshared(
         r#"exec ./forbid "$0" "$@""#,
-        &Vec::from_iter(words.split(' ')),
+        &words.split(' ').collect::<Vec<_>>(),
     );
     let ran = Ran::of(&mut command).exits(0).says("refuses sampling");
     let profile = &ran.json()["profiles"][0];
@@ -122,10 +122,11 @@ fn native_code_and_a_rust_component_have_their_functions_named() {
     let words = "profile serde-json-component -e native -e wasmtime --processes 1 --format json";
     let found = in_repository(words).exits(0).json();
     for profile in [0, 1].map(|index| &found["profiles"][index]) {
-        let own = rows(&profile["functions"], &[("origin", "guest")]);
+        let guest = rows(&profile["functions"], &[("origin", "guest")]);
         assert!(
-            own.iter()
-                .any(|own| own["name"].as_str().unwrap().contains("serde_json::")),
+            guest
+                .iter()
+                .any(|function| function["name"].as_str().unwrap().contains("serde_json::")),
             "{profile}"
         );
     }

@@ -149,3 +149,16 @@ fn targets_build_side_by_side() {
     crate::support::signal(&build, "TERM");
     Ran::wait(build).exits(130);
 }
+
+#[test]
+fn built_files_are_copied_to_a_folder_for_each_target() {
+    let sandbox = Sandbox::with_image();
+    sandbox.hello("hello", "hi");
+    let built = sandbox
+        .run("build hello --update-checksums -o out --format json")
+        .exits(0);
+    assert_eq!(
+        fs::read(sandbox.path("out/hello/benchmark.wasm")).unwrap(),
+        fs::read(built.output("benchmark.wasm")).unwrap()
+    );
+}

@@ -43,7 +43,7 @@ fn ctrl_c_removes_the_container_and_keeps_no_artifact() {
     assert!(
         sandbox.containers().is_empty()
             && sandbox.artifacts().is_empty()
-            && sandbox.shelf("scratch").is_empty()
+            && sandbox.cached("scratch").is_empty()
     );
 }
 

@@ -82,7 +82,7 @@ fn a_package_that_left_the_mirror_comes_from_the_snapshot_of_the_locks_date() {
     sandbox.shell("mkdir -p www/archive/20200102T030405Z/pool; mv *.deb www/archive/*/pool");
     // One empty package is no toolchain, so it gets as far as the smoke test.
     build().exits(1).says("smoke test");
-    assert!(sandbox.shelf("downloads")[0].ends_with(hash));
+    assert!(sandbox.cached("downloads")[0].ends_with(hash));
 }
 
 #[test]
@@ -90,7 +90,8 @@ fn a_pinned_archive_can_stand_in_for_the_compiler_and_the_change_ends_in_a_table
     let sandbox = Sandbox::with_image();
     // The packages come from the user's own cache, which holds them already.
     let downloads = built("bzip2").ancestors().nth(3).unwrap().join("downloads");
-    let (repository, cache) = (repository(), sandbox.cache());
+    let repository = repository();
+    let cache = sandbox.cache();
     sandbox.shell(&format!(
         "cp -R '{}/images' .; mkdir -p {1}/v1/downloads; ln -s '{2}'/* {1}/v1/downloads",
         repository.display(),

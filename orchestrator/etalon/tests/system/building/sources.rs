@@ -32,7 +32,7 @@ fn a_file_is_downloaded_once_and_checked_on_every_use() {
         .run("build a")
         .exits(1)
         .says(&format!("but is pinned to {hash}"));
-    assert!(sandbox.shelf("downloads").is_empty());
+    assert!(sandbox.cached("downloads").is_empty());
 
     site.script(|_| Reply::File);
     assert_eq!(
@@ -43,7 +43,7 @@ fn a_file_is_downloaded_once_and_checked_on_every_use() {
         "upstream\n"
     );
     assert_eq!(site.count("lib"), 1);
-    flip_a_byte(&sandbox.shelf("downloads")[0]);
+    flip_a_byte(&sandbox.cached("downloads")[0]);
     assert_eq!(
         sandbox
             .run("build c --format json")
@@ -170,5 +170,5 @@ fn a_wrong_pin_of_any_kind_shows_what_was_found_and_asks_for_no_download_contain
             .says(found)
             .never_says("download container");
     }
-    assert!(sandbox.shelf("downloads").is_empty());
+    assert!(sandbox.cached("downloads").is_empty());
 }

@@ -4,10 +4,8 @@ use crate::support::catalogue::{ONCE, column};
 use crate::support::{Sandbox, real_engine};
 
 fn follow_the_guide(language: &str) {
-    let (sandbox, engines) = (
-        Sandbox::with_image(),
-        format!("-e {} -e native", real_engine("wasmi")),
-    );
+    let sandbox = Sandbox::with_image();
+    let engines = format!("-e {} -e native", real_engine("wasmi"));
     sandbox.shell("rmdir benchmarks");
     sandbox
         .run(&format!("new mine --lang {language}"))

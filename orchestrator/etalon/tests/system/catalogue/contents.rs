@@ -11,11 +11,11 @@ fn one_module_of_a_recipe_is_a_target_and_is_measured_once() {
         let report = in_repository(&format!("run {targets} -e wasmi --small-workload {ONCE}"))
             .exits(0)
             .json();
-        BTreeSet::from_iter(
-            column(&report["summaries"], "benchmark")
-                .into_iter()
-                .map(String::from),
-        )
+        column(&report["summaries"], "benchmark")
+            .into_iter()
+            .map(String::from)
+            .into_iter()
+            .collect::<BTreeSet<_>>()
     };
     assert_eq!(measured("kernels/gemm"), ["kernels/gemm".into()].into());
     assert_eq!(

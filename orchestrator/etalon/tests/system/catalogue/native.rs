@@ -36,15 +36,18 @@ fn each_execution_starts_afresh_and_only_the_marked_region_has_figures() {
         .run(&format!("{words} --save run --format json"))
         .exits(0)
         .json();
-    let own = rows(&report["summaries"], &[("engine", "native")]);
-    assert!(own.iter().all(|row| row["phase"] == "execution"));
+    let native = rows(&report["summaries"], &[("engine", "native")]);
+    assert!(native.iter().all(|row| row["phase"] == "execution"));
     let least = |event| {
-        own.iter().find(|row| row["event"] == event).unwrap()["min"]
+        native.iter().find(|row| row["event"] == event).unwrap()["min"]
             .as_f64()
             .unwrap()
     };
     assert!(least("nanoseconds") >= 2e6);
-    assert!((100.0..1000.0).contains(&least("page-faults")), "{own:?}");
+    assert!(
+        (100.0..1000.0).contains(&least("page-faults")),
+        "{native:?}"
+    );
     let phases = column(&report["comparisons"], "phase");
     assert!(!phases.is_empty() && phases.iter().all(|phase| *phase == "execution"));
     for format in ["text", "markdown", "html", "csv"] {

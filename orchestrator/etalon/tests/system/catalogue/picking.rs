@@ -1,7 +1,6 @@
 //! `suite pick`, on a real engine.
 
-use crate::support::catalogue::ONCE;
-use crate::support::catalogue::share;
+use crate::support::catalogue::{ONCE, share};
 use crate::support::guests::{END, START, guest};
 use crate::support::{Sandbox, real_engine, rows};
 
@@ -53,7 +52,7 @@ fn kinds_of_work_are_told_apart_by_what_runs_between_the_markers() {
         .as_array()
         .unwrap()
         .iter()
-        .map(|own| own.as_f64().unwrap())
+        .map(|share| share.as_f64().unwrap())
         .sum();
     assert!((explained - 1.0).abs() < 1e-9);
 

@@ -31,7 +31,7 @@ fn the_repositorys_own_library_is_built_at_the_commit_and_the_checkout_is_untouc
         ),
         (&json!("repository"), &json!("tiny-bench-api"), &json!(true))
     );
-    assert!(state() == before && sandbox.shelf("mirrors").len() == 1);
+    assert!(state() == before && sandbox.cached("mirrors").len() == 1);
 
     sandbox.shell("mv repo gone");
     for rev in [&first, &first[..7]] {
@@ -193,7 +193,7 @@ fn a_commit_that_does_not_build_is_named_caches_nothing_and_loses_nothing() {
             .says(&format!("error: tiny@{}", &bad[..12]))
             .says(message);
     }
-    assert!(sandbox.shelf("engines").len() == 1 && sandbox.containers().is_empty());
+    assert!(sandbox.cached("engines").len() == 1 && sandbox.containers().is_empty());
     sandbox
         .run_without_docker(&format!("engine build tiny@{good}"))
         .exits(0)

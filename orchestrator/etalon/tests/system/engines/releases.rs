@@ -12,10 +12,8 @@ fn a_release_and_the_commit_that_its_crate_records_name_one_engine() {
     let default = in_repository("engine build wasmi --format json")
         .exits(0)
         .target();
-    let (release, commit) = (
-        default["rev"].as_str().unwrap(),
-        default["lineage"]["commit"].as_str().unwrap(),
-    );
+    let release = default["rev"].as_str().unwrap();
+    let commit = default["lineage"]["commit"].as_str().unwrap();
     for rev in [release, &format!("v{release}"), commit, &commit[..7]] {
         let same =
             in_repository(&format!("engine build wasmi@{rev} --offline --format json")).exits(0);

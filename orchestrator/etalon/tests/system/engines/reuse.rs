@@ -8,18 +8,18 @@ use crate::support::{Sandbox, flip_a_byte};
 /// Commits, measures and verifies; gives the code size, and the crates that the first build compiled.
 fn advance(sandbox: &Sandbox) -> (u64, Vec<String>) {
     let compiled = || {
-        let logs = String::from_iter(
-            sandbox
-                .shelf("logs")
-                .iter()
-                .map(|log| fs::read_to_string(log).unwrap()),
-        );
+        let logs: String = sandbox
+            .cached("logs")
+            .iter()
+            .map(|log| fs::read_to_string(log).unwrap())
+            .into_iter()
+            .collect();
         let crates = logs
             .lines()
             .filter_map(|line| line.trim().strip_prefix("Compiling ")?.split(' ').next());
-        let crates = std::collections::BTreeSet::from_iter(crates.map(String::from));
+        let crates: std::collections::BTreeSet<_> = crates.map(String::from).into_iter().collect();
         sandbox.run("clean logs").exits(0);
-        Vec::from_iter(crates)
+        crates.into_iter().collect::<Vec<_>>()
     };
     sandbox.commit("repo");
     let size = code_sizes(&sandbox.measure("-e tiny@main --repo repo"))[0];
@@ -68,7 +68,7 @@ fn only_what_a_commit_changed_is_compiled_again_and_no_kind_of_change_is_missed(
     sandbox.write("repo/README", "words");
     assert_eq!(advance(&sandbox), (5, Vec::new()));
 
-    flip_a_byte(&sandbox.shelf("compiled")[0].join("compiled.tar"));
+    flip_a_byte(&sandbox.cached("compiled")[0].join("compiled.tar"));
     sandbox.write("repo/README", "more words");
     assert_eq!(advance(&sandbox).1.len(), 3);
 }

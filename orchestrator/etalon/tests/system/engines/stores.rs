@@ -10,7 +10,8 @@ use crate::support::{Ran, Sandbox, flip_a_byte, in_repository, rows};
 #[test]
 fn a_signed_commit_is_fetched_listed_and_measured_from_each_kind_of_store_without_docker() {
     let (source, commit) = publisher();
-    let (site, registry) = (Site::serve(&source.path("store")), Registry::start());
+    let site = Site::serve(&source.path("store"));
+    let registry = Registry::start();
     let oci = format!("oci+http://{}/engines", registry.host());
     source
         .run(&format!("engine push plain@main --store {oci} --sign key"))
@@ -78,7 +79,8 @@ fn a_measuring_machine_gets_real_artifacts_on_their_checksums_with_no_docker_com
 
 #[test]
 fn the_image_outlives_its_sources_in_a_store() {
-    let (sandbox, registry) = (Sandbox::with_image(), Registry::start());
+    let sandbox = Sandbox::with_image();
+    let registry = Registry::start();
     sandbox.stub_image("stored");
     let tag = sandbox
         .run("image build --update-checksums --format json")
@@ -168,7 +170,7 @@ fn a_failing_store_gets_bounded_tries_and_leaves_nothing_in_the_cache() {
             .filter(|request| request.path.contains(part))
             .count();
         assert!(
-            (asked, sandbox.shelf("engines").len()) == (tries, 0),
+            (asked, sandbox.cached("engines").len()) == (tries, 0),
             "{message}: {asked} tries"
         );
     }
@@ -241,7 +243,8 @@ fn pushes_at_once_all_arrive_and_a_second_push_changes_nothing() {
 fn a_registry_takes_dockers_credentials_and_no_secret_is_printed_or_kept() {
     let (source, commit) = publisher();
     let registry = Registry::with_login("me", "hunter2");
-    let (host, password) = (registry.host(), "ETALON_KEY_PASSWORD");
+    let host = registry.host();
+    let password = "ETALON_KEY_PASSWORD";
     let push = || {
         source.command(&format!(
             "engine push plain@main --store oci+http://{host}/engines --sign locked"

@@ -18,13 +18,14 @@ fn rejects(sandbox: &Sandbox, words: &str, why: &str) {
         .exits(1)
         .says("rejected")
         .says(why);
-    assert!(sandbox.shelf("engines").is_empty());
+    assert!(sandbox.cached("engines").is_empty());
 }
 
 #[test]
 fn a_valid_engine_under_another_commit_name_variant_or_platform_is_rejected() {
     let (source, commit) = publisher();
-    let (other, sandbox) = ("b".repeat(40), consumer(&source, &folder_store(&source)));
+    let other = "b".repeat(40);
+    let sandbox = consumer(&source, &folder_store(&source));
     source.run("engine build plain@main").exits(0);
     source.shell(&format!(
         "cp {} {}; cd store/v1/entries; cp -R linux-amd64/engines/plain linux-amd64/engines/fancy; cp -R linux-amd64 linux-arm64",
@@ -62,10 +63,8 @@ fn a_valid_engine_under_another_commit_name_variant_or_platform_is_rejected() {
 #[test]
 fn an_unknown_key_no_signature_or_an_edited_statement_is_rejected() {
     let (source, commit) = publisher();
-    let (word, sandbox) = (
-        format!("plain@{commit}"),
-        consumer(&source, &folder_store(&source)),
-    );
+    let word = format!("plain@{commit}");
+    let sandbox = consumer(&source, &folder_store(&source));
     let original: Value =
         serde_json::from_slice(&fs::read(source.path(entry(&commit))).unwrap()).unwrap();
     let edited = original["statement"]

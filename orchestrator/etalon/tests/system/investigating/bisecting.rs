@@ -20,7 +20,7 @@ fn commits(array: &Value) -> Vec<&str> {
         .as_array()
         .unwrap()
         .iter()
-        .map(|own| own["commit"].as_str().unwrap())
+        .map(|culprit| culprit["commit"].as_str().unwrap())
         .collect()
 }
 
@@ -113,7 +113,8 @@ fn two_culprits_share_the_change_and_a_revert_that_conflicts_says_so() {
         .json();
     assert_eq!(commits(&found["culprits"]), [&all[1], &all[3]]);
     let [first, second] = [0, 1].map(|index| &found["culprits"][index]);
-    let shares = [first, second].map(|own| (100.0 * own["share"].as_f64().unwrap()).round());
+    let shares =
+        [first, second].map(|culprit| (100.0 * culprit["share"].as_f64().unwrap()).round());
     assert_eq!(shares, [27.0, 73.0]);
     assert_eq!(
         first["revert_check"]["error"],
@@ -170,7 +171,9 @@ fn commits_that_do_not_build_are_skipped_and_named_when_they_hide_the_culprit() 
 #[test]
 fn a_change_that_is_reverted_for_one_commit_and_returns_is_blamed_on_its_return() {
     let mut settings = [""; 19];
-    (settings[3], settings[12], settings[13]) = ("A=100", "A=0", "B=100");
+    settings[3] = "A=100";
+    settings[12] = "A=0";
+    settings[13] = "B=100";
     let (sandbox, all) = history(settings);
     let found = by_size(&sandbox, &all[0], "--format json").exits(0).json();
     assert_eq!(

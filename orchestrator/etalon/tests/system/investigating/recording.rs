@@ -15,7 +15,7 @@ fn a_run_that_is_not_clearly_of_the_commit_is_refused() {
         .exits(2)
         .says("was built from");
     sandbox
-        .run("record run --repo repo --commit HEAD~")
+        .run("record run --repo repo --revision HEAD~")
         .exits(0)
         .never_says("warning");
 
@@ -37,7 +37,7 @@ fn a_run_that_is_not_clearly_of_the_commit_is_refused() {
         ("run", "say with -e which"),
         ("run -e other", "no such engine"),
         ("run --event fame", "not measured"),
-        ("run --commit nowhere", "no such commit"),
+        ("run --revision nowhere", "no such commit"),
         ("run --env 'a\tb'", "no tab"),
         ("run --ref 'a b'", "no name for notes"),
         ("ok.wasm", "no run file"),

@@ -2,8 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::measuring::distinct;
-use crate::support::measuring::{executions, scripted};
+use crate::support::measuring::{distinct, executions, scripted};
 use crate::support::{Ran, in_repository};
 
 #[test]

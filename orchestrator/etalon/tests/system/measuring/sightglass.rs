@@ -4,7 +4,8 @@ use crate::support::{Sandbox, built, real_engine};
 
 #[test]
 fn a_real_module_finds_its_input_in_the_working_directory_and_validates() {
-    let (sandbox, folder) = (Sandbox::new(), built("bzip2"));
+    let sandbox = Sandbox::new();
+    let folder = built("bzip2");
     sandbox.shell(&format!(
         "cp -R '{}' data; mv data/benchmark.wasm .",
         folder.display()

@@ -5,8 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use crate::support::Sandbox;
-use crate::support::reporting::HOSTILE;
-use crate::support::reporting::{as_json, two_engines};
+use crate::support::reporting::{HOSTILE, as_json, two_engines};
 
 /// Replaces the page with what it finds there.
 const PROBE: &str = r#"<script>addEventListener("load", () => {
@@ -40,13 +39,17 @@ fn probe(sandbox: &Sandbox, width: u32) -> Value {
         .unwrap()
         .0;
     let mut parts = encoded.split('=').skip(1);
-    let decoded = String::from_iter(parts.by_ref().map(|part| {
-        format!(
-            "{}{}",
-            u8::from_str_radix(&part[..2], 16).unwrap() as char,
-            &part[2..]
-        )
-    }));
+    let decoded: String = parts
+        .by_ref()
+        .map(|part| {
+            format!(
+                "{}{}",
+                u8::from_str_radix(&part[..2], 16).unwrap() as char,
+                &part[2..]
+            )
+        })
+        .into_iter()
+        .collect();
     serde_json::from_str(&decoded).unwrap()
 }
 

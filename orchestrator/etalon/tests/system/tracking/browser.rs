@@ -21,7 +21,8 @@ pub(super) struct Browser {
 
 impl Browser {
     pub(super) fn open(sandbox: &Sandbox, site: &str) -> Self {
-        let (port, client) = (free_port(), client());
+        let port = free_port();
+        let client = client();
         let mut command = Command::new("chromedriver");
         let driver = Daemon(
             command
@@ -127,7 +128,7 @@ impl Browser {
             .flat_map(|key| ["keyDown", "keyUp"].map(|kind| json!({"type": kind, "value": key})));
         self.call(
             "actions",
-            json!({"actions": [{"type": "key", "id": "keys", "actions": Vec::from_iter(actions)}]}),
+            json!({"actions": [{"type": "key", "id": "keys", "actions": actions.into_iter().collect::<Vec<_>>()}]}),
         );
     }
 

@@ -31,10 +31,8 @@ pub(super) struct GitHub {
 
 impl GitHub {
     pub(super) fn start() -> Self {
-        let (listener, records) = (
-            std::net::TcpListener::bind("127.0.0.1:0").unwrap(),
-            Arc::default(),
-        );
+        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let records = Arc::default();
         let url = format!("http://{}", listener.local_addr().unwrap());
         let routes = axum::Router::new()
             .fallback(answer)
@@ -61,8 +59,8 @@ impl GitHub {
         let ours = records
             .comments
             .iter()
-            .filter(|own| own["user"]["login"] == "etalon-bot");
-        ours.map(|own| own["body"].as_str().unwrap().to_owned())
+            .filter(|comment| comment["user"]["login"] == "etalon-bot");
+        ours.map(|comment| comment["body"].as_str().unwrap().to_owned())
             .collect()
     }
 }
@@ -79,7 +77,7 @@ fn page(all: &[Value], uri: &Uri, headers: &HeaderMap) -> Response {
     let number = uri
         .query()
         .and_then(|query| query.split_once("&page="))
-        .map_or(1, |(_, own)| own.parse().unwrap());
+        .map_or(1, |(_, number)| number.parse().unwrap());
     let host = headers["host"].to_str().unwrap();
     let link = |page: usize, relation| {
         format!(
@@ -151,7 +149,12 @@ async fn answer(
                 .into_response()
         }
         ("GET", "/repos/o/r/pulls/7/commits") => page(
-            &Vec::from_iter(records.commits.iter().map(|sha| json!({"sha": sha}))),
+            &records
+                .commits
+                .iter()
+                .map(|sha| json!({"sha": sha}))
+                .into_iter()
+                .collect::<Vec<_>>(),
             &uri,
             &headers,
         ),
@@ -165,7 +168,7 @@ async fn answer(
         _ => match records
             .comments
             .iter_mut()
-            .find(|own| own["id"].as_u64() == edited.parse().ok())
+            .find(|comment| comment["id"].as_u64() == edited.parse().ok())
         {
             Some(comment) if method == Method::PATCH => {
                 comment["body"] = text;

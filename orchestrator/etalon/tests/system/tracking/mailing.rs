@@ -26,21 +26,25 @@ fn smtp_with(sandbox: &Sandbox, port: u16, handler: &str) -> Daemon {
 /// Each mail's recipient and text, in order of recipient.
 fn inbox(sandbox: &Sandbox) -> Vec<(String, String)> {
     let files = fs::read_dir(sandbox.path("mail/new")).into_iter().flatten();
-    let mut all = Vec::from_iter(files.map(|file| {
-        let text = fs::read_to_string(file.unwrap().path()).unwrap();
-        let to = text
-            .lines()
-            .find_map(|line| line.strip_prefix("X-RcptTo: "))
-            .unwrap();
-        (to.to_lowercase(), text.replace("=\n", ""))
-    }));
+    let mut all: Vec<_> = files
+        .map(|file| {
+            let text = fs::read_to_string(file.unwrap().path()).unwrap();
+            let to = text
+                .lines()
+                .find_map(|line| line.strip_prefix("X-RcptTo: "))
+                .unwrap();
+            (to.to_lowercase(), text.replace("=\n", ""))
+        })
+        .into_iter()
+        .collect();
     all.sort();
     all
 }
 
 #[test]
 fn authors_and_owners_are_mailed_once_even_if_the_mail_server_was_down_and_ours_was_killed() {
-    let (sandbox, port) = (Sandbox::new(), free_port());
+    let sandbox = Sandbox::new();
+    let port = free_port();
     let ids = sandbox.tracked_repository(60, &settings(port));
     let benchmarks = [
         ("sqlite\r\nBcc: x@example.org", 20..99),
@@ -61,7 +65,8 @@ fn authors_and_owners_are_mailed_once_even_if_the_mail_server_was_down_and_ours_
         server.said().contains("it will be tried again")
     });
     drop(server);
-    let (_smtp, server) = (smtp(&sandbox, port), sandbox.serve());
+    let _smtp = smtp(&sandbox, port);
+    let server = sandbox.serve();
     server.wait_for_no("unsent_mail");
     import("m", 40..60);
     import("other", 0..60);
@@ -80,7 +85,11 @@ fn authors_and_owners_are_mailed_once_even_if_the_mail_server_was_down_and_ours_
     server.wait_for_no("unsent_mail");
     let mails = inbox(&sandbox);
     assert_eq!(
-        Vec::from_iter(mails.iter().map(|own| &own.0)),
+        mails
+            .iter()
+            .map(|letter| &letter.0)
+            .into_iter()
+            .collect::<Vec<_>>(),
         ["db@example.org", "dev19@example.org", "dev20@example.org"]
     );
     for part in [
@@ -99,8 +108,10 @@ fn authors_and_owners_are_mailed_once_even_if_the_mail_server_was_down_and_ours_
 
 #[test]
 fn turning_mail_on_announces_only_what_is_found_from_then_on() {
-    let (sandbox, port) = (Sandbox::new(), free_port());
-    let (_smtp, benchmarks) = (smtp(&sandbox, port), [("sqlite", 15..99), ("lua", 45..99)]);
+    let sandbox = Sandbox::new();
+    let port = free_port();
+    let _smtp = smtp(&sandbox, port);
+    let benchmarks = [("sqlite", 15..99), ("lua", 45..99)];
     sandbox.import("m", 0..30, &benchmarks);
     sandbox.serve().wait_for_no("stale_series");
     sandbox.write("etalon.yaml", settings(port));
@@ -115,7 +126,7 @@ fn turning_mail_on_announces_only_what_is_found_from_then_on() {
     assert!(
         inbox(&sandbox)
             .iter()
-            .all(|own| own.1.contains("Regression #2"))
+            .all(|letter| letter.1.contains("Regression #2"))
     );
     drop(server);
     sandbox.write(
@@ -130,7 +141,8 @@ fn turning_mail_on_announces_only_what_is_found_from_then_on() {
 
 #[test]
 fn a_backfill_that_its_repository_has_yet_to_order_is_not_mailed() {
-    let (sandbox, port) = (Sandbox::new(), free_port());
+    let sandbox = Sandbox::new();
+    let port = free_port();
     let ids = sandbox.tracked_repository(30, &settings(port).replace("'sq*'", "a"));
     sandbox.shell("mv repo away");
     let _smtp = smtp(&sandbox, port);
@@ -154,7 +166,8 @@ fn a_backfill_that_its_repository_has_yet_to_order_is_not_mailed() {
 
 #[test]
 fn mail_that_waits_is_dropped_if_its_regression_is_withdrawn() {
-    let (sandbox, port) = (Sandbox::new(), free_port());
+    let sandbox = Sandbox::new();
+    let port = free_port();
     sandbox.write("etalon.yaml", settings(port));
     let server = sandbox.serve();
     sandbox.import("m", 0..20, &[("lua", 10..99)]);
@@ -186,7 +199,8 @@ class Slow(Mailbox):
 
 #[test]
 fn a_slow_relay_gets_a_mail_once_and_does_not_keep_the_server_from_stopping() {
-    let (sandbox, port) = (Sandbox::new(), free_port());
+    let sandbox = Sandbox::new();
+    let port = free_port();
     sandbox.write("etalon.yaml", settings(port));
     sandbox.write("relay.py", SLOW_RELAY);
     let _smtp = smtp_with(&sandbox, port, "relay.Slow");

@@ -3,8 +3,7 @@ use serde_json::json;
 use super::browser::{Browser, ENTER, LEFT, TAB};
 use crate::support::Sandbox;
 use crate::support::server::Server;
-use crate::support::tracking::HOSTILE;
-use crate::support::tracking::PASSWORD;
+use crate::support::tracking::{HOSTILE, PASSWORD};
 
 /// Regressions 1 and 2 are open, 3 has recovered, and 4 has profiles.
 fn populated() -> (Sandbox, Server, Vec<String>) {
@@ -68,12 +67,12 @@ fn every_page_fits_a_phone_fetches_only_from_us_and_shows_users_text_as_text() {
             browser.resize(width);
             browser.go(path);
             browser.shows(text);
-            browser.wait("![...document.querySelectorAll('.graph')].some(own => own.getBoundingClientRect().top < 900 && !own.querySelector('.line'))");
+            browser.wait("![...document.querySelectorAll('.graph')].some(item => item.getBoundingClientRect().top < 900 && !item.querySelector('.line'))");
             browser.photograph(&sandbox, &format!("{name}-{width}"));
             let found = browser.ask(
                 "({overflows: document.documentElement.scrollWidth > innerWidth, scripts: document.scripts.length,
-                   foreign: performance.getEntriesByType('resource').filter(own => !own.name.startsWith(origin)).length,
-                   unlabelled: all('input:not([type=hidden]), textarea').filter(own => !own.labels.length && !own.ariaLabel).length})",
+                   foreign: performance.getEntriesByType('resource').filter(item => !item.name.startsWith(origin)).length,
+                   unlabelled: all('input:not([type=hidden]), textarea').filter(item => !item.labels.length && !item.ariaLabel).length})",
             );
             assert_eq!(
                 found,
@@ -138,7 +137,7 @@ fn a_graph_zooms_names_its_commits_and_regressions_and_can_be_linked_to() {
     browser.go(&format!("/series/1?at={}", ids[41]));
     browser.shows("Change <b>41</b>");
     assert_eq!(
-        browser.ask("all('.mark a').map(own => own.getAttribute('href'))"),
+        browser.ask("all('.mark a').map(item => item.getAttribute('href'))"),
         json!(["/regressions/1"])
     );
     let shown = || {

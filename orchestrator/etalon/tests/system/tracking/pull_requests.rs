@@ -120,7 +120,9 @@ pub(crate) fn ask(server: &Server, commit: &str) -> (u16, Value) {
 
 fn deliver(
     server: &Server,
-    (id, user, text): (u32, u64, &str),
+    id: u32,
+    user: u64,
+    text: &str,
     repository: &str,
     secret: &str,
 ) -> (u16, Value) {
@@ -148,10 +150,8 @@ fn deliver(
 #[test]
 fn a_listed_persons_signed_comment_is_answered_in_one_comment_through_pages_and_rate_limits() {
     let project = Project::new(61201);
-    let (broken, head) = (
-        project.push("echo '```@everyone' >&2; exit 1"),
-        project.push("true"),
-    );
+    let broken = project.push("echo '```@everyone' >&2; exit 1");
+    let head = project.push("true");
     let mark = "<!-- etalon 127.0.0.1 -->";
     let others = (0..150).map(|id| json!({"id": id, "body": mark, "user": {"login": "someone"}}));
     project.github.records().comments.extend(others);
@@ -161,25 +161,20 @@ fn a_listed_persons_signed_comment_is_answered_in_one_comment_through_pages_and_
         .comments
         .push(json!({"id": 150, "body": mark, "user": {"login": "etalon-bot"}}));
     project.github.records().limits = 2;
-    let (server, text) = (
-        project.serve(""),
-        format!("/etalon {head} quick\r\nThanks."),
-    );
+    let server = project.serve("");
+    let text = format!("/etalon {head} quick\r\nThanks.");
+    assert_eq!(deliver(&server, 1, REVIEWER, &text, "o/r", "guess").0, 401);
+    assert_eq!(deliver(&server, 1, NAMESAKE, &text, "o/r", SECRET).0, 403);
     assert_eq!(
-        deliver(&server, (1, REVIEWER, &text), "o/r", "guess").0,
-        401
-    );
-    assert_eq!(deliver(&server, (1, NAMESAKE, &text), "o/r", SECRET).0, 403);
-    assert_eq!(
-        deliver(&server, (1, REVIEWER, &text), "o/other", SECRET).0,
+        deliver(&server, 1, REVIEWER, &text, "o/other", SECRET).0,
         403
     );
     assert_eq!(
-        deliver(&server, (1, REVIEWER, &format!("> {text}")), "o/r", SECRET).1["job"],
+        deliver(&server, 1, REVIEWER, &format!("> {text}"), "o/r", SECRET).1["job"],
         Value::Null
     );
     assert_eq!(
-        deliver(&server, (1, REVIEWER, &text), "o/r", SECRET).1["job"],
+        deliver(&server, 1, REVIEWER, &text, "o/r", SECRET).1["job"],
         1
     );
     let comment = project.comment(&server);
@@ -189,19 +184,21 @@ fn a_listed_persons_signed_comment_is_answered_in_one_comment_through_pages_and_
         "{comment}"
     );
     assert_eq!(
-        deliver(&server, (1, REVIEWER, &text), "o/r", SECRET).1["job"],
+        deliver(&server, 1, REVIEWER, &text, "o/r", SECRET).1["job"],
         Value::Null
     );
     assert!(
         project.github.records().comments[..150]
             .iter()
-            .all(|own| own["body"] == mark)
+            .all(|comment| comment["body"] == mark)
     );
     assert_eq!(project.github.records().impatient, 0);
 
     deliver(
         &server,
-        (2, REVIEWER, &format!("/etalon {}", &head[..12])),
+        2,
+        REVIEWER,
+        &format!("/etalon {}", &head[..12]),
         "o/r",
         SECRET,
     );
@@ -236,7 +233,9 @@ fn a_listed_persons_signed_comment_is_answered_in_one_comment_through_pages_and_
 #[test]
 fn a_job_is_another_user_with_nothing_of_the_servers_and_leaves_nothing_behind() {
     let project = Project::new(61202);
-    let (data, cache) = (project.sandbox.data(), project.sandbox.cache());
+    let data = project.sandbox.data();
+    let cache = project.sandbox.cache();
+    project.sandbox.shell("mkdir -p ../cache/v1");
     let head = project.push(&format!(
         "echo \"user $(id -u) in $(id -G), given $GIVEN, with $(env | grep -c secret) secrets\"
          ls {0} || echo no data; cat {0}/history.db || echo no database; touch {1}/v1/x || echo no cache
@@ -278,7 +277,8 @@ fn jobs_take_turns_survive_a_kill_and_are_ended_at_their_limits() {
     let project = Project::new(61203);
     let flag = project.sandbox.path("jobs/flag").display().to_string();
     let first = project.push(&format!("[ -e {flag} ] || {{ touch {flag}; sleep 1000; }}"));
-    let (second, endless) = (project.push("true"), project.push("sleep 1000"));
+    let second = project.push("true");
+    let endless = project.push("sleep 1000");
     let server = project.serve("");
     let ids = [&first, &second, &first].map(|commit| ask(&server, commit).1["id"].clone());
     assert_eq!(ids, [1, 2, 1]);

@@ -1,0 +1,59 @@
+//! Names pinned sources in messages and among a build's inputs, without their credentials.
+
+use etalon_model::Digest;
+use etalon_workspace::{Input, InputKind, Origin};
+use serde_json::json;
+
+use crate::cargo::GitSource;
+
+/// The digest under which a build from these inputs is cached and published.
+pub(crate) fn input_key(inputs: &[Input]) -> Digest {
+    let fields = inputs
+        .iter()
+        .map(|input| json!([input.kind, input.name, input.version, input.digest]));
+    Digest::of(fields.map(|line| format!("{line}\n")).collect::<String>())
+}
+
+pub(crate) fn describe(origin: &Origin) -> String {
+    match origin {
+        Origin::Crate { name, version, .. } => format!("crate {name} {version}"),
+        Origin::Debian { .. } => format!("Debian's {}", origin.file_name()),
+        Origin::Url { url, .. } => without_credentials(url),
+        Origin::Git { url, commit } => format!("commit {commit} of {}", without_credentials(url)),
+        Origin::GitCrates { source, .. } => {
+            let GitSource { url, commit, .. } = GitSource::of(source);
+            let url = without_credentials(url);
+            format!("the git dependency {url} at {commit}")
+        }
+    }
+}
+
+pub(crate) fn pinned_input(kind: InputKind, origin: &Origin) -> Input {
+    match origin {
+        Origin::Crate {
+            name,
+            version,
+            sha256,
+        } => Input::new(kind, name, sha256).at(version),
+        Origin::Debian { file, sha256, .. } => Input::new(kind, file, sha256),
+        Origin::Url { url, sha256 } => Input::new(kind, without_credentials(url), sha256),
+        Origin::Git { url, commit } => Input::new(kind, without_credentials(url), commit).at("git"),
+        Origin::GitCrates { source, .. } => {
+            let GitSource { url, commit, .. } = GitSource::of(source);
+            Input::new(kind, without_credentials(url), commit).at("git")
+        }
+    }
+}
+
+/// Inputs are committed and published, so a password or a token in an address stays out.
+pub(crate) fn without_credentials(url: &str) -> String {
+    let url = url.split(['?', '#']).next().unwrap_or(url);
+    let Some((scheme, rest)) = url.split_once("://") else {
+        return url.to_owned();
+    };
+    let authority = rest.split('/').next().unwrap_or(rest);
+    format!(
+        "{scheme}://{}",
+        &rest[authority.rfind('@').map_or(0, |at| at + 1)..]
+    )
+}

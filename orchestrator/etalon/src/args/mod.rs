@@ -1,0 +1,25 @@
+//! Groups of options that several commands share. Each turns itself into a part of a request.
+
+mod building;
+mod engines;
+mod host;
+mod sampling;
+
+pub(crate) use building::{
+    BuildArgs, ChecksumArgs, PolicyArgs, PushArgs, SelectionArgs, SourceArgs, StoreArgs,
+};
+pub(crate) use engines::{CommitArgs, EngineArgs};
+pub(crate) use host::{ClusterArgs, ExecutorName, HostArgs};
+pub(crate) use sampling::{
+    RoundArgs, SamplingArgs, distinct_events, parse_measure, parse_seconds, parse_threshold,
+    workload,
+};
+
+/// All the options of `T`, for a rule that holds for each of them.
+pub(crate) fn group_of<T: clap::Args>(name: &'static str) -> clap::ArgGroup {
+    let command = T::augment_args(clap::Command::new(name));
+    let ids = command
+        .get_arguments()
+        .map(|option| option.get_id().clone());
+    clap::ArgGroup::new(name).multiple(true).args(ids)
+}

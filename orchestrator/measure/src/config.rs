@@ -1,0 +1,107 @@
+//! What the workers of a round share: settings, files, and how they are profiled.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::Duration;
+
+use etalon_model::{Digest, Phase, RunSettings};
+use etalon_profile::{Access, Objects, StackCounts};
+use etalon_support::Interrupt;
+
+use crate::folder::GuestFolders;
+use crate::{Benchmark, Engine};
+
+#[derive(Clone, Copy)]
+pub(crate) struct WorkerConfig<'a> {
+    pub(crate) settings: &'a RunSettings,
+    pub(crate) interrupt: &'a Interrupt,
+    pub(crate) scratch: &'a Path,
+    /// Without these, a worker runs in `scratch`.
+    pub(crate) folders: Option<&'a GuestFolders>,
+    pub(crate) module: Option<(&'a Path, Digest)>,
+    /// What native code runs in the module's place.
+    pub(crate) program: Option<(&'a Path, Digest)>,
+    pub(crate) probing: Option<&'a Probing<'a>>,
+}
+
+impl<'a> WorkerConfig<'a> {
+    /// A configuration with no benchmark, for trying engines.
+    pub(crate) fn empty(
+        settings: &'a RunSettings,
+        interrupt: &'a Interrupt,
+        scratch: &'a Path,
+    ) -> Self {
+        Self {
+            settings,
+            interrupt,
+            scratch,
+            folders: None,
+            module: None,
+            program: None,
+            probing: None,
+        }
+    }
+
+    pub(crate) fn with(self, benchmark: &'a Benchmark, folders: &'a GuestFolders) -> Self {
+        let program = benchmark.program.as_ref();
+        Self {
+            folders: Some(folders),
+            module: Some((&benchmark.module, benchmark.identity.sha256)),
+            program: program.map(|(path, sha256)| (path.as_path(), *sha256)),
+            ..self
+        }
+    }
+
+    /// A compilation that is not measured may use every CPU, and so ends sooner.
+    pub(crate) fn pins_late(&self) -> bool {
+        self.settings.start_at > Phase::Compilation
+    }
+}
+
+/// Has our Wasmtime adapter name the code that it generates. Any engine may take it up.
+pub(crate) const PERF_MAP_FLAG: &str = "--profile=perfmap";
+
+/// What takes a profile.
+#[derive(Clone, Debug)]
+pub enum ProfileMethod {
+    Sampling {
+        period: Duration,
+        access: Access,
+    },
+    Callgrind,
+    /// The words of a command that runs the worker, and keeps its own results.
+    Tool(Vec<String>),
+}
+
+impl ProfileMethod {
+    pub(crate) fn tool(&self) -> Option<&[String]> {
+        match self {
+            Self::Tool(words) => Some(words),
+            _ => None,
+        }
+    }
+}
+
+/// What the probes of one benchmark's rounds share.
+pub(crate) struct Probing<'a> {
+    pub(crate) method: &'a ProfileMethod,
+    pub(crate) objects: &'a Objects,
+    /// The labels of the engines that take [`PERF_MAP_FLAG`].
+    pub(crate) mappers: &'a [String],
+    /// Each engine's counts, one for each round.
+    pub(crate) stack_counts: RefCell<BTreeMap<String, Vec<StackCounts>>>,
+}
+
+impl Probing<'_> {
+    pub(crate) fn flags(&self, engine: &Engine) -> Option<String> {
+        let flags = engine.identity.flags.clone();
+        if self.mappers.contains(&engine.identity.label) {
+            Some(flags.map_or(PERF_MAP_FLAG.into(), |flags| {
+                format!("{flags} {PERF_MAP_FLAG}")
+            }))
+        } else {
+            flags
+        }
+    }
+}
