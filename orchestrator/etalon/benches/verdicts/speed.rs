@@ -47,14 +47,17 @@ pub(crate) fn spread() {
     );
 }
 
-/// Where a run's precision goes, under each schedule with the default budget.
+/// Where a run's precision goes, under each schedule. The default budget would give Sightglass's
+/// only one round, so that gets three.
 pub(crate) fn causes() {
     let lab = Lab::new();
-    println!("SCHEDULE    PHASE        ONE ROUND  ROUNDS  MEDIAN ROW  GEOMEAN OF BOUNDS  GEOMEAN");
+    println!(
+        "SCHEDULE    SECONDS PHASE        ONE ROUND  ROUNDS  MEDIAN ROW  GEOMEAN OF BOUNDS  GEOMEAN"
+    );
     for (name, options) in [
         (
             "Sightglass",
-            "--schedule sequential --iterations-per-process 10 --recompile --no-pin",
+            "--schedule sequential --processes 3 --iterations-per-process 10 --recompile --no-pin",
         ),
         ("lock-step", "--schedule lock-step"),
         ("default", ""),
@@ -69,7 +72,8 @@ pub(crate) fn causes() {
             let rounds = median(rows.iter().map(|row| row["observations"].as_f64().unwrap()));
             let widths: Vec<_> = rows.into_iter().map(half_width).collect();
             println!(
-                "{name:11} {phase:12} {:8.2}% {:7} {:10.2}% {:17.2}% {:7.2}%",
+                "{name:11} {:7.0} {phase:12} {:8.2}% {:7} {:10.2}% {:17.2}% {:7.2}%",
+                run.seconds,
                 scatter.unwrap(),
                 rounds.unwrap(),
                 median(widths.iter().copied()).unwrap(),
