@@ -28,8 +28,6 @@ pub(crate) struct Scheduler<'a> {
     header: &'a RunHeader,
     states: Vec<BenchmarkState>,
     plan: RiskPlan,
-    /// How many starts and resumptions have added a round.
-    starts: u32,
 }
 
 impl<'a> Scheduler<'a> {
@@ -43,7 +41,6 @@ impl<'a> Scheduler<'a> {
             header,
             states,
             plan: header.risk_plan(),
-            starts: 1,
         }
     }
 
@@ -52,10 +49,9 @@ impl<'a> Scheduler<'a> {
         let benchmark = |name: &str| header.benchmark_index(name);
         let engine = |label: &str| header.engines.iter().position(|known| known.label == label);
         match record {
-            Record::Resume { .. } => self.plan.resumptions = self.starts,
+            Record::Resume { .. } => self.plan.resumptions.note_resume(),
             Record::Round(round) => {
-                // A resumption spends risk only if it adds a round.
-                self.starts = self.plan.resumptions + 1;
+                self.plan.resumptions.note_round();
                 let Some(index) = benchmark(&round.benchmark) else {
                     return;
                 };

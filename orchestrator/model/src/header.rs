@@ -6,7 +6,7 @@ use etalon_stats::{RUN_RISK, Stopping, Threshold};
 use etalon_support::{Failure, Result, did_you_mean};
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, Event, Finding, Host, Lineage, Phase, RiskPlan};
+use crate::{Digest, Event, Finding, Host, Lineage, Phase, Resumptions, RiskPlan};
 
 /// The version of the way of measuring. It changes when numbers stop being comparable.
 pub const METHOD: u32 = 1;
@@ -45,7 +45,7 @@ impl RunHeader {
                 Some(_) => Stopping::Fixed,
                 None => Stopping::Adaptive,
             },
-            resumptions: 0,
+            resumptions: Resumptions::default(),
         }
     }
 

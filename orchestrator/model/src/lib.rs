@@ -28,7 +28,7 @@ pub use lineage::{Builder, Features, Lineage};
 pub use phase::Phase;
 pub use profile::{Cost, Function, Origin, Profile, Stack};
 pub use record::{BenchmarkFailure, FailureKind, Record, Round, Skip, Timing, Trial};
-pub use risk_plan::RiskPlan;
+pub use risk_plan::{Resumptions, RiskPlan};
 pub use warning::Warning;
 
 /// The version that every JSON document states as `"schema"`.

@@ -17,7 +17,25 @@ pub struct RiskPlan {
     pub events: usize,
     pub phases: usize,
     pub stopping: Stopping,
-    pub resumptions: u32,
+    pub resumptions: Resumptions,
+}
+
+/// How often a run was resumed. A resumption spends risk only if it adds a round.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Resumptions {
+    with_rounds: u32,
+    is_pending: bool,
+}
+
+impl Resumptions {
+    pub fn note_resume(&mut self) {
+        self.is_pending = true;
+    }
+
+    pub fn note_round(&mut self) {
+        self.with_rounds += u32::from(self.is_pending);
+        self.is_pending = false;
+    }
 }
 
 impl RiskPlan {
@@ -42,7 +60,7 @@ impl RiskPlan {
             part * share * self.total / RUN_RISK,
             rows,
             self.stopping,
-            self.resumptions,
+            self.resumptions.with_rounds,
         )
     }
 }

@@ -39,7 +39,6 @@ impl Observations {
         self.note_findings(&header.findings);
         let mut numbers = 0..;
         let mut is_interrupted = false;
-        let mut is_resumed = false;
         while let Some(record) = records.next().transpose()? {
             let find = |indices: &HashMap<&str, usize>, name: &str| {
                 let unknown =
@@ -55,8 +54,7 @@ impl Observations {
                 }
                 Record::Round(round) => {
                     let row = find(&rows, &round.benchmark)?;
-                    // A resumption spends risk only if it adds a round.
-                    run.plan.resumptions += u32::from(std::mem::take(&mut is_resumed));
+                    run.plan.resumptions.note_round();
                     let number = numbers.next().unwrap_or_default();
                     for trial in &round.trials {
                         let column = find(&engines, &trial.engine)?;
@@ -105,7 +103,7 @@ impl Observations {
                 }
                 Record::Warning(warning) => self.warnings.push(warning),
                 Record::Resume { findings, .. } => {
-                    is_resumed = true;
+                    run.plan.resumptions.note_resume();
                     self.note_findings(&findings);
                 }
                 Record::End { interrupted } => is_interrupted = interrupted,

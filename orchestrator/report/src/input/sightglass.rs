@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
-use etalon_model::{Event, RiskPlan, Warning};
+use etalon_model::{Event, Resumptions, RiskPlan, Warning};
 use etalon_stats::{RUN_RISK, Stopping};
 use etalon_support::{Failure, Result, Text};
 
@@ -46,7 +46,7 @@ impl Observations {
             events: events.len(),
             phases: phases.len(),
             stopping: Stopping::Fixed,
-            resumptions: 0,
+            resumptions: Resumptions::default(),
         };
         let mut run = Run::of(arch, plan, None);
         let mut columns = HashMap::new();
