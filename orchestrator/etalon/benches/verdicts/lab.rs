@@ -8,9 +8,9 @@ use tempfile::TempDir;
 
 use crate::support::{Usage, etalon, shell};
 
-/// Sightglass's defaults.
-pub(crate) const BASELINE: &str =
-    "--schedule sequential --processes 10 --iterations-per-process 10 --recompile --no-pin";
+/// Sightglass's defaults, but for its ten processes.
+pub(crate) const SIGHTGLASS: &str =
+    "--schedule sequential --iterations-per-process 10 --recompile --no-pin";
 /// Its path is longer than the original's.
 pub(crate) const COPY: &str = "a-copy-of-the-real-library-under-a-much-longer-name.so";
 pub(crate) const PHASES: [&str; 2] = ["compilation", "execution"];

@@ -2,7 +2,7 @@
 
 use etalon_stats::median;
 
-use crate::lab::{BASELINE, COPY, Lab, PHASES, deviation, half_width, mean, repeats};
+use crate::lab::{COPY, Lab, PHASES, SIGHTGLASS, deviation, half_width, mean, repeats};
 use crate::support::report;
 
 fn report_least(what: &str, value: f64, unit: &str, least: f64) {
@@ -19,7 +19,7 @@ pub(crate) fn spread() {
     for benchmark in &lab.benchmarks {
         let mut runs = Vec::new();
         for _ in 0..repeats(8) {
-            let baseline = lab.run(COPY, &format!("{benchmark} {BASELINE}"));
+            let baseline = lab.run(COPY, &format!("{benchmark} {SIGHTGLASS} --processes 10"));
             let limit = baseline.seconds - 0.3;
             let ours = lab.run(
                 COPY,
@@ -55,10 +55,7 @@ pub(crate) fn causes() {
         "SCHEDULE    SECONDS PHASE        ONE ROUND  ROUNDS  MEDIAN ROW  GEOMEAN OF BOUNDS  GEOMEAN"
     );
     for (name, options) in [
-        (
-            "Sightglass",
-            "--schedule sequential --processes 3 --iterations-per-process 10 --recompile --no-pin",
-        ),
+        ("Sightglass", format!("{SIGHTGLASS} --processes 3").as_str()),
         ("lock-step", "--schedule lock-step"),
         ("default", ""),
     ] {
