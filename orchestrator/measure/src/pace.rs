@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use etalon_model::{Event, Phase, Round, RunSettings, Schedule, Trial};
+use itertools::Itertools;
 
 use crate::Engine;
 
@@ -10,6 +11,9 @@ use crate::Engine;
 const SHORTEST_SHARED_NANOSECONDS: f64 = 2e6;
 /// Waiting is sampled only roughly on a shared core, so more than this share of it is timed alone.
 const MOST_WAITING: f64 = 0.01;
+/// Past this ratio the quicker engine's iteration meets little of the slower's noise, and keeping
+/// it running would nearly double the round.
+const WIDEST_SHARED_RATIO: f64 = 4.0;
 
 #[derive(Clone, Default)]
 pub struct Pace {
@@ -19,6 +23,9 @@ pub struct Pace {
     pub(crate) iterations: Option<u32>,
     /// The phases that interleaving cannot serve.
     in_turn: BTreeSet<Phase>,
+    /// The phases whose engines were far apart in the latest round. One slow process, or one
+    /// commit of a bisection, says nothing about the rounds after the next.
+    far_apart: BTreeSet<Phase>,
 }
 
 impl Pace {
@@ -27,7 +34,9 @@ impl Pace {
         match settings.schedule {
             // Instantiation is over before the kernel would switch between workers.
             _ if phase == Phase::Instantiation => false,
-            Schedule::Interleaved => !self.in_turn.contains(&phase),
+            Schedule::Interleaved => {
+                !self.in_turn.contains(&phase) && !self.far_apart.contains(&phase)
+            }
             Schedule::Duet => true,
             Schedule::LockStep | Schedule::Sequential => false,
         }
@@ -47,12 +56,16 @@ impl Pace {
             .or(self.iterations);
         self.note_waiting(&round.trials, &round.together);
         for phase in settings.phases() {
-            let is_short = |trial| {
-                mean(trial, phase, &Event::NANOSECONDS)
-                    .is_some_and(|time| time < SHORTEST_SHARED_NANOSECONDS)
-            };
-            if !round.together.contains(&phase) || round.trials.iter().all(is_short) {
+            let time = |trial| mean(trial, phase, &Event::NANOSECONDS);
+            let is_short =
+                |trial| time(trial).is_some_and(|time| time < SHORTEST_SHARED_NANOSECONDS);
+            let was_far_apart = self.far_apart.remove(&phase);
+            let had_to_take_turns = !round.together.contains(&phase) && !was_far_apart;
+            if had_to_take_turns || round.trials.iter().all(is_short) {
                 self.in_turn.insert(phase);
+            }
+            if are_far_apart(round.trials.iter().filter_map(time)) {
+                self.far_apart.insert(phase);
             }
         }
     }
@@ -73,6 +86,15 @@ impl Pace {
         }
         has_waited
     }
+}
+
+/// Whether no two of several engines' times are near enough to gain from sharing a core.
+pub(crate) fn are_far_apart(times: impl Iterator<Item = f64>) -> bool {
+    let sorted = times.sorted_by(f64::total_cmp);
+    let ratios = sorted.tuple_windows().map(|(quick, slow)| slow / quick);
+    ratios
+        .reduce(f64::min)
+        .is_some_and(|nearest| nearest > WIDEST_SHARED_RATIO)
 }
 
 fn mean(trial: &Trial, phase: Phase, event: &Event) -> Option<f64> {
@@ -101,5 +123,52 @@ pub fn fit_schedule<'a>(settings: &mut RunSettings, engines: impl IntoIterator<I
             .any(|event| settings.measures.contains(event));
     if settings.schedule == Schedule::Interleaved && !can_interleave {
         settings.schedule = Schedule::LockStep;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    /// Whether execution is interleaved in each round, where the engines take these milliseconds.
+    fn interleaves(rounds: &[&[u64]]) -> Vec<bool> {
+        let settings = RunSettings {
+            schedule: Schedule::Interleaved,
+            ..RunSettings::default()
+        };
+        let trial = |time: &u64| {
+            let samples = json!({"execution": {"nanoseconds": [time * 1_000_000]}});
+            serde_json::from_value(json!({"engine": "e", "samples": samples})).unwrap()
+        };
+        let mut pace = Pace::default();
+        let take = |times: &&[u64]| {
+            let is_together = pace.is_together(Phase::Execution, &settings);
+            let round = Round {
+                benchmark: "b".into(),
+                trials: times.iter().map(trial).collect(),
+                together: is_together
+                    .then_some(Phase::Execution)
+                    .into_iter()
+                    .collect(),
+                timing: None,
+            };
+            pace.note(&round, &settings);
+            is_together
+        };
+        rounds.iter().map(take).collect()
+    }
+
+    #[test]
+    fn engines_take_turns_only_while_they_are_far_apart() {
+        let rounds: [&[u64]; 5] = [&[10, 39], &[10, 41], &[410, 10], &[10, 10], &[10, 10]];
+        assert_eq!(interleaves(&rounds), [true, true, false, false, true]);
+    }
+
+    #[test]
+    fn one_near_pair_keeps_all_engines_interleaved() {
+        assert_eq!(interleaves(&[&[500, 10, 510], &[]]), [true, true]);
+        assert_eq!(interleaves(&[&[500, 10, 100], &[]]), [true, false]);
     }
 }

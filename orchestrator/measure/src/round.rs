@@ -13,6 +13,7 @@ use itertools::{Itertools, chain};
 use crate::config::WorkerConfig;
 use crate::expected::Expected;
 use crate::metronome::Metronome;
+use crate::pace::are_far_apart;
 use crate::trial::{RunningTrial, Step, Turn};
 use crate::worker::{Worker, WorkerError};
 use crate::{Engine, Pace, features};
@@ -237,6 +238,10 @@ impl<'a> RunningRound<'a> {
         let began = Instant::now();
         self.in_turn(|trial, _| trial.begin(phase, sharers))?;
         let mut fill_at = None::<Instant>;
+        // If the first round shows that the engines are far apart, they go on in lock-step. So it
+        // need not keep the quicker ones running.
+        let may_part =
+            self.config.settings.schedule == Schedule::Interleaved && self.pace.rounds == 0;
         while self.running.iter().any(|trial| trial.turn != Turn::Resting) {
             let left = fill_at.and_then(|time| time.checked_duration_since(Instant::now()));
             let busy = self
@@ -249,7 +254,12 @@ impl<'a> RunningRound<'a> {
             );
             self.each(|trial, _| trial.advance(phase, sharers))?;
             let has = |turn| self.running.iter().any(|trial| trial.turn == turn);
-            if has(Turn::Resting) && has(Turn::Measuring) {
+            let lasted = |trial: &RunningTrial| {
+                let end = trial.measured_at.unwrap_or_else(Instant::now);
+                (end - began).as_secs_f64()
+            };
+            let have_parted = may_part && are_far_apart(self.running.iter().map(lasted));
+            if has(Turn::Resting) && has(Turn::Measuring) && !have_parted {
                 let solo = began.elapsed().mul_f64(LONGEST_SOLO).max(SHORTEST_SOLO);
                 if Instant::now() >= *fill_at.get_or_insert(Instant::now() + solo) {
                     self.each(|trial, _| trial.fill(phase, sharers, expected))?;

@@ -1,6 +1,7 @@
 //! One engine's part in a round.
 
 use std::collections::BTreeMap;
+use std::time::Instant;
 
 use etalon_model::protocol::{Iteration, Reply, Request};
 use etalon_model::{Event, FailureKind, Phase, RunSettings, Trial, Warning};
@@ -17,6 +18,8 @@ pub(crate) struct RunningTrial<'a> {
     pub(crate) turn: Turn,
     /// The iteration that it has taken beside the others, until they have all finished theirs.
     pub(crate) measured: Option<Iteration>,
+    /// When that iteration's reply came.
+    pub(crate) measured_at: Option<Instant>,
 }
 
 /// What a trial was last asked to do, which is where any failure happened.
@@ -53,6 +56,7 @@ impl<'a> RunningTrial<'a> {
             step: Step::Loading,
             turn: Turn::Resting,
             measured: None,
+            measured_at: None,
         }
     }
 
@@ -90,6 +94,7 @@ impl<'a> RunningTrial<'a> {
         self.turn = match (self.turn, reply) {
             (Turn::Measuring, Reply::Measured(iteration)) => {
                 self.measured = Some(iteration);
+                self.measured_at = Some(Instant::now());
                 Turn::Resting
             }
             (Turn::Preparing, _) => {
@@ -140,6 +145,7 @@ impl<'a> RunningTrial<'a> {
         settings: &RunSettings,
         warnings: &mut Vec<Warning>,
     ) -> Result<(), WorkerError> {
+        self.measured_at = None;
         let Some(iteration) = self.measured.take().filter(|_| phase >= settings.start_at) else {
             return Ok(());
         };

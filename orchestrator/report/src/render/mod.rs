@@ -198,7 +198,7 @@ impl Report {
             .join(", ");
         if self.observations.is_interleaved() && !in_turn.is_empty() {
             notes.push(format!(
-                "In lock-step, since it is short or an engine waits in it: {}.",
+                "In lock-step, since it is short, an engine waits in it, or the engines are far apart: {}.",
                 in_turn
             ));
         }

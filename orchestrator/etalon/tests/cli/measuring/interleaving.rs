@@ -62,6 +62,20 @@ fn an_engine_that_sleeps_is_timed_alone_and_its_row_says_so() {
 }
 
 #[test]
+fn engines_that_are_far_apart_go_on_in_lock_step_and_their_row_says_so() {
+    let sandbox = scripted();
+    let flags = ["work-us=5000 log=log", "work-us=1000000"];
+    compare(&sandbox, flags, "--processes 1");
+    // Running on until the slower engine was done would have taken well over a hundred iterations.
+    let before = logged(&sandbox).len();
+    assert!(before < 80, "{before}");
+    let row = compare(&sandbox, flags, "--processes 2 --resume");
+    assert_eq!(logged(&sandbox).len(), before + 1);
+    assert_eq!(row["schedule"], "lock-step");
+    sandbox.run("report run").exits(0).says("far apart");
+}
+
+#[test]
 fn what_sharing_a_core_cannot_serve_is_measured_in_lock_step() {
     let sandbox = scripted();
     for (more, schedule) in [
