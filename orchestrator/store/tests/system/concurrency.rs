@@ -131,10 +131,11 @@ fn a_signature_that_a_rival_overwrites_in_a_registry_is_merged_again() {
     let (bob_has_read, when_bob_has_read) = mpsc::channel();
     let (ann_has_written, when_ann_has_written) = mpsc::channel();
     let (bob_is_done, when_bob_is_done) = mpsc::channel();
+    let mut first_write = Some(when_ann_has_written);
     let bobs = relay::start(registry.host().into(), move |sent| {
-        if is_write(sent) {
+        if let Some(written) = first_write.take_if(|_| is_write(sent)) {
             bob_has_read.send(()).unwrap();
-            when_ann_has_written.recv_timeout(PATIENCE).unwrap();
+            written.recv_timeout(PATIENCE).unwrap();
         }
     });
     let mut writes = 0;
