@@ -98,8 +98,7 @@ pub(crate) fn are_far_apart(times: impl Iterator<Item = f64>) -> bool {
 }
 
 fn mean(trial: &Trial, phase: Phase, event: &Event) -> Option<f64> {
-    let counts = trial.counts(phase, event)?;
-    Some(counts.iter().sum::<f64>() / counts.len() as f64)
+    Some(etalon_stats::mean(&trial.counts(phase, event)?))
 }
 
 /// Falls back from interleaving to lock-step unless several engines can share one core.

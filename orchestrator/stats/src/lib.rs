@@ -20,6 +20,6 @@ pub use recorded::{Noise, lower_median};
 pub use risk::{RUN_RISK, Risk, Stopping};
 pub use shifts::{Shift, find_shifts};
 pub use side::Side;
-pub use summary::{Summary, median};
+pub use summary::{Summary, mean, median};
 pub use symptoms::{Examiner, Symptom};
 pub use verdict::{Judgement, Threshold, Verdict};

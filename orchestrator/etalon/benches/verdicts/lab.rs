@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::{env, fs};
 
+use etalon_stats::mean;
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -172,10 +173,6 @@ pub(crate) fn half_width(row: &Value) -> f64 {
     bounds.map_or(f64::INFINITY, |(low, high)| {
         100.0 * ((high / low).sqrt() - 1.0)
     })
-}
-
-pub(crate) fn mean(values: &[f64]) -> f64 {
-    values.iter().sum::<f64>() / values.len() as f64
 }
 
 pub(crate) fn deviation(values: &[f64]) -> f64 {

@@ -1,8 +1,8 @@
 //! What a verdict costs, against Sightglass's way of measuring.
 
-use etalon_stats::median;
+use etalon_stats::{mean, median};
 
-use crate::lab::{COPY, Lab, PHASES, SIGHTGLASS, deviation, half_width, mean, repeats};
+use crate::lab::{COPY, Lab, PHASES, SIGHTGLASS, deviation, half_width, repeats};
 use crate::support::report;
 
 fn report_least(what: &str, value: f64, unit: &str, least: f64) {

@@ -1,6 +1,8 @@
 //! Whether the default suite tells what the whole catalogue would.
 
-use crate::lab::{PHASES, mean, repeats};
+use etalon_stats::mean;
+
+use crate::lab::{PHASES, repeats};
 use crate::support::{Usage, etalon, report};
 
 /// None of these played a part in choosing the suite.

@@ -2,10 +2,10 @@
 
 use std::thread;
 
-use etalon_stats::median;
+use etalon_stats::{mean, median};
 use serde_json::Value;
 
-use crate::lab::{COPY, Lab, PHASES, half_width, mean, repeats};
+use crate::lab::{COPY, Lab, PHASES, half_width, repeats};
 use crate::support::report;
 
 /// An engine against a copy of itself, with default settings. For a busy neighbour, two series of
