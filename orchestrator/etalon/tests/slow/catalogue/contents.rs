@@ -1,5 +1,7 @@
 //! What the catalogue promises of its benchmarks and suites.
 
+use std::collections::BTreeSet;
+
 use crate::support::catalogue::{ONCE, column, listed};
 use crate::support::{built, in_repository, repository, rows};
 
@@ -33,6 +35,21 @@ fn each_recipe_states_exactly_the_features_that_its_modules_need_and_has_both_ou
             .len()
             > 3 << 20
     );
+}
+
+#[test]
+fn wamr_gives_every_expected_output_and_skips_only_simd_and_components() {
+    let words = format!("run all -e wamr --small-workload --phase execution {ONCE}");
+    let report = in_repository(&words)
+        .exits(0)
+        .never_says("no checksums")
+        .json();
+    let mut lacking = listed("--feature simd");
+    lacking.insert("serde-json-component".into());
+    let skipped = column(&report["skipped"], "benchmark")
+        .into_iter()
+        .map(String::from);
+    assert_eq!(skipped.collect::<BTreeSet<_>>(), lacking);
 }
 
 #[test]

@@ -5,10 +5,10 @@ use crate::support::guests::{END, START, guest};
 use crate::support::measuring::executions;
 use crate::support::{Sandbox, real_engine, rows};
 
-/// The tier's engine twice, so that a fault is seen to be named for each.
+/// The tier's engine and WAMR, so that a fault is seen to be named for each.
 fn two_engines() -> String {
-    let library = real_engine(ENGINE);
-    format!("-e {library} -n first -e {library} -n second")
+    let [first, second] = [ENGINE, "wamr"].map(real_engine);
+    format!("-e {first} -n first -e {second} -n second")
 }
 
 #[test]
