@@ -29,6 +29,7 @@ engines:
     pooling:
       flags: -O pooling-allocator=y
       description: Takes instances from the pooling allocator
+      features: [wasmtime-cli-flags/pooling-allocator]
     winch:
       flags: -C compiler=winch
       description: The baseline compiler

@@ -27,5 +27,6 @@ collect first && exit
 # Cargo looks for its settings upward from where it runs. Its status does not matter:
 # it also fetches dependencies that nobody asked for.
 manifest=$PWD/Cargo.toml
-(cd "${USER_FOLDER:-.}" && cargo fetch --quiet --manifest-path "$manifest") || true
+export CARGO_TERM_COLOR=never CARGO_TERM_PROGRESS_WHEN=always CARGO_TERM_PROGRESS_WIDTH=100
+(cd "${USER_FOLDER:-.}" && cargo fetch --manifest-path "$manifest") || true
 collect last

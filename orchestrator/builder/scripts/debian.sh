@@ -22,7 +22,11 @@ fetch() {
     return 1
 }
 
+total=$(wc -l <request)
+count=0
 while read -r sha256 date path; do
+    count=$((count + 1))
+    printf '%s/%s: %s\r' $count "$total" "${path##*/}" >&2
     failures=
     for mirror in $mirrors; do
         fetch "$mirror" "$path" "$sha256" && continue 2

@@ -198,12 +198,7 @@ fn check_or_update(
         return Ok(changes);
     }
     let Some(record) = record? else {
-        let platform = &session.workspace.settings.platform;
-        session.warn(&format!(
-            "{} has no checksums for {platform}; {}",
-            pinned.name,
-            pinned.kind.how_to_pin()
-        ));
+        warn_of_no_checksums(session, pinned)?;
         return Ok(Vec::new());
     };
     let changes = drift::changed_files(&record.files, files);
@@ -217,4 +212,23 @@ fn check_or_update(
         session.workspace.record_paths(pinned).0.display(),
         lines.join("\n    "),
     )))
+}
+
+/// On a new platform nothing has checksums, not even the image, and one warning says it all.
+fn warn_of_no_checksums(session: &Session, pinned: &ChecksumKey) -> Result<()> {
+    let platform = &session.workspace.settings.platform;
+    let image = session.base()?.pinned();
+    if session.workspace.record(&image)?.is_none() {
+        session.warn_once(&format!(
+            "the image has no checksums for {platform} yet, so builds are used unchecked; record \
+             them with `etalon build --all --update-checksums`, and confirm them with `etalon verify --all`"
+        ));
+    } else {
+        session.warn(&format!(
+            "{} has no checksums for {platform}; {}",
+            pinned.name,
+            pinned.kind.how_to_pin()
+        ));
+    }
+    Ok(())
 }

@@ -14,6 +14,7 @@ mod docker;
 mod download;
 mod drift;
 mod engine;
+mod estimate;
 mod image;
 mod inputs;
 #[cfg(test)]

@@ -14,7 +14,7 @@ use crate::conditions::{Conditions, Variation};
 use crate::docker::Exit;
 use crate::engine::reuse::IncrementalBuild;
 use crate::inputs::Inputs;
-use crate::{Session, archive, pack};
+use crate::{Session, archive, estimate, pack};
 
 /// A container with no network, mounts, root or capabilities.
 pub(crate) fn confined(
@@ -41,7 +41,6 @@ pub(crate) fn confined(
             memory: Some(memory),
             memory_swap: Some(memory),
             pids_limit: Some(4096),
-            cpuset_cpus: conditions.varies(Variation::CpuCount).then(|| "0".into()),
             tmpfs: Some(HashMap::from([in_memory("/build"), in_memory("/tmp")])),
             log_config: Some(HostConfigLogConfig {
                 typ: Some("none".into()),
@@ -70,30 +69,39 @@ pub(crate) fn run(
     pack::pack(session, inputs, conditions, reuse, &transfer)?;
 
     session.step(&name, attempt);
+    let earlier = reuse.and_then(|reuse| reuse.earlier.as_ref());
+    if target.kind == Kind::Engine && earlier.is_none() {
+        estimate::announce(
+            session,
+            &name,
+            inputs.crates.len(),
+            session.daemon()?.machine()?.cpus,
+        );
+    }
     let mut variables = conditions.variables();
     variables.extend(base.environment(target.kind, &format!("/build/{}", conditions.folders().0)));
     let mut command = vec!["/bin/sh".to_owned(), "/input/sandbox.sh".to_owned()];
     for (name, value) in variables {
         command.push(format!("{name}={value}"));
     }
-    let config = confined(
+    // These change only the log, so they are no inputs. A benchmark's build is short.
+    if target.kind == Kind::Engine {
+        command.extend(estimate::CARGO_PROGRESS.map(|(name, value)| format!("{name}={value}")));
+    }
+    let mut config = confined(
         &base.tag(),
         conditions,
         limits.memory_mb,
         command,
         conditions.sandbox_variables(),
     );
-    let container = session.daemon()?.create_container(config)?;
-    // Without this warning, `--vary` would pass without varying the CPU count.
-    for warning in &container.warnings {
-        if warning.to_lowercase().contains("cpuset") {
-            session.warn_once(&format!(
-                "the CPU count is not varied, since Docker says: {warning}"
-            ));
-        }
+    // Rootless Podman refuses to start a container that asks for what it cannot give.
+    if conditions.varies(Variation::CpuCount) && session.daemon()?.machine()?.has_cpuset {
+        config.host_config.get_or_insert_default().cpuset_cpus = Some("0".into());
     }
+    let container = session.daemon()?.create_container(config)?;
     container.upload(&transfer)?;
-    if let Some((compiled, _)) = reuse.and_then(|reuse| reuse.earlier.as_ref()) {
+    if let Some((compiled, _)) = earlier {
         container.upload(compiled)?;
     }
 

@@ -2,18 +2,22 @@
 
 use std::collections::HashMap;
 use std::io::{self, Write};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use etalon_support::{Progress, one_line, printable};
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
 const BAR_STEPS: u64 = 1000;
+/// A log has no bar to redraw, so a long build adds its latest line this often.
+const QUIET_IN_A_PIPE: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
 pub(crate) struct ProgressDisplay {
     bars: MultiProgress,
     /// A spinner for each target that is being built.
     builds: HashMap<String, ProgressBar>,
+    /// When a line about each of those was last printed, in a pipe.
+    printed: HashMap<String, Instant>,
     /// The bar of a run or of a cluster's jobs. It has no timer, whose redrawing would disturb a round.
     work: Option<ProgressBar>,
 }
@@ -29,10 +33,16 @@ impl ProgressDisplay {
                     self.print(&bar.prefix());
                 }
                 self.builds.insert(name.to_owned(), bar);
+                self.printed.insert(name.to_owned(), Instant::now());
             }
             Progress::Output { name, line } => {
                 if let Some(bar) = self.builds.get(name) {
                     bar.set_message(one_line(line));
+                    let is_due = self.printed[name].elapsed() >= QUIET_IN_A_PIPE;
+                    if self.bars.is_hidden() && is_due {
+                        self.print(&format!("{name}: {}", bar.message()));
+                        self.printed.insert(name.to_owned(), Instant::now());
+                    }
                 }
             }
             Progress::Finished { name, outcome } => {

@@ -29,7 +29,11 @@ impl<'a> Commits<'a> {
             build: request.build.clone(),
             name: name.to_owned(),
             flags: engine.flags_at(0).map(expand).transpose()?,
-            source: Source::open(&Session::new(context, &request.build), name, &engine.source)?,
+            source: Source::open(
+                &Session::new(context, &request.build),
+                name,
+                &engine.source_options(),
+            )?,
         })
     }
 

@@ -43,7 +43,7 @@ impl Plan {
         };
 
         let session = Session::new(context, &request.build);
-        let resolved_engines = resolve_engines(&session, &names, &wanted.source)?;
+        let resolved_engines = resolve_engines(&session, &names, &wanted.source_options())?;
         let checksums = request.benchmarks.checksums;
         let artifacts =
             Artifacts::build(&session, &resolved_benchmarks, &resolved_engines, checksums)?;

@@ -180,6 +180,13 @@ impl EngineRequest {
         Ok(names)
     }
 
+    pub(crate) fn source_options(&self) -> SourceOptions {
+        SourceOptions {
+            flags: self.flags.clone(),
+            ..self.source.clone()
+        }
+    }
+
     /// The flags of the engine in this position, with single spaces between them.
     pub(crate) fn flags_at(&self, position: usize) -> Option<String> {
         let words = self.flags.get(position)?.split_whitespace().join(" ");

@@ -16,7 +16,7 @@ const LOCATING_VARIABLES: [&str; 6] = [
 ];
 
 /// The end of what git printed when it refused, as indented lines to put after a message.
-type Complaint = String;
+pub type Complaint = String;
 
 #[derive(Clone, Copy)]
 pub struct Git<'a> {
@@ -45,6 +45,15 @@ impl<'a> Git<'a> {
 
     /// Gives what git printed, or its complaint if it refused.
     pub fn run(&self, arguments: &[&str]) -> Result<Result<Vec<u8>, Complaint>> {
+        self.run_watched(arguments, &|_| {})
+    }
+
+    /// Like [`Self::run`], and hands git's progress to `on_line`.
+    pub fn run_watched(
+        &self,
+        arguments: &[&str],
+        on_line: &dyn Fn(&str),
+    ) -> Result<Result<Vec<u8>, Complaint>> {
         let mut command = Command::new("git");
         command.arg("-C").arg(self.folder).args(arguments);
         for name in LOCATING_VARIABLES {
@@ -58,7 +67,7 @@ impl<'a> Git<'a> {
             ("GIT_OPTIONAL_LOCKS", "0"),
             ("LC_ALL", "C"),
         ]);
-        let finished = process::run(&mut command, self.input, self.interrupt)?;
+        let finished = process::run_watched(&mut command, self.input, self.interrupt, on_line)?;
         if finished.code == 0 {
             return Ok(Ok(finished.stdout));
         }

@@ -18,11 +18,12 @@ mod suggest;
 mod table;
 pub mod text;
 mod text_stream;
+mod transcript;
 
 pub use atomic::{AtomicFile, check_writable, write_atomically};
 pub use changes::describe_changes;
 pub use failure::{Failure, Fault, IoContext, Result, is_disk_full};
-pub use git::{Git, is_commit, short_rev};
+pub use git::{Complaint, Git, is_commit, short_rev};
 pub use host_lock::{HostGuard, HostLock};
 pub use interrupt::Interrupt;
 pub use json::{read_json, write_json};
@@ -32,3 +33,4 @@ pub use retry::{Attempt, AttemptError, retry, retry_after};
 pub use suggest::did_you_mean;
 pub use table::{clip, columns, table};
 pub use text_stream::{Text, has_key, open_text};
+pub use transcript::Transcript;

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::process::{Child, Command};
 use std::thread;
@@ -9,7 +10,7 @@ use std::time::Duration;
 
 use rustix::process::{Pid, WaitId, WaitIdOptions, WaitIdStatus, waitid};
 
-use crate::{Failure, Interrupt, Result, disk, one_line, process_tree};
+use crate::{Failure, Interrupt, Result, Transcript, disk, one_line, process_tree};
 
 const TAIL_BYTES: usize = 4000;
 
@@ -35,10 +36,21 @@ impl Finished {
 /// Fails if the program says that a disk is full, so that no caller takes that for its answer. An
 /// interruption ends the program and all that it has started.
 pub fn run(command: &mut Command, input: &[u8], interrupt: &Interrupt) -> Result<Finished> {
+    run_watched(command, input, interrupt, &|_| {})
+}
+
+/// Like [`run`], and hands the latest line of standard error to `on_line` meanwhile.
+pub fn run_watched(
+    command: &mut Command,
+    input: &[u8],
+    interrupt: &Interrupt,
+    on_line: &dyn Fn(&str),
+) -> Result<Finished> {
     let program = command.get_program().display().to_string();
     interrupt.check()?;
     let finished = interrupt.deferring(|| {
-        capture(command, input, interrupt).map_err(|error| cannot_run(&program, "it", &error))
+        capture(command, input, interrupt, on_line)
+            .map_err(|error| cannot_run(&program, "it", &error))
     })?;
     if finished.code != 0 && disk::is_reported_full(&String::from_utf8_lossy(&finished.stderr)) {
         return Err(Failure::environment(format!(
@@ -49,31 +61,50 @@ pub fn run(command: &mut Command, input: &[u8], interrupt: &Interrupt) -> Result
     Ok(finished)
 }
 
-fn capture(command: &mut Command, input: &[u8], interrupt: &Interrupt) -> io::Result<Finished> {
+fn capture(
+    command: &mut Command,
+    input: &[u8],
+    interrupt: &Interrupt,
+    on_line: &dyn Fn(&str),
+) -> io::Result<Finished> {
     let mut stdin = memory_file()?;
     stdin.write_all(input)?;
     stdin.rewind()?;
-    let stdout = memory_file()?;
+    let mut stdout = memory_file()?;
     let stderr = memory_file()?;
     let mut child = command
         .stdin(stdin)
         .stdout(stdout.try_clone()?)
         .stderr(stderr.try_clone()?)
         .spawn()?;
-    if wait(&child, || interrupt.check().is_err())?.is_none() {
+    let mut transcript = Transcript::default();
+    let mut words = Vec::new();
+    let mut seen = 0;
+    let mut follow = || {
+        let mut news = [0; 8192];
+        while let Ok(length @ 1..) = stderr.read_at(&mut news, seen) {
+            seen += length as u64;
+            words.extend(transcript.push(&news[..length], on_line));
+        }
+    };
+    let watch = || {
+        follow();
+        interrupt.check().is_err()
+    };
+    if wait(&child, watch)?.is_none() {
         process_tree::end(Pid::from_child(&child));
         child.kill()?;
     }
     let status = child.wait()?;
-    let read = |mut file: File| {
-        let mut bytes = Vec::new();
-        file.rewind()?;
-        file.read_to_end(&mut bytes).map(|_| bytes)
-    };
+    follow();
+    words.extend(transcript.finish());
+    let mut printed = Vec::new();
+    stdout.rewind()?;
+    stdout.read_to_end(&mut printed)?;
     Ok(Finished {
         code: status.code().map_or(-1, i64::from),
-        stdout: read(stdout)?,
-        stderr: read(stderr)?,
+        stdout: printed,
+        stderr: words,
     })
 }
 
@@ -137,4 +168,27 @@ fn last_lines(bytes: &[u8]) -> String {
     let tail = lines[lines.len().saturating_sub(15)..].iter();
     tail.map(|line| format!("\n    {}", one_line(line)))
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::RefCell;
+
+    use super::*;
+
+    #[test]
+    fn a_progress_bar_is_shown_while_the_program_runs_and_is_left_out_of_its_words() {
+        let folder = tempfile::tempdir().unwrap();
+        let seen = RefCell::new(Vec::new());
+        let script = r"printf 'one\r\n1/2\r' >&2; until [ -e seen ]; do sleep 0.01; done; printf '\033[Ktwo\n2/2\r' >&2";
+        let mut command = Command::new("sh");
+        command.args(["-c", script]).current_dir(folder.path());
+        let on_line = |line: &str| {
+            seen.borrow_mut().push(line.to_owned());
+            File::create(folder.path().join("seen")).unwrap();
+        };
+        let finished = run_watched(&mut command, &[], &Interrupt::default(), &on_line).unwrap();
+        assert_eq!(seen.borrow()[0], "1/2");
+        assert_eq!(finished.stderr, b"one\r\ntwo\n");
+    }
 }

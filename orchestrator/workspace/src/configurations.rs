@@ -18,6 +18,9 @@ pub struct Configuration {
     pub flags: String,
     #[serde(default)]
     pub description: String,
+    /// The Cargo features that a build from a repository needs for these flags.
+    #[serde(default)]
+    pub features: Vec<String>,
 }
 
 /// The configurations by engine, and then by name.
@@ -43,6 +46,28 @@ impl Workspace {
             }
         }
         Ok(all)
+    }
+
+    /// The features of the engine's configurations that `flags` uses, by name or written out.
+    pub fn needed_features(&self, engine: &str, flags: &str) -> Result<Vec<String>> {
+        let Some(named) = self.configurations()?.remove(engine) else {
+            return Ok(Vec::new());
+        };
+        let is_used = |name: &str, configuration: &Configuration| {
+            // An option may be joined to its group, as in `-Opooling-allocator=y`, or to other options.
+            let mut options = configuration
+                .flags
+                .split_whitespace()
+                .filter(|word| word.contains('='));
+            flags.split_whitespace().any(|word| word == name)
+                || options.any(|option| flags.contains(option.trim_end_matches("=y")))
+        };
+        let used = named
+            .into_iter()
+            .filter(|(name, configuration)| is_used(name, configuration));
+        Ok(used
+            .flat_map(|(_, configuration)| configuration.features)
+            .collect())
     }
 
     /// Replaces the names of configurations at the start of `flags`, and leaves single spaces.

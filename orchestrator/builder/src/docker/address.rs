@@ -9,9 +9,10 @@ use itertools::chain;
 use serde_json::Value;
 
 const SYSTEM_SOCKET: &str = "/var/run/docker.sock";
+const PODMAN_SOCKET: &str = "/run/podman/podman.sock";
 
 /// `DOCKER_HOST`, else the chosen context, else the first socket that exists of Docker, rootless
-/// Docker and Podman.
+/// Docker, rootless Podman and Podman.
 pub(super) fn find() -> Result<String> {
     if let Some(host) = variable("DOCKER_HOST") {
         return Ok(host);
@@ -34,8 +35,12 @@ pub(super) fn find() -> Result<String> {
     let rootless = rootless.flat_map(|folder| {
         ["docker.sock", "podman/podman.sock"].map(|name| format!("{folder}/{name}"))
     });
-    let socket =
-        chain!([SYSTEM_SOCKET.to_owned()], rootless).find(|socket| Path::new(socket).exists());
+    let socket = chain!(
+        [SYSTEM_SOCKET.to_owned()],
+        rootless,
+        [PODMAN_SOCKET.to_owned()]
+    )
+    .find(|socket| Path::new(socket).exists());
     Ok(format!(
         "unix://{}",
         socket.as_deref().unwrap_or(SYSTEM_SOCKET)

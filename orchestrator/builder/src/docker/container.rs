@@ -7,12 +7,12 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use bollard::errors::Error;
-use bollard::models::{ContainerCreateBody, ContainerCreateResponse, ContainerSummary};
+use bollard::models::{ContainerCreateBody, ContainerSummary};
 use bollard::query_parameters::{
     AttachContainerOptionsBuilder, DownloadFromContainerOptionsBuilder,
     ListContainersOptionsBuilder, RemoveContainerOptionsBuilder, UploadToContainerOptionsBuilder,
 };
-use etalon_support::{Failure, IoContext, Result};
+use etalon_support::{Failure, IoContext, Result, Transcript};
 use etalon_workspace::Cache;
 use futures_util::{StreamExt, TryStreamExt};
 use tokio_util::io::ReaderStream;
@@ -33,8 +33,6 @@ pub(crate) enum Exit {
 
 /// A container is removed when this is dropped, however the work ended.
 pub(crate) struct Container<'a> {
-    /// What the daemon left out of its configuration.
-    pub(crate) warnings: Vec<String>,
     daemon: &'a Daemon,
     id: String,
 }
@@ -59,13 +57,8 @@ impl Daemon {
             ),
         ]));
         let create = self.docker.create_container(None, config);
-        let ContainerCreateResponse { id, warnings } =
-            self.call_uninterrupted("create a container", create)?;
-        Ok(Container {
-            daemon: self,
-            id,
-            warnings,
-        })
+        let id = self.call_uninterrupted("create a container", create)?.id;
+        Ok(Container { daemon: self, id })
     }
 
     pub(crate) fn remove_container(&self, id: &str) -> Result<()> {
@@ -74,7 +67,8 @@ impl Daemon {
             .v(true)
             .build();
         let remove = self.docker.remove_container(id, Some(options));
-        let remove = async { tolerate(&[404], remove.await) };
+        // The second means that another process is removing it.
+        let remove = async { tolerate(&[404, 409], remove.await) };
         self.call_uninterrupted("remove a container", remove)
             .map(drop)
     }
@@ -139,16 +133,15 @@ impl Container<'_> {
             .output;
         daemon.call_uninterrupted("start a container", docker.start_container(&self.id, None))?;
 
+        let mut transcript = Transcript::default();
         let mut logged = Ok(());
         let follow = async {
             while let Some(frame) = output.try_next().await? {
-                let bytes = frame.into_bytes();
-                logged = append_to_log(&mut file, &bytes);
+                let lines = transcript.push(&frame.into_bytes(), on_line);
+                logged = append_to_log(&mut file, &lines);
                 if logged.is_err() {
                     return Ok(());
                 }
-                let text = String::from_utf8_lossy(&bytes);
-                on_line(text.trim().lines().last().unwrap_or_default());
             }
             match docker.wait_container(&self.id, None).next().await {
                 Some(Err(Error::DockerContainerWaitError { .. }) | Ok(_)) | None => Ok(()),
@@ -156,10 +149,13 @@ impl Container<'_> {
             }
         };
         let follow = within(limit, &daemon.interrupt, follow);
-        let Some(ended) = daemon.runtime.block_on(follow)? else {
+        let ended = daemon.runtime.block_on(follow)?;
+        logged
+            .and_then(|()| append_to_log(&mut file, &transcript.finish()))
+            .writing(log)?;
+        let Some(ended) = ended else {
             return Ok(Exit::OutOfTime);
         };
-        logged.writing(log)?;
         let inspect = async {
             ended?;
             docker.inspect_container(&self.id, None).await

@@ -67,7 +67,9 @@ impl Daemon {
         if self.image_layers(name)?.is_some() {
             return Ok(());
         }
-        let options = CreateImageOptionsBuilder::new().from_image(name).build();
+        let options = CreateImageOptionsBuilder::new()
+            .from_image(&with_tag(name))
+            .build();
         let pull = self
             .docker
             .create_image(Some(options), None, None)
@@ -104,11 +106,15 @@ impl Daemon {
             for summary in self.docker.list_images(Some(options)).await? {
                 let image = tolerate(&[404], self.docker.inspect_image(&summary.id).await)?;
                 let tagged = image.and_then(|image| image.metadata?.last_tag_time?.parse().ok());
-                let tagged = tagged.map_or(0, |time: jiff::Timestamp| time.as_second().max(0));
-                let loaded = SystemTime::UNIX_EPOCH + Duration::from_secs(tagged.unsigned_abs());
+                // Podman gives the year 1. An image of unknown age is not taken for an old one.
+                let seconds =
+                    tagged.and_then(|time: jiff::Timestamp| time.as_second().try_into().ok());
+                let loaded = seconds.map_or_else(SystemTime::now, |seconds| {
+                    SystemTime::UNIX_EPOCH + Duration::from_secs(seconds)
+                });
                 let bytes = summary.size.unsigned_abs();
                 for tag in summary.repo_tags {
-                    if tag.split(':').next() == Some(repository) {
+                    if local_repository(&tag) == Some(repository) {
                         images.push(ImageSummary { tag, bytes, loaded });
                     }
                 }
@@ -116,5 +122,41 @@ impl Daemon {
             Ok(images)
         };
         self.call("list images", REQUEST, list)
+    }
+}
+
+/// Given no tag, the API pulls every tag of a repository.
+fn with_tag(name: &str) -> String {
+    let last = name.rsplit('/').next().unwrap_or(name);
+    if last.contains([':', '@']) {
+        name.to_owned()
+    } else {
+        format!("{name}:latest")
+    }
+}
+
+/// Podman writes out the registry that a short name stands for, which differs between loading and tagging.
+fn local_repository(tag: &str) -> Option<&str> {
+    let prefixes = ["localhost/", "docker.io/library/"].into_iter();
+    let short = prefixes
+        .filter_map(|prefix| tag.strip_prefix(prefix))
+        .next();
+    Some(short.unwrap_or(tag).rsplit_once(':')?.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_tag_is_pulled_and_podmans_names_are_ours() {
+        assert_eq!(with_tag("host:5000/debian"), "host:5000/debian:latest");
+        for name in ["debian:13", "debian@sha256:0a"] {
+            assert_eq!(with_tag(name), name);
+        }
+        for tag in ["base:1", "localhost/base:1", "docker.io/library/base:1"] {
+            assert_eq!(local_repository(tag), Some("base"));
+        }
+        assert_ne!(local_repository("localhost:5000/base:1"), Some("base"));
     }
 }

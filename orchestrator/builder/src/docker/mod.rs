@@ -30,15 +30,22 @@ pub(crate) struct Daemon {
     interrupt: Interrupt,
     /// Tells `etalon clean` whether our containers still have an owner.
     lease: PathBuf,
-    version: String,
+    /// Its name and version.
+    product: String,
     pub(crate) architecture: String,
+}
+
+pub(crate) struct DaemonMachine {
+    pub(crate) cpus: usize,
+    /// Whether it can confine a container to some of them, which a rootless daemon often cannot.
+    pub(crate) has_cpuset: bool,
 }
 
 /// Whether Docker can be used, as one of the host's checks.
 pub fn docker_finding(interrupt: &Interrupt) -> Finding {
     let error = match Daemon::connect(interrupt, Path::new("")) {
         Ok(daemon) => {
-            let message = format!("Docker Engine {} answers", daemon.version);
+            let message = format!("{} answers", daemon.product);
             return Finding::new("docker", Status::Ok, message);
         }
         Err(error) => error,
@@ -85,19 +92,25 @@ impl Daemon {
             .block_on(within(HANDSHAKE, interrupt, handshake))?
             .unwrap_or(Err(Error::RequestTimeoutError))
             .map_err(|error| unreachable_daemon(&address, &error))?;
+        let mut components = version.components.iter().flatten();
+        let is_podman = components.any(|component| component.name.starts_with("Podman"));
+        let name = if is_podman { "Podman" } else { "Docker Engine" };
         Ok(Self {
             docker,
             runtime,
             interrupt: interrupt.clone(),
             lease: lease.to_owned(),
-            version: version.version.unwrap_or_default(),
+            product: format!("{name} {}", version.version.unwrap_or_default()),
             architecture: version.arch.unwrap_or_default(),
         })
     }
 
-    pub(crate) fn cpus(&self) -> Result<i64> {
+    pub(crate) fn machine(&self) -> Result<DaemonMachine> {
         let info = self.call("describe its machine", REQUEST, self.docker.info())?;
-        Ok(info.ncpu.unwrap_or(1))
+        Ok(DaemonMachine {
+            cpus: info.ncpu.unwrap_or(1).unsigned_abs() as usize,
+            has_cpuset: info.cpu_set == Some(true),
+        })
     }
 
     /// `action` completes "Docker could not …".

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use bollard::models::{ContainerCreateBody, HostConfig};
 use etalon_support::process::{self, Finished, log_tail};
-use etalon_support::{Failure, Fault, Interrupt, IoContext, Result, disk, write_atomically};
+use etalon_support::{Failure, Fault, IoContext, Result, disk, write_atomically};
 use etalon_workspace::Downloads;
 use tempfile::TempDir;
 
@@ -25,6 +25,8 @@ const PROXIES: [&str; 4] = ["http_proxy", "https_proxy", "all_proxy", "no_proxy"
 pub(crate) struct Request {
     files: Vec<(PathBuf, String)>,
     variables: Vec<(&'static str, String)>,
+    /// The target under whose name its progress is shown.
+    label: Option<String>,
 }
 
 pub(crate) struct Response {
@@ -45,6 +47,18 @@ impl Request {
         Self {
             files: vec![("download.sh".into(), format!("{PRELUDE}\n{script}"))],
             variables: Vec::new(),
+            label: None,
+        }
+    }
+
+    pub(crate) fn shown_as(self, label: &str) -> Self {
+        let label = Some(label.to_owned());
+        Self { label, ..self }
+    }
+
+    fn show(&self, session: &Session, line: &str) {
+        if let Some(label) = &self.label {
+            session.output(label, line);
         }
     }
 
@@ -68,7 +82,7 @@ impl Request {
         let mut status = CLIENT_MISSING;
         let mut complaint = String::new();
         if settings.downloads != Downloads::Container {
-            let finished = request.on_host(folder.path(), &session.workspace.interrupt)?;
+            let finished = request.on_host(session, folder.path())?;
             status = finished.code;
             complaint = finished.complaint();
         }
@@ -95,7 +109,7 @@ impl Request {
         })
     }
 
-    fn on_host(&self, folder: &Path, interrupt: &Interrupt) -> Result<Finished> {
+    fn on_host(&self, session: &Session, folder: &Path) -> Result<Finished> {
         for (name, text) in &self.files {
             write_atomically(&folder.join(name), text)?;
         }
@@ -108,7 +122,9 @@ impl Request {
             .envs([("LC_ALL", "C"), ("IN_CONTAINER", "")])
             .env("OUT", folder.join("out"))
             .env("USER_FOLDER", env::current_dir().unwrap_or_default());
-        process::run(&mut command, &[], interrupt).map_err(|failure| failure.about("downloading"))
+        let on_line = |line: &str| self.show(session, line);
+        process::run_watched(&mut command, &[], &session.workspace.interrupt, &on_line)
+            .map_err(|failure| failure.about("downloading"))
     }
 
     fn in_container(&self, session: &Session, folder: &Path, log: &Path) -> Result<i64> {
@@ -154,7 +170,9 @@ impl Request {
             ..Default::default()
         })?;
         container.upload(&transfer)?;
-        let Exit::Code(status) = container.run(CONTAINER_LIMIT, log, &|_| {})? else {
+        let Exit::Code(status) =
+            container.run(CONTAINER_LIMIT, log, &|line| self.show(session, line))?
+        else {
             return Err(Failure::environment("it ran out of time or memory"));
         };
         container.download("/output", &transfer)?;

@@ -44,7 +44,7 @@ pub(crate) fn fetch(
     }
     session.step(name, &format!("downloading {} pinned files", missing.len()));
     for (request, wanted) in requests::plan(&missing, date) {
-        let response = request.run(session)?;
+        let response = request.shown_as(name).run(session)?;
         // Every file that arrived is kept, even if another did not.
         let mut outcome = Ok(());
         for origin in wanted {

@@ -7,6 +7,7 @@ use etalon_model::Features;
 use etalon_support::{Failure, IoContext, Result};
 use etalon_workspace::{Releases, Target};
 use itertools::Itertools;
+use semver::{Version, VersionReq};
 use serde::de::DeserializeOwned;
 use toml::{Table, Value};
 use walkdir::WalkDir;
@@ -57,30 +58,33 @@ impl<'a> Adapter<'a> {
         })
     }
 
-    /// Requires this release. Crates that move with the runtime are those with the same range,
-    /// and need not have every patch release.
-    pub(super) fn require(&mut self, version: &semver::Version) -> Result<()> {
+    /// The releases that it has been tried with, as its manifest writes them.
+    pub(super) fn range(&mut self) -> String {
         let runtime = self.runtime;
         let wrapped = self.dependencies().find(|(name, _)| *name == runtime);
-        let range = wrapped.and_then(|(_, dependency)| dependency.get("version").cloned());
-        let text = range.as_ref().and_then(Value::as_str).unwrap_or("*");
-        if !semver::VersionReq::parse(text).is_ok_and(|range| range.matches(version)) {
-            return Err(Failure::input(format!(
-                "the adapter takes the releases {text}; for another, give --repo to build its tag"
-            )));
-        }
-        for (name, dependency) in self
-            .dependencies()
-            .filter(|(_, dependency)| dependency.get("version") == range.as_ref())
-        {
+        let range = wrapped.and_then(|(_, dependency)| dependency.get("version")?.as_str());
+        range.unwrap_or("*").to_owned()
+    }
+
+    pub(super) fn covers(&mut self, version: &Version) -> bool {
+        VersionReq::parse(&self.range()).is_ok_and(|range| range.matches(version))
+    }
+
+    /// Requires this release. Crates that move with the runtime are those with the same range,
+    /// and need not have every patch release.
+    pub(super) fn require(&mut self, version: &Version) {
+        let range = self.range();
+        let runtime = self.runtime;
+        for (name, dependency) in self.dependencies() {
             let wanted = if name == runtime {
                 format!("={version}")
-            } else {
+            } else if dependency.get("version").and_then(Value::as_str) == Some(&range) {
                 format!(">={}.0.0, <={version}", version.major)
+            } else {
+                continue;
             };
             dependency.insert("version".into(), wanted.into());
         }
-        Ok(())
     }
 
     /// Takes what it can from a source tree at `root`, and that tree's patches with it.
@@ -115,9 +119,7 @@ impl<'a> Adapter<'a> {
                 // A published crate that needs this one must get the same copy.
                 by_path.insert(name.into(), table_of("path", at(&package.folder)).into());
             }
-            if name == runtime {
-                add_features(dependency, features);
-            }
+            add_features(dependency, name, runtime, features);
         }
         table(&mut patches, "crates-io").extend(by_path);
         self.manifest.insert("patch".into(), patches.into());
@@ -218,7 +220,8 @@ impl<'a> Adapter<'a> {
             ];
             if is_unsolvable.iter().any(|words| complaint.contains(words)) {
                 return Err(Failure::input(format!(
-                    "cargo finds no such release, or no crates that fit both it and the adapter; choose another{complaint}"
+                    "cargo finds no such release, or not every crate that it and the adapter need; choose another, \
+                     or for a new release, wait until your registry has all of its crates{complaint}"
                 )));
             }
             return Err(Failure::environment(format!(
@@ -229,14 +232,21 @@ impl<'a> Adapter<'a> {
     }
 }
 
-fn add_features(dependency: &mut Table, wanted: &Features) {
+/// A feature is the runtime's, unless it is written `CRATE/FEATURE`.
+fn add_features(dependency: &mut Table, name: &str, runtime: &str, wanted: &Features) {
+    let owners = wanted.features.iter();
+    let owners = owners.map(|feature| feature.split_once('/').unwrap_or((runtime, feature)));
+    let added = owners.filter(|(owner, _)| *owner == name).collect_vec();
+    if name != runtime && added.is_empty() {
+        return;
+    }
     let present = dependency.remove("features");
     let mut features: Vec<String> = present
         .and_then(|list| list.try_into().ok())
         .unwrap_or_default();
-    features.extend(wanted.features.iter().cloned());
+    features.extend(added.into_iter().map(|(_, feature)| feature.to_owned()));
     dependency.insert("features".into(), features.into());
-    if wanted.no_default_features {
+    if name == runtime && wanted.no_default_features {
         dependency.insert("default-features".into(), false.into());
     }
 }

@@ -15,7 +15,7 @@ use crate::inputs::Inputs;
 use crate::{Artifact, Session, drift, provenance};
 
 const DESCRIPTION: &str = "engine.json";
-/// Raise this when the same revision would get a different generated recipe.
+/// Raise this when the same revision would get a recipe that builds other bytes.
 const GENERATOR_VERSION: u32 = 1;
 
 #[derive(Serialize, Deserialize)]

@@ -1,8 +1,8 @@
 //! An engine from a working tree, built by the user's cargo and so not hermetic.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{fs, thread};
 
 use etalon_model::{Digest, Lineage};
 use etalon_support::process::{self, Finished};
@@ -12,9 +12,9 @@ use serde_json::Value;
 
 use super::adapter::Adapter;
 use super::packages::{Library, Package, Packages};
-use super::{Choice, check_files};
+use super::{SourceOptions, check_files};
 use crate::artifact::Output;
-use crate::{Artifact, BuildPolicy, Session};
+use crate::{Artifact, BuildPolicy, Session, estimate};
 
 #[derive(Clone, Debug, derive_more::Display)]
 #[display("{}", lineage.label(name))]
@@ -28,19 +28,19 @@ pub struct Checkout {
 }
 
 impl Checkout {
-    pub(super) fn open(session: &Session, path: &Path, choice: &Choice) -> Result<Self> {
-        Self::inspect(session, path, choice)
+    pub(super) fn open(session: &Session, path: &Path, options: &SourceOptions) -> Result<Self> {
+        Self::inspect(session, path, options)
             .map_err(|failure| failure.about(format!("working tree {}", path.display())))
     }
 
-    fn inspect(session: &Session, path: &Path, choice: &Choice) -> Result<Self> {
+    fn inspect(session: &Session, path: &Path, options: &SourceOptions) -> Result<Self> {
         if !path.join("Cargo.toml").is_file() {
             return Err(Failure::input(
                 "it has no Cargo.toml; give a Cargo workspace, a library, or `NAME@REV --repo` for a commit",
             ));
         }
         let arguments = ["metadata", "--no-deps", "--format-version=1"].map(String::from);
-        let metadata = messages(&cargo(session, path, &arguments)?)
+        let metadata = messages(&cargo(session, path, &arguments, &|_| {})?)
             .map_err(|complaint| Failure::input(format!("cargo cannot read it{complaint}")))?;
         let metadata = metadata.first().unwrap_or(&Value::Null);
         let root = PathBuf::from(metadata["workspace_root"].as_str().unwrap_or_default());
@@ -54,7 +54,7 @@ impl Checkout {
             });
         let packages = Packages::new(members);
         let engines = session.workspace.reachable(Kind::Engine)?;
-        let (library, _) = packages.choose(choice, &engines)?;
+        let (library, _) = packages.choose(&options.choice, &engines)?;
 
         let settings = &session.workspace.settings;
         let is_here = |address: &String| {
@@ -91,7 +91,7 @@ impl Checkout {
             dirty: commit.is_none() || changes.as_deref() != Ok(""),
             commit,
             hermetic: false,
-            ..library.lineage(choice)
+            ..library.lineage(&options.choice_for(session, &name)?)
         };
         Ok(Self {
             name,
@@ -117,7 +117,14 @@ impl Checkout {
             Digest::of(self.root.as_os_str().as_encoded_bytes()).short()
         );
         let _lock = session.lock_build(&label, &name)?;
+        let log = cache.claim(CacheKind::Logs, &format!("{name}.log"))?;
         session.step(&label, "building with your own cargo");
+        // Later builds are incremental.
+        if !log.exists() {
+            let lock = fs::read_to_string(self.root.join("Cargo.lock")).unwrap_or_default();
+            let cpus = thread::available_parallelism().map_or(1, usize::from);
+            estimate::announce(session, &label, lock.matches("\nsource = ").count(), cpus);
+        }
         let mut arguments = [
             "build",
             "--release",
@@ -142,8 +149,9 @@ impl Checkout {
             }
         };
         arguments.push(format!("--manifest-path={}", manifest.display()));
-        let log = cache.claim(CacheKind::Logs, &format!("{name}.log"))?;
-        let finished = cargo(session, &self.root, &arguments)?;
+        let finished = cargo(session, &self.root, &arguments, &|line| {
+            session.output(&label, line)
+        })?;
         write_atomically(&log, &finished.stderr)?;
         if finished.code != 0 {
             // A linker that finds the disk full may die of SIGBUS, and say nothing of the cause.
@@ -208,13 +216,19 @@ fn write_if_changed(path: &Path, bytes: &[u8]) -> Result<bool> {
 }
 
 /// Runs in the checkout, whose toolchain file and settings then apply.
-fn cargo(session: &Session, folder: &Path, arguments: &[String]) -> Result<Finished> {
+fn cargo(
+    session: &Session,
+    folder: &Path,
+    arguments: &[String],
+    on_line: &dyn Fn(&str),
+) -> Result<Finished> {
     let mut command = Command::new("cargo");
     command
         .args(arguments)
         .current_dir(folder)
-        .env("CARGO_TERM_COLOR", "never");
-    process::run(&mut command, &[], &session.workspace.interrupt)
+        .env("CARGO_TERM_COLOR", "never")
+        .envs(estimate::CARGO_PROGRESS);
+    process::run_watched(&mut command, &[], &session.workspace.interrupt, on_line)
 }
 
 /// The JSON that cargo printed, or the end of its complaint.

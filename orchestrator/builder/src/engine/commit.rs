@@ -1,9 +1,10 @@
 //! From a tag, a branch or a prefix to a full commit, and the repository to ask.
 
-use etalon_support::{Failure, Git, Result, did_you_mean, is_commit};
+use etalon_support::{Complaint, Failure, Git, Result, did_you_mean, is_commit};
 use etalon_workspace::Kind;
 use itertools::chain;
 
+use super::mirror::Depth;
 use super::repository::{Refs, Repository};
 use super::{Source, cached, release};
 use crate::{BuildPolicy, Session};
@@ -113,26 +114,34 @@ impl Source {
         if let Some(commit) = named.as_ref().filter(|_| steps.is_empty()) {
             return Ok(commit.clone());
         }
-        if prefix.is_some() || !steps.is_empty() {
-            let mirror = repository.mirror(session)?;
-            session.note(&format!("fetching {repository}"));
+        let complaint = if let Some(git) = repository.in_place(session)? {
+            unknown_to(&git, rev)?
+        } else if prefix.is_some() || !steps.is_empty() {
+            let mirror = repository.mirror(session, Depth::Full)?;
             mirror.update()?;
             if let Some(commit) = &named {
-                mirror.obtain(commit)?;
+                mirror
+                    .obtain(commit)?
+                    .map_err(|complaint| repository.lacks(commit, &complaint))?;
             }
             let rev = format!("{}{steps}", named.as_deref().unwrap_or(start));
             if let Some(commit) = look_up(&mirror.git(), &rev, prefix)? {
                 return Ok(commit);
             }
-        }
+            unknown_to(&mirror.git(), &rev)?
+        } else {
+            repository
+                .mirror(session, Depth::Shallow)?
+                .refusal_of(rev)?
+        };
         let next = did_you_mean(rev, refs.names())
             .unwrap_or_else(|| "check it, or give another --repo".into());
         Err(Failure::input(format!(
-            "{repository} has no such commit, tag or branch; {next}"
+            "{repository} has no such commit, tag or branch; {next}{complaint}"
         )))
     }
 
-    /// The one commit with this prefix in the catalogue, the cache and the mirror, or else in the stores.
+    /// The one commit with this prefix in the catalogue, the cache and the mirrors, or else in the stores.
     fn known_commit(
         &self,
         session: &Session,
@@ -147,10 +156,12 @@ impl Source {
             .into_iter()
             .map(|cached| cached.identity.lineage.commit);
         let mut commits: Vec<_> = catalogued.chain(cached).flatten().collect();
-        if let Some(repository) = repository
-            && let Some(git) = repository.mirror(session)?.existing()
-        {
-            commits.extend(commits_with(&git, prefix)?);
+        for depth in [Depth::Full, Depth::Shallow] {
+            if let Some(repository) = repository
+                && let Some(git) = repository.mirror(session, depth)?.existing()
+            {
+                commits.extend(commits_with(&git, prefix)?);
+            }
         }
         if let Some(commit) = only(commits, prefix)? {
             return Ok(Some(commit));
@@ -177,6 +188,12 @@ fn look_up(git: &Git, rev: &str, prefix: Option<&str>) -> Result<Option<String>>
         }
     }
     prefix.map_or(Ok(None), |prefix| only(commits_with(git, prefix)?, prefix))
+}
+
+/// What git says of a revision that it does not have.
+fn unknown_to(git: &Git, rev: &str) -> Result<Complaint> {
+    let listed = git.run(&["rev-list", "--max-count=0", "--end-of-options", rev, "--"])?;
+    Ok(listed.err().unwrap_or_default())
 }
 
 fn commits_with(git: &Git, prefix: &str) -> Result<Vec<String>> {

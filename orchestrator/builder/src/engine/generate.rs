@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 use etalon_model::{Builder, Lineage};
 use etalon_support::{Failure, Result, write_atomically};
 use etalon_workspace::{Kind, Origin, Recipe, Source, Target};
+use itertools::Itertools;
 use serde_json::json;
 use tempfile::TempDir;
 
 use super::adapter::Adapter;
 use super::packages::{Library, Package, Packages};
-use super::snapshot::Snapshot;
+use super::snapshot::{Snapshot, SnapshotRequest};
 use super::{BuiltEngine, Choice, Rev, Revision, release};
 use crate::{Artifact, Session, cargo};
 
@@ -84,7 +85,6 @@ impl Parts {
 
 struct Generator<'a> {
     session: &'a Session<'a>,
-
     revision: &'a Revision,
     label: String,
     root: &'a Path,
@@ -112,7 +112,7 @@ impl Generator<'_> {
             commit: published.commit,
             ..Lineage::new(Builder::Adapter)
         };
-        let target = self.copy(&Adapter::of(recipe)?, &lock)?;
+        let target = self.copy(&release::adapter_for(recipe, version)?, &lock)?;
         Ok(Parts::simple(target, lineage))
     }
 
@@ -121,15 +121,24 @@ impl Generator<'_> {
         let name = &engine.name;
         let choice = &engine.choice;
         let source = engine.find_repository(self.session)?;
-        self.session
-            .step(&self.label, &format!("fetching from {source}"));
-        let snapshot = Snapshot::take(self.session, &source, name, commit)?;
+        let recipe = engine.recipe.as_ref();
+        let own_lines = recipe.filter(|target| target.recipe.crate_name.is_none());
+        let request = SnapshotRequest {
+            session: self.session,
+            name,
+            is_for_cargo: own_lines.is_none(),
+        };
+        let snapshot = Snapshot::take(request, &source, commit)?;
+        if !snapshot.left_out.is_empty() {
+            let paths = snapshot.left_out.iter().map(|path| path.display());
+            self.session.note(&format!(
+                "{}: leaving out the submodules that only tests use: {}",
+                self.label,
+                paths.format(", ")
+            ));
+        }
         let commit = Some(commit.to_owned());
-        if let Some(recipe) = engine
-            .recipe
-            .as_ref()
-            .filter(|target| target.recipe.crate_name.is_none())
-        {
+        if let Some(recipe) = own_lines {
             let lineage = Lineage {
                 commit,
                 ..Lineage::new(Builder::Recipe)

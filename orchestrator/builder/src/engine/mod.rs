@@ -23,6 +23,8 @@ pub(crate) mod reuse;
 mod revision;
 mod snapshot;
 mod source;
+mod submodule;
+mod usage;
 
 pub use checkout::Checkout;
 pub(crate) use identity::BuiltEngine;

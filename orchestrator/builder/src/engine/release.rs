@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use etalon_support::{Failure, Fault, Result, is_commit};
 use etalon_workspace::{Kind, Origin, Target};
+use semver::Version;
 
 use super::adapter::Adapter;
 use crate::archive::{self, Member};
@@ -19,15 +20,37 @@ pub(super) struct CrateMetadata {
     repository: Option<String>,
 }
 
+fn parse(version: &str) -> Result<Version> {
+    Version::parse(version)
+        .map_err(|_| Failure::input(format!("`{version}` is no release; write one like 1.2.3")))
+}
+
+/// The adapter with a manifest that takes this release. Runtimes are released more often than
+/// Etalon is, so a release that is newer than the adapter's range is tried too.
+pub(super) fn adapter_for<'a>(target: &'a Target, version: &str) -> Result<Adapter<'a>> {
+    let mut adapter = Adapter::of(target)?;
+    let version = parse(version)?;
+    if adapter.covers(&version) {
+        return Ok(adapter);
+    }
+    let default = target.recipe.release.as_deref().unwrap_or_default();
+    if !parse(default).is_ok_and(|default| default < version) {
+        return Err(Failure::input(format!(
+            "the adapter takes the releases {} and newer ones; for another, give --repo to build its tag",
+            adapter.range()
+        )));
+    }
+    adapter.require(&version);
+    Ok(adapter)
+}
+
 /// The adapter's lock, moved to another release.
 pub(super) fn lock(session: &Session, target: &Target, version: &str) -> Result<String> {
-    let mut adapter = Adapter::of(target)?;
     if target.recipe.release.as_deref() == Some(version) {
-        return adapter.lock();
+        return Adapter::of(target)?.lock();
     }
-    let parsed = semver::Version::parse(version)
-        .map_err(|_| Failure::input(format!("`{version}` is no release; write one like 1.2.3")))?;
-    adapter.require(&parsed)?;
+    let mut adapter = adapter_for(target, version)?;
+    adapter.require(&parse(version)?);
     adapter.resolve(session, adapter.seed(None)?, std::iter::empty())
 }
 
@@ -113,6 +136,13 @@ pub fn lock_release(session: &Session, word: &str) -> Result<PathBuf> {
     };
     session.step(word, "locking");
     let work = || {
+        let mut adapter = Adapter::of(&target)?;
+        if parse(version).is_ok_and(|version| !adapter.covers(&version)) {
+            return Err(Failure::input(format!(
+                "a catalogued release must be in the adapter's range, {}; widen that in its Cargo.toml",
+                adapter.range()
+            )));
+        }
         let lock = lock(session, &target, version)?;
         let found = published(session, word, &target, &lock)?;
         target.add_release(version, &lock, found.commit, found.repository)

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
 use etalon_model::Digest;
-use etalon_support::{Failure, Git, Result, write_atomically};
+use etalon_support::{Complaint, Failure, Git, Result, write_atomically};
 use etalon_workspace::CacheKind;
 
 use crate::Session;
@@ -110,6 +110,14 @@ impl Repository {
         }
     }
 
+    /// Explains why a commit could not be fetched from a repository that answers.
+    pub(super) fn lacks(&self, commit: &str, complaint: &str) -> Failure {
+        Failure::input(format!(
+            "{self} has no commit {commit}; push it there, or give a repository that has it with \
+             --repo{complaint}"
+        ))
+    }
+
     /// Opens a local repository where it is, for reading. A remote one gives `None`.
     pub(crate) fn in_place<'a>(&'a self, session: &'a Session) -> Result<Option<Git<'a>>> {
         let Self::Local(path) = self else {
@@ -136,11 +144,15 @@ impl Repository {
 
     /// Its branches and tags now. This needs no mirror, so a store can answer before any clone.
     pub(crate) fn refs(&self, session: &Session) -> Result<Refs> {
-        let git = Git::new(&session.workspace.interrupt, Path::new("/"));
-        let listed = git.line(&["ls-remote", "--", &self.address()])?;
+        let listed = self.list_refs(session)?;
         let listed = listed.map_err(|complaint| self.unreachable(&complaint))?;
         write_atomically(&self.refs_file(session)?, &listed)?;
         Ok(Refs(listed))
+    }
+
+    pub(super) fn list_refs(&self, session: &Session) -> Result<Result<String, Complaint>> {
+        let git = Git::new(&session.workspace.interrupt, Path::new("/"));
+        git.line(&["ls-remote", "--", &self.address()])
     }
 }
 

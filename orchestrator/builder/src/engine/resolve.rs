@@ -26,6 +26,8 @@ pub enum ResolvedEngine {
 pub struct SourceOptions {
     pub repository: Option<String>,
     pub choice: Choice,
+    /// The flags that the command's engines will run with, of which some need a Cargo feature.
+    pub flags: Vec<String>,
 }
 
 impl SourceOptions {
@@ -44,10 +46,23 @@ impl SourceOptions {
         };
         Ok(Source {
             name: name.to_owned(),
-            choice: self.choice.clone(),
+            choice: self.choice_for(session, name)?,
             recipe,
             repository,
         })
+    }
+
+    /// Adds the features that the flags need. Every build of one command gets the same, so that only
+    /// the flags differ. Our adapter has them all, and another package's are unknown.
+    pub(super) fn choice_for(&self, session: &Session, name: &str) -> Result<Choice> {
+        let mut choice = self.choice.clone();
+        if choice.package.is_none() && !choice.adapter {
+            for flags in &self.flags {
+                let needed = session.workspace.needed_features(name, flags)?;
+                choice.features.features.extend(needed);
+            }
+        }
+        Ok(choice)
     }
 
     /// Whether these options could mean nothing for a published release.
@@ -64,6 +79,15 @@ enum Argument<'a> {
     Named(Box<NamedEngine<'a>>),
 }
 
+impl<'a> Argument<'a> {
+    fn name(&self) -> Option<&'a str> {
+        match self {
+            Self::Named(named) => Some(named.name),
+            _ => None,
+        }
+    }
+}
+
 /// An engine as the user named it: `NAME` or `NAME@REV`.
 struct NamedEngine<'a> {
     name: &'a str,
@@ -74,7 +98,8 @@ struct NamedEngine<'a> {
 /// One engine for each word, in order.
 ///
 /// The options go to the engines that must come from source: working trees, commits and names that
-/// are not catalogued. Where a command has none of those, they go to every named engine.
+/// are not catalogued. They also go to a version of the same name, so that both have one builder.
+/// Where a command has none of those, they go to every named engine.
 pub fn resolve_engines(
     session: &Session,
     words: &[String],
@@ -92,16 +117,21 @@ pub fn resolve_engines(
         }
     };
     let any_source = words.iter().any(is_source);
-    let takes_options =
-        |word: &Argument| is_source(word) || (!any_source && matches!(word, Argument::Named(_)));
-    let names: BTreeSet<_> = words
-        .iter()
-        .filter(|word| takes_options(word))
-        .filter_map(|word| match word {
-            Argument::Named(named) => Some(named.name),
-            _ => None,
-        })
-        .collect();
+    let names_of = |is_wanted: &dyn Fn(&Argument) -> bool| -> BTreeSet<_> {
+        let wanted = words.iter().filter(|word| is_wanted(word));
+        wanted.filter_map(Argument::name).collect()
+    };
+    let source_names = names_of(&is_source);
+    // Beside working trees alone, `--repo` can only be meant for a version.
+    let is_repo_spare = source_names.is_empty() && options.repository.is_some();
+    let takes_options = |word: &Argument| match word {
+        Argument::Named(named) if !is_source(word) => {
+            !any_source
+                || (named.rev.is_some() && (is_repo_spare || source_names.contains(named.name)))
+        }
+        _ => is_source(word),
+    };
+    let names = names_of(&takes_options);
     if options.repository.is_some() && names.len() != 1 {
         return Err(Failure::input(
             "--repo is for the engines of one name, as in `-e NAME@REV --repo URL`; with several \
@@ -119,7 +149,7 @@ pub fn resolve_engines(
         match word {
             Argument::Native => Ok(ResolvedEngine::Native),
             Argument::Path(path) if path.is_dir() => {
-                let checkout = Checkout::open(session, path, &options.choice)?;
+                let checkout = Checkout::open(session, path, options)?;
                 let target = BuildTarget::Checkout(Box::new(checkout));
                 Ok(ResolvedEngine::Target(target))
             }

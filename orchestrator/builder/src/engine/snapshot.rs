@@ -1,15 +1,18 @@
 //! The files of one commit and of its submodules.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use etalon_model::Digest;
 use etalon_support::{Failure, Fault, Result};
-use etalon_workspace::{Origin, RelativePath};
+use etalon_workspace::Origin;
 
 use super::mirror::Mirror;
 use super::repository::Repository;
+use super::submodule::Submodule;
+use super::usage::NamedPaths;
 use crate::archive::{self, Member};
 use crate::{Session, download};
 
@@ -23,39 +26,47 @@ pub(crate) struct Snapshot {
     pub(super) links: BTreeMap<PathBuf, PathBuf>,
     /// The text of each `Cargo.toml` and `Cargo.lock`.
     pub(super) cargo_files: BTreeMap<PathBuf, String>,
+    /// The submodules that only tests use.
+    pub(super) left_out: BTreeSet<PathBuf>,
+    named_paths: NamedPaths,
+}
+
+/// What is the same for a commit and for each of its submodules.
+#[derive(Clone, Copy)]
+pub(super) struct SnapshotRequest<'a> {
+    pub(super) session: &'a Session<'a>,
+    /// This stands for the address of a repository on this machine, which would mean nothing elsewhere.
+    pub(super) name: &'a str,
+    /// Only Cargo's build is known well enough to leave a submodule out.
+    pub(super) is_for_cargo: bool,
 }
 
 impl Snapshot {
-    /// `name` stands for the address of a repository on this machine, which would mean nothing elsewhere.
     pub(super) fn take(
-        session: &Session,
+        request: SnapshotRequest,
         repository: &Repository,
-        name: &str,
         commit: &str,
     ) -> Result<Self> {
+        let mirror = repository
+            .mirror_with(request.session, commit)?
+            .map_err(|complaint| repository.lacks(commit, &complaint))?;
         let mut snapshot = Self::default();
-        let top = Path::new("");
-        snapshot.add(session, repository, name, top, commit, 0)?;
+        snapshot.add(request, mirror, Path::new(""), commit, 0)?;
         Ok(snapshot)
     }
 
     fn add(
         &mut self,
-        session: &Session,
-        repository: &Repository,
-        name: &str,
+        request: SnapshotRequest,
+        mirror: Mirror,
         into: &Path,
         commit: &str,
         depth: usize,
     ) -> Result<()> {
-        let mirror = repository.mirror(session)?;
-        if !mirror.obtain(commit)? {
-            return Err(Failure::input(format!(
-                "{repository} has no commit {commit}; push it there, or give a repository that has it with --repo"
-            )));
-        }
+        let session = request.session;
+        let repository = mirror.repository;
         let url = if repository.is_on_this_machine() {
-            let path: PathBuf = Path::new(name).join(into).components().collect();
+            let path: PathBuf = Path::new(request.name).join(into).components().collect();
             path.display().to_string()
         } else {
             repository.to_string()
@@ -79,51 +90,68 @@ impl Snapshot {
         archive::blame(self.read(&tar, into), Fault::Check, &tar)?;
         self.trees.push((into.to_owned(), origin));
 
-        let submodules = submodules(&mirror, commit)?;
+        let submodules = Submodule::list(&mirror.git(), commit)?;
         drop(mirror);
-        for Submodule { path, url, commit } in submodules {
+        for submodule in submodules {
+            let into = into.join(submodule.path.as_path());
+            if request.is_for_cargo && !self.named_paths.may_need(&into) {
+                self.left_out.insert(into);
+                continue;
+            }
             let add = |snapshot: &mut Self| {
                 if depth >= DEEPEST_SUBMODULE {
                     return Err(Failure::check(
                         "submodules nest too deeply; check them for a cycle",
                     ));
                 }
-                let source = locate(session, repository, &path, &url, &commit)?;
-                let into = into.join(path.as_path());
-                snapshot.add(session, &source, name, &into, &commit, depth + 1)
+                let source = submodule.locate(session, repository)?;
+                let mirror = submodule.fetch(session, &source)?;
+                snapshot.add(request, mirror, &into, &submodule.commit, depth + 1)
             };
-            add(self).map_err(|failure| failure.about(format!("submodule {path}")))?;
+            add(self).map_err(|failure| failure.about(format!("submodule {}", submodule.path)))?;
         }
         Ok(())
     }
 
-    fn read(&mut self, tar: &Path, into: &Path) -> std::io::Result<()> {
+    fn read(&mut self, tar: &Path, into: &Path) -> io::Result<()> {
         archive::for_each(File::open(tar)?, 1, |path, member| {
             let path = into.join(path);
             match member {
-                Member::File { data, .. }
-                    if path.ends_with("Cargo.toml") || path.ends_with("Cargo.lock") =>
-                {
-                    let mut bytes = Vec::new();
-                    data.read_to_end(&mut bytes)?;
-                    self.files.insert(path.clone(), Digest::of(&bytes));
-                    self.cargo_files
-                        .insert(path, String::from_utf8_lossy(&bytes).into_owned());
-                }
                 Member::File {
                     data, executable, ..
-                } => {
-                    let (digest, _) = Digest::of_reader(data)?;
-                    self.files
-                        .insert(path, Digest::of(format!("{digest} {executable}")));
-                }
+                } => self.read_file(path, data, executable)?,
                 Member::Link(target) | Member::HardLink(target) => {
-                    drop(self.links.insert(path, target))
+                    self.named_paths.add(&path, &target.to_string_lossy());
+                    self.links.insert(path, target);
                 }
                 Member::Folder { .. } => {}
             }
             Ok(())
         })
+    }
+
+    fn read_file(
+        &mut self,
+        path: PathBuf,
+        data: &mut dyn Read,
+        executable: bool,
+    ) -> io::Result<()> {
+        let is_cargos = path.ends_with("Cargo.toml") || path.ends_with("Cargo.lock");
+        let digest = if is_cargos || path.extension().is_some_and(|end| end == "rs") {
+            let mut bytes = Vec::new();
+            data.read_to_end(&mut bytes)?;
+            let text = String::from_utf8_lossy(&bytes);
+            self.named_paths.scan(&path, &text);
+            if is_cargos {
+                self.cargo_files.insert(path.clone(), text.into_owned());
+            }
+            Digest::of(&bytes)
+        } else {
+            Digest::of_reader(data)?.0
+        };
+        self.files
+            .insert(path, Digest::of(format!("{digest} {executable}")));
+        Ok(())
     }
 
     pub(super) fn manifests(&self) -> impl Iterator<Item = (&Path, &str)> {
@@ -140,71 +168,4 @@ impl Snapshot {
         let (path, text) = folder.ancestors().find_map(found)?;
         Some((path, text))
     }
-}
-
-struct Submodule {
-    path: RelativePath,
-    url: String,
-    commit: String,
-}
-
-fn submodules(mirror: &Mirror, commit: &str) -> Result<Vec<Submodule>> {
-    let git = mirror.git();
-    let blob = format!("{commit}:.gitmodules");
-    let Ok(listed) = git.line(&["config", "--null", "--blob", &blob, "--list"])? else {
-        return Ok(Vec::new());
-    };
-    let settings: BTreeMap<_, _> = listed
-        .split('\0')
-        .filter_map(|entry| entry.split_once('\n'))
-        .collect();
-    let tree = git.checked(&["ls-tree", "-r", "-z", commit])?;
-    let tree = String::from_utf8_lossy(&tree);
-    let links = tree
-        .split('\0')
-        .filter_map(|entry| entry.strip_prefix("160000 commit ")?.split_once('\t'));
-    let describe = |commit: &str, path: &str| {
-        let mut sections = settings
-            .iter()
-            .filter_map(|(key, value)| key.strip_suffix(".path").filter(|_| *value == path));
-        let section = sections.next()?;
-        let setting = |key| settings.get(format!("{section}.{key}").as_str()).copied();
-        // Git and cargo leave such a submodule empty too.
-        let url = setting("url").filter(|_| setting("update") != Some("none"))?;
-        Some(Submodule {
-            path: path.to_owned().try_into().ok()?,
-            url: url.to_owned(),
-            commit: commit.to_owned(),
-        })
-    };
-    Ok(links
-        .filter_map(|(commit, path)| describe(commit, path))
-        .collect())
-}
-
-/// The copy in a checkout comes first, since it may have commits that were never pushed.
-fn locate(
-    session: &Session,
-    parent: &Repository,
-    path: &RelativePath,
-    url: &str,
-    commit: &str,
-) -> Result<Repository> {
-    if let Repository::Local(root) = parent {
-        let copy = root.join(path.as_path());
-        if copy.join(".git").exists() {
-            let copy = Repository::Local(copy);
-            if copy.mirror(session)?.obtain(commit).unwrap_or(false) {
-                return Ok(copy);
-            }
-        }
-        // A clone's relative submodules lie beside its origin.
-        if let Some(git) = parent.in_place(session)?
-            && let Ok(origin) = git.line(&["config", "remote.origin.url"])?
-            && url.starts_with('.')
-        {
-            return Repository::parse(&origin, root)?.submodule(url);
-        }
-    }
-    parent.submodule(url)
 }

@@ -6,6 +6,7 @@ use etalon_model::NATIVE;
 use etalon_support::{Failure, Result};
 use etalon_workspace::Kind;
 
+use super::mirror::Depth;
 use super::resolve::{check_name, check_rev};
 use super::{Rev, Revision, Source, SourceOptions};
 use crate::{BuildTarget, Session};
@@ -44,13 +45,11 @@ impl Source {
     /// there can be built from then on.
     pub fn mirror(&self, session: &Session, commits: &[&str]) -> Result<PathBuf> {
         let repository = self.find_repository(session)?;
-        let mirror = repository.mirror(session)?;
+        let mirror = repository.mirror(session, Depth::Full)?;
         for commit in commits {
-            if !mirror.obtain(commit)? {
-                return Err(Failure::input(format!(
-                    "{repository} has no commit {commit}; check it, or give another --repo"
-                )));
-            }
+            mirror
+                .obtain(commit)?
+                .map_err(|complaint| repository.lacks(commit, &complaint))?;
         }
         Ok(mirror.folder().to_owned())
     }

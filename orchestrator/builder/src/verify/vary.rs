@@ -14,8 +14,14 @@ type Build<'a> = &'a dyn Fn(&Conditions, &str) -> Result<Output>;
 type Disagreement = (Vec<String>, Output);
 
 pub(super) fn warn_of_gaps(session: &Session) -> Result<()> {
-    if session.daemon()?.cpus()? < 2 {
+    let machine = session.daemon()?.machine()?;
+    if machine.cpus < 2 {
         session.warn("Docker has one CPU, so the CPU count cannot be varied");
+    } else if !machine.has_cpuset {
+        session.warn(
+            "Docker cannot confine a container to one CPU, so the CPU count is not varied; \
+             for a rootless daemon, delegate the `cpuset` controller to its user",
+        );
     }
     Ok(())
 }

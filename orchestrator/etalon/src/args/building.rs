@@ -111,6 +111,7 @@ impl LibraryArgs {
         let named = self.features.iter().flat_map(|list| list.split([',', ' ']));
         SourceOptions {
             repository,
+            flags: Vec::new(),
             choice: Choice {
                 package: self.package.clone(),
                 adapter: self.adapter,

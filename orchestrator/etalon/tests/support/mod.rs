@@ -236,6 +236,16 @@ pub(crate) fn signal(child: &Child, name: &str) {
     shell(Path::new("/"), &format!("kill -{name} {}", child.id()));
 }
 
+/// A server that is stopped when this is dropped.
+pub(crate) struct Daemon(pub(crate) Child);
+
+impl Drop for Daemon {
+    fn drop(&mut self) {
+        signal(&self.0, "TERM");
+        let _ = self.0.wait();
+    }
+}
+
 pub(crate) fn flip_a_byte(path: &Path) {
     let mut bytes = fs::read(path).unwrap();
     let middle = bytes.len() / 2;

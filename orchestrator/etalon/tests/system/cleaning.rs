@@ -1,8 +1,8 @@
 //! `clean`. Images are removed only from a daemon that the test has started.
 
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 
-use crate::support::{Ran, Sandbox, signal, wait_until};
+use crate::support::{Daemon, Ran, Sandbox, signal, wait_until};
 
 const CACHES: &str = "artifacts downloads logs mismatches catalogues scratch";
 
@@ -82,15 +82,6 @@ fn a_running_build_is_left_alone_and_a_killed_ones_container_is_removed() {
     }
 }
 
-struct PrivateDaemon(Child);
-
-impl Drop for PrivateDaemon {
-    fn drop(&mut self) {
-        signal(&self.0, "TERM");
-        let _ = self.0.wait();
-    }
-}
-
 #[test]
 fn only_our_own_images_go_and_only_when_nothing_builds() {
     let sandbox = Sandbox::new();
@@ -101,7 +92,7 @@ fn only_our_own_images_go_and_only_when_nothing_builds() {
         "exec $([ $(id -u) = 0 ] || echo sudo) dockerd --config-file daemon.json --data-root {folder}data --exec-root {folder}x \
          --pidfile {folder}pid -H {host} --group $(id -gn) --bridge=none --iptables=false --storage-driver vfs"
     );
-    let _daemon = PrivateDaemon(
+    let _daemon = Daemon(
         Command::new("sh")
             .args(["-c", &line])
             .current_dir(&folder)

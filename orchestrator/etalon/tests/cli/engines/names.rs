@@ -192,3 +192,15 @@ fn a_fetch_that_fails_is_not_called_a_missing_repository() {
             .never_says("not a git repository");
     }
 }
+
+#[test]
+fn repo_goes_to_a_version_beside_a_branch_but_not_to_the_bare_name() {
+    let sandbox = Sandbox::new();
+    let tagged = sandbox.c_repository();
+    sandbox.shell("git -C repo tag v47.0.0");
+    let tip = sandbox.next_c_commit();
+    let words = "engine fetch wasmtime@v47.0.0 wasmtime@main wasmtime --repo repo --format json";
+    let targets = &sandbox.run(words).exits(3).json()["targets"];
+    assert_eq!([&targets[0]["rev"], &targets[1]["rev"]], [&tagged, &tip]);
+    assert!(targets[2]["rev"].as_str().unwrap().contains('.'));
+}

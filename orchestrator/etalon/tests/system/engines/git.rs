@@ -245,3 +245,24 @@ fn our_adapter_is_built_against_a_commit_and_mixing_builders_warns() {
     assert!(rows(&report["warnings"], &[("kind", "mixed-builders")]).is_empty());
     sandbox.run(&format!("verify -e toy@{bare}")).exits(0);
 }
+
+#[test]
+fn a_configuration_that_needs_a_feature_has_it_built_into_every_engine_of_the_run() {
+    let sandbox = Sandbox::with_image();
+    sandbox.rust_repository();
+    sandbox.set_repository("tiny", "repo");
+    sandbox.write(
+        "engines/configurations.yaml",
+        "engines: {tiny: {large: {flags: -O large=y, features: [big]}}}",
+    );
+    for (engines, sizes) in [
+        (
+            "-e tiny@main --engine-flags '' --engine-flags large",
+            [101, 101],
+        ),
+        ("-e tiny@main -e ./repo --engine-flags -Olarge", [101, 101]),
+        ("-e tiny@main -e ./repo", [1, 1]),
+    ] {
+        assert_eq!(code_sizes(&sandbox.measure(engines)), sizes, "{engines}");
+    }
+}

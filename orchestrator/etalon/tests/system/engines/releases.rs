@@ -96,3 +96,22 @@ fn cataloguing_a_release_pins_it_and_rebuilds_no_other() {
         .exits(2)
         .says("the workspace has no engines/wasmi");
 }
+
+#[test]
+fn a_release_past_the_adapters_range_builds_but_is_not_catalogued() {
+    let sandbox = Sandbox::with_image();
+    sandbox.toy_adapter();
+    sandbox.shell("sed -i 's/<2/<1.0.12/' engines/toy/Cargo.toml");
+    let built = sandbox
+        .run("engine build toy@1.0.14 --format json")
+        .exits(0);
+    assert_eq!(built.target()["lineage"]["release"], "1.0.14");
+    sandbox
+        .run("verify -e toy@1.0.14")
+        .exits(0)
+        .says("reproduced");
+    sandbox
+        .run("engine lock toy@1.0.14")
+        .exits(2)
+        .says("widen that");
+}
