@@ -13,10 +13,14 @@ const LISTED: usize = 200;
 #[derive(Debug, Default, Serialize)]
 pub(crate) struct Findings {
     pub(crate) causes: Vec<Cause>,
+    /// Why a cause is suspected, where its example does not show that.
+    pub(crate) reasoning: Option<String>,
     pub(crate) sections: Table,
     pub(crate) functions: Table,
     /// Wasm data segments, or ELF data symbols.
     pub(crate) data: Table,
+    /// ELF symbols that have another name, in files whose code and data are the same.
+    pub(crate) renamed: Table,
     pub(crate) first_difference: Option<Position>,
     pub(crate) excerpt: Option<Excerpt>,
     /// The roles of all differing sections, listed or not.
@@ -109,6 +113,8 @@ pub(crate) enum Suspect {
     OutputName,
     #[display("a changed string")]
     String,
+    #[display("signs of a hash map's order")]
+    HashOrder,
     #[display("another Rust symbol hash")]
     SymbolHash,
     #[display("a renamed function")]

@@ -48,9 +48,16 @@ fn layout(difference: &Difference, rows: usize) -> Vec<String> {
             .take(MOST_CAUSES)
             .flat_map(cause)
             .collect(),
+        findings
+            .reasoning
+            .iter()
+            .flat_map(|text| textwrap::wrap(text, WIDTH))
+            .map(String::from)
+            .collect(),
         table("Sections", &findings.sections, rows),
         table("Functions", &findings.functions, rows),
         table("Data", &findings.data, rows),
+        table("Renamed symbols", &findings.renamed, rows),
         excerpt.collect(),
     ];
     for block in blocks.into_iter().filter(|block| !block.is_empty()) {

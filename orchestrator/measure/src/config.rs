@@ -94,9 +94,13 @@ pub(crate) struct Probing<'a> {
 }
 
 impl Probing<'_> {
+    pub(crate) fn is_mapper(&self, engine: &Engine) -> bool {
+        self.mappers.contains(&engine.identity.label)
+    }
+
     pub(crate) fn flags(&self, engine: &Engine) -> Option<String> {
         let flags = engine.identity.flags.clone();
-        if self.mappers.contains(&engine.identity.label) {
+        if self.is_mapper(engine) {
             Some(flags.map_or(PERF_MAP_FLAG.into(), |flags| {
                 format!("{flags} {PERF_MAP_FLAG}")
             }))

@@ -60,6 +60,10 @@ pub(crate) fn command(config: WorkerConfig, log: &Path) -> Command {
             .args(rest)
             .arg(format!("/proc/{}/exe", std::process::id())),
     };
+    // Rayon's idle threads spin, and Callgrind would count that. On one CPU it starts only one.
+    if config.settings.uses_callgrind() && !matches!(config.settings.cpus.as_deref(), Some([_])) {
+        command.env("RAYON_NUM_THREADS", "1");
+    }
     command.arg("worker");
     command
 }

@@ -10,7 +10,7 @@ use std::process::Child;
 use std::time::{Duration, Instant};
 
 use etalon_model::protocol::{Answer, Assignment, Reply, Request};
-use etalon_model::{Event, FailureKind, Workload};
+use etalon_model::{Event, FailureKind, Phase, Workload};
 use etalon_support::process::{self, log_tail};
 use etalon_support::{Failure, IoContext, disk, process_tree};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -170,6 +170,8 @@ impl<'a> Worker<'a> {
                 fastrand::usize(..MOST_HEAP_PADDING)
             },
             is_profiled: self.config.probing.is_some(),
+            needs_perf_map: self.config.settings.stop_after > Phase::Compilation
+                && (self.config.probing).is_some_and(|probing| !probing.is_mapper(engine)),
         };
         self.probe = (self.config.probing)
             .map(|probing| Probe::attach(probing, self.config, engine, self.id(), &self.log))

@@ -45,6 +45,8 @@ pub struct Assignment {
     pub heap_padding: usize,
     /// Whether the supervisor is sampling it, or will read its dumps.
     pub is_profiled: bool,
+    /// Whether guest code is profiled, and the engine has not been asked to name it.
+    pub needs_perf_map: bool,
 }
 
 /// A reply, with the nanoseconds that the worker spent in the engine to give it.

@@ -199,6 +199,11 @@ impl LoadedEngine {
         self.api.code_size.is_some()
     }
 
+    /// The module, if the profile needs us to name its functions.
+    pub(crate) fn module_to_map(&self) -> Option<&[u8]> {
+        self.assignment.needs_perf_map.then_some(&self.module)
+    }
+
     /// The size of the code just compiled, if the engine can tell.
     pub(crate) fn code_size(&mut self) -> Option<u64> {
         let (code_size, state) = self.api.code_size.zip(self.state)?;

@@ -10,6 +10,7 @@ mod native;
 mod recorder;
 mod serve;
 mod trial;
+mod wasmtime_code;
 
 pub use counters::{CounterAccess, counter_access};
 pub use serve::{ServeError, serve};

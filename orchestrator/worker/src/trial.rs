@@ -1,16 +1,19 @@
 //! The steps of one trial.
 
+use std::fs::{self, File};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::process;
 
 use etalon_model::protocol::{Assignment, Iteration, Reply};
-use etalon_model::{Digest, Event, FailureKind, Phase};
+use etalon_model::{Digest, Event, FailureKind, Phase, Warning};
 use rustix::thread::{CpuSet, Pid, sched_setaffinity};
 
 use crate::ffi::{EngineError, LoadedEngine};
 use crate::meters::Meters;
 use crate::native::{NativeError, Program};
 use crate::recorder::{MarkerError, Recorder};
+use crate::wasmtime_code::WasmtimeCode;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum TrialError {
@@ -68,8 +71,11 @@ pub(crate) fn load(assignment: Assignment) -> Result<(Runtime, Reply), TrialErro
     let recorder = Recorder::new(meters, assignment.start_at);
     let runtime = match assignment.library.clone() {
         Some(library) => {
+            // Only a worker that tries the engine is asked for its events, so no trial reads the library.
+            let is_wasmtime =
+                assignment.module.is_none() && WasmtimeCode::is_made_by(library.as_ref());
             let engine = LoadedEngine::load(&library, assignment, module, recorder)?;
-            if engine.exports_code_size() {
+            if engine.exports_code_size() || is_wasmtime {
                 events.push(Event::CODE_BYTES);
             }
             Runtime::Engine(Box::new(engine))
@@ -99,13 +105,37 @@ impl Runtime {
                 let called = engine.call(phase);
                 let mut iteration = outcome(called, engine.recorder().iteration())?;
                 if phase == Phase::Compilation {
-                    let size = engine.code_size().map(|bytes| (Event::CODE_BYTES, bytes));
-                    iteration.counts.extend(size);
+                    describe_code(engine, &mut iteration);
                 }
                 Ok(iteration)
             }
         }
     }
+}
+
+/// Adds the size of the code just compiled. For a Wasmtime that cannot tell it, this also writes the perf map.
+fn describe_code(engine: &mut LoadedEngine, iteration: &mut Iteration) {
+    let mut size = engine.code_size();
+    if !engine.exports_code_size()
+        && let Some(code) = WasmtimeCode::find()
+    {
+        size = Some(code.size());
+        let path = etalon_profile::perf_map_path(process::id());
+        // The folder is shared, so a file or link that is there already is not ours to write to.
+        if let Some(module) = engine.module_to_map()
+            && let Err(error) = File::create_new(&path)
+                .and_then(|mut file| file.write_all(code.perf_map(module).as_bytes()))
+        {
+            let message = format!(
+                "guest functions have no names, since {} cannot be written: {error}",
+                path.display()
+            );
+            iteration.warnings.push(Warning::new("profile", message));
+        }
+    }
+    iteration
+        .counts
+        .extend(size.map(|bytes| (Event::CODE_BYTES, bytes)));
 }
 
 /// Where both the call and the markers failed, it gives the one that explains the other.

@@ -1,5 +1,6 @@
 //! ELF libraries, programs and object files.
 
+mod hash_order;
 mod image;
 mod references;
 mod symbols;

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::hash_order;
 use super::image::{Image, Symbol};
 use super::references::References;
 use crate::bytes::first_unexplained;
@@ -70,7 +71,16 @@ pub(super) fn compare_names(a: &Image, b: &Image, findings: &mut Findings) {
         let symbols = Pairing::new(&a.symbols, &b.symbols)
             .by(|symbol| Some(&symbol.name))
             .by(|symbol| Some(symbol.region.address));
-        note_renamed(&symbols, findings);
+        let mut renamed: Vec<_> = symbols.pairs().filter(|(x, y)| x.name != y.name).collect();
+        renamed.sort_by_key(|(x, _)| !x.is_function);
+        for (x, y) in &renamed {
+            let [a_size, b_size] = [x, y].map(|symbol| Some(symbol.region.size));
+            findings.renamed.add(|| demangle(&x.name), a_size, b_size);
+        }
+        let names: Vec<_> = renamed.iter().map(|(x, y)| [&*x.name, &*y.name]).collect();
+        if !hash_order::explain(&names, findings) {
+            note_renamed(&symbols, findings);
+        }
     }
 }
 

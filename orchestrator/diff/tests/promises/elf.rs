@@ -202,3 +202,22 @@ fn changed_function_without_a_symbol_is_not_taken_for_a_move() {
     let grown = SOURCE.replace("x * 1234", "x * 1234 / (x + 77) % (x - 9)");
     compare(&library(SOURCE, &["-s"]), &library(&grown, &["-s"])).concludes("Code differs");
 }
+
+#[test]
+fn symbols_that_differ_only_in_their_units_hash_are_listed_and_point_to_hash_order() {
+    let build = |name: &str, hash: u32| {
+        let symbol = format!("_RINvCs1a_4core{name}hECs2b_9some_wasi.llvm.{hash}");
+        let source = format!(
+            "__attribute__((noinline)) static int f(int x) __asm__(\"{symbol}\");\n\
+             static int f(int x) {{ return x * 1234; }} int run(int x) {{ return f(x) + 1; }}"
+        );
+        library(&source, &[])
+    };
+    compare(&build("4swap", 111), &build("4swap", 222))
+        .concludes("Only names differ: signs of a hash map's order")
+        .lists("renamed", &["core::swap::<u8>"])
+        .says("in 1 codegen unit of `some_wasi`")
+        .comparable(true);
+    compare(&build("4swap", 111), &build("4drop", 222))
+        .concludes("Only names differ: a renamed function");
+}
