@@ -53,13 +53,7 @@ impl Graph for GitGraph<'_> {
                     "--bad {bad} is older than --good {good}; swap them, since an improvement is found too"
                 ));
             }
-            Some(fork) => {
-                return refuse(format!(
-                    "--bad {bad} does not descend from --good {good}; they part at {}, so give that as --good",
-                    short_rev(&fork)
-                ));
-            }
-            None => {
+            _ => {
                 return refuse(format!(
                     "{good} and {bad} share no history; if the clone is shallow, run `git fetch --unshallow`"
                 ));

@@ -29,6 +29,8 @@ struct Search<'a> {
     log: PathBuf,
     mirror: PathBuf,
     good: String,
+    /// The good commit that was asked for, if it is on another branch. `good` is then the merge base.
+    aside: Option<String>,
     bad: String,
     rules: SearchRules,
 }
@@ -80,6 +82,14 @@ impl<'a> Search<'a> {
         let good = commits.resolve("--good", request.good.as_deref().unwrap_or_default())?;
         let bad = commits.resolve("--bad", request.bad.as_deref().unwrap_or_default())?;
         let mirror = commits.mirror(&[&good, &bad])?;
+        let fork = context.git(&mirror).merge_base([&good, &bad])?;
+        let (good, aside) = match fork.filter(|fork| ![&good, &bad].contains(&fork)) {
+            Some(fork) => (fork, Some(good)),
+            None => (good, None),
+        };
+        if let Some(aside) = &aside {
+            context.note(text::merge_base(aside, &good));
+        }
         // Ends that make no range are refused before anything is built.
         GitGraph(context.git(&mirror)).path(&good, &bad)?;
 
@@ -123,6 +133,7 @@ impl<'a> Search<'a> {
             log,
             mirror,
             good,
+            aside,
             bad,
             rules,
         })
@@ -152,11 +163,15 @@ impl<'a> Search<'a> {
         let [good, bad] = ends.map(short_rev);
         let title = format!("{benchmark}, {phase}, from {good} to {bad}");
         let mut text = text::of(&findings, &title, &event, rules.threshold, &graph)?;
+        if let Some(aside) = &self.aside {
+            text += &text::left_aside(aside, &self.good, findings.change.verdict);
+        }
         if let Some(difference) = &difference {
             text += &format!("\n{}", difference_text(difference));
         }
         let mut json = json!(findings);
         json["good"] = json!(self.good);
+        json["good_on_branch"] = json!(self.aside);
         json["bad"] = json!(self.bad);
         json["benchmark"] = json!(benchmark);
         json["phase"] = json!(phase);

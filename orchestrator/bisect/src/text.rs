@@ -19,6 +19,27 @@ pub(crate) fn change(change: Judgement, event: &Event) -> String {
     )
 }
 
+pub(crate) fn merge_base(aside: &str, fork: &str) -> String {
+    format!(
+        "--good {} is no ancestor of --bad, so their merge base {} is measured in its place",
+        short_rev(aside),
+        short_rev(fork)
+    )
+}
+
+/// Says what a search from the merge base `fork` has left out.
+pub(crate) fn left_aside(aside: &str, fork: &str, verdict: Verdict) -> String {
+    let mut text = merge_base(aside, fork) + ".\n";
+    if !verdict.is_change() {
+        text += &format!(
+            "If you saw a difference, it may come from that branch; search it with --good {} --bad {}.\n",
+            short_rev(fork),
+            short_rev(aside)
+        );
+    }
+    text
+}
+
 fn share(share: Option<f64>) -> String {
     share
         .map(|share| format!(", {:.0}% of the change", 100.0 * share))

@@ -20,7 +20,7 @@ pub(crate) struct Args {
     #[arg(value_name = "TARGET")]
     targets: Vec<String>,
 
-    /// A commit from before the change
+    /// A commit from before the change; for one on another branch, the merge base is taken
     #[arg(long, value_name = "REV", required_unless_present = "predicate")]
     good: Option<String>,
 

@@ -87,15 +87,9 @@ fn it_stops_with_no_change_finds_an_improvement_and_refuses_ends_that_make_no_ra
         .says(&format!("Culprit: {} Set A=0", &all[2][..12]))
         .says("1.30x smaller");
 
-    sandbox.shell("cd repo; git switch -qc aside HEAD~3");
-    sandbox.change("", "Aside");
     for (ends, why) in [
         ("--good main --bad main~2", "swap them"),
         ("--good main --bad main", "give two commits"),
-        (
-            "--good aside --bad main",
-            &*format!("they part at {}", &all[1][..12]),
-        ),
         ("--good mian --bad main", "did you mean `main`?"),
     ] {
         sandbox
@@ -103,6 +97,31 @@ fn it_stops_with_no_change_finds_an_improvement_and_refuses_ends_that_make_no_ra
             .exits(2)
             .says(why);
     }
+}
+
+#[test]
+fn a_release_tag_on_its_own_branch_is_replaced_by_the_merge_base() {
+    let (sandbox, all) = history(["", "", "A=300", "", ""]);
+    for (tag, fork) in [("v1", 1), ("v2", 3)] {
+        sandbox.shell(&format!(
+            "git -C repo switch -qc release-{tag} {}",
+            all[fork]
+        ));
+        sandbox.change("B=-500", "Backport");
+        sandbox.shell(&format!("git -C repo tag {tag}"));
+    }
+    let found = by_size(&sandbox, "v1", "--format json")
+        .exits(0)
+        .says(&format!("their merge base {} is measured", &all[1][..12]))
+        .json();
+    assert_eq!(commits(&found["culprits"]), [&all[2]]);
+    assert_eq!(
+        [&found["good"], &found["ratio"]],
+        [&all[1].as_str().into(), &Value::from(1.3)]
+    );
+    by_size(&sandbox, "v2", "")
+        .exits(0)
+        .says(&format!("search it with --good {} --bad", &all[3][..12]));
 }
 
 #[test]
