@@ -67,7 +67,10 @@ fn results_in_every_format_go_into_the_history_and_come_out_again_or_are_refused
     };
     let foreign = [
         include_str!("../fixtures/lnt.json"),
+        include_str!("../fixtures/lnt-1.json"),
+        include_str!("../fixtures/lnt-served.json"),
         include_str!("../fixtures/hyperfine.json"),
+        include_str!("../fixtures/hyperfine-2.json"),
     ];
     for text in foreign
         .into_iter()

@@ -1,9 +1,10 @@
-//! LNT's report format 2.
+//! LNT's report format 2, which is also how its server gives out a run.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use etalon_model::{Event, Phase};
 use etalon_support::{Failure, Result};
+use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -26,8 +27,13 @@ const ORDERS: [&str; 6] = [
 #[serde(try_from = "Fields")]
 pub(super) struct Test {
     measurements: Vec<Measurement>,
+    /// The metrics of a custom suite whose values are not numbers, such as those of type `Hash`.
+    text_metrics: Vec<Event>,
     has_failed: bool,
 }
+
+/// These metrics of LNT's own suites are numbers, as are those that [`translate`] renames.
+const NUMBERS: [&str; 3] = ["mem_bytes", "score", "size_bytes"];
 
 /// Our name for a metric of LNT's own suites, and the factor to our unit.
 fn translate(metric: &str) -> (Phase, Event, f64) {
@@ -63,9 +69,12 @@ impl TryFrom<Fields> for Test {
         };
         let failed: Vec<_> = fields.iter().filter(fails).map(|(key, _)| key).collect();
         let mut measurements = Vec::new();
+        let mut text_metrics = Vec::new();
         for (metric, value) in &fields {
             // A `hash` is of what the compiler made, and so is no benchmark's digest.
-            if ["name", "hash", "profile", "id"].contains(&&**metric) || metric.ends_with("_status")
+            if ["name", "hash", "profile", "id"].contains(&&**metric)
+                || metric.ends_with("_status")
+                || metric.ends_with("_id")
             {
                 continue;
             }
@@ -75,6 +84,14 @@ impl TryFrom<Fields> for Test {
                 value => value.as_f64(),
             };
             let values = listed(value).iter().filter(|value| !value.is_null());
+            // A hash such as `12e45678` parses as a number, though not as a finite one.
+            let is_text =
+                |value: &Value| value.is_string() && !number(value).is_some_and(f64::is_finite);
+            let is_custom = event.name() == metric && !NUMBERS.contains(&&**metric);
+            if is_custom && values.clone().any(is_text) {
+                text_metrics.push(event);
+                continue;
+            }
             let values: Option<Vec<f64>> =
                 values.map(|value| Some(number(value)? * factor)).collect();
             let values = values.ok_or_else(|| format!("{metric:?} of {name:?} is not a number"))?;
@@ -90,6 +107,7 @@ impl TryFrom<Fields> for Test {
         }
         Ok(Self {
             measurements,
+            text_metrics,
             has_failed: !failed.is_empty(),
         })
     }
@@ -104,6 +122,29 @@ pub(super) fn text(value: Option<&Value>) -> Option<String> {
     }
 }
 
+/// A custom suite may order its runs by several fields, which `order_by` lists.
+fn revision(run: &Fields) -> Result<Option<String>> {
+    if let Some(keys) = text(run.get("order_by")) {
+        let value = |key: &str| {
+            text(run.get(key.trim())).ok_or_else(|| {
+                Failure::input(format!(
+                    "its run is ordered by {key:.60?}, which it lacks; add that"
+                ))
+            })
+        };
+        let values: Vec<_> = keys.split(',').map(value).collect::<Result<_>>()?;
+        return Ok(Some(values.join("-")));
+    }
+    let others = run
+        .keys()
+        .map(String::as_str)
+        .filter(|key| key.ends_with("_revision"));
+    Ok(ORDERS
+        .into_iter()
+        .chain(others)
+        .find_map(|key| text(run.get(key))))
+}
+
 pub(super) fn read(
     name: &str,
     schema: Option<&Value>,
@@ -111,30 +152,38 @@ pub(super) fn read(
     run: &Fields,
     tests: Vec<Test>,
 ) -> Result<Parsed> {
-    let others = run
-        .keys()
-        .map(String::as_str)
-        .filter(|key| key.ends_with("_revision"));
-    let revision = ORDERS
-        .into_iter()
-        .chain(others)
-        .find_map(|key| text(run.get(key)));
     let started = text(run.get("start_time")).map(|time| time.parse());
+    let mut warnings = Vec::new();
     let failed = tests.iter().filter(|test| test.has_failed).count();
-    let warning = format!("{name}: {failed} of its tests failed, and what failed is left out");
+    if failed > 0 {
+        warnings.push(format!(
+            "{name}: {failed} of its tests failed, and what failed is left out"
+        ));
+    }
+    // One test's hash may happen to be all digits, so a metric is text if any test's value is.
+    let text_metrics: BTreeSet<_> = tests
+        .iter()
+        .flat_map(|test| test.text_metrics.clone())
+        .collect();
+    if !text_metrics.is_empty() {
+        let names = text_metrics.iter().join(", ");
+        warnings.push(format!(
+            "{name}: these metrics hold text, and are left out: {names:.200}"
+        ));
+    }
+    let measurements = tests.into_iter().flat_map(|test| test.measurements);
     Ok(Parsed {
         format: "lnt",
         origin: None,
-        warnings: (failed > 0).then_some(warning).into_iter().collect(),
+        warnings,
         runs: vec![Run {
             machine: text(machine.get("name")).unwrap_or_default(),
             processor: text(machine.get("hardware")).unwrap_or_default(),
             engine: text(schema).unwrap_or_else(|| "nts".into()),
-            revision: revision.unwrap_or_default(),
+            revision: revision(run)?.unwrap_or_default(),
             started: started.transpose().map_err(Failure::input)?,
-            measurements: tests
-                .into_iter()
-                .flat_map(|test| test.measurements)
+            measurements: measurements
+                .filter(|measurement| !text_metrics.contains(&measurement.event))
                 .collect(),
             ..Run::default()
         }],

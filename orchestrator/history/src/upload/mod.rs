@@ -14,6 +14,7 @@ use run::{Measurement, Parsed, Run};
 
 mod hyperfine;
 mod lnt;
+mod lnt_v1;
 pub(crate) mod run;
 mod trials;
 
@@ -82,13 +83,19 @@ pub struct Upload {
 #[derive(Deserialize)]
 struct Document {
     results: Option<Vec<hyperfine::Outcome>>,
+    schema_version: Option<serde_json::Value>,
+    metadata: Option<serde_json::Value>,
     format_version: Option<serde_json::Value>,
     schema: Option<serde_json::Value>,
     machine: Option<lnt::Fields>,
     run: Option<lnt::Fields>,
     tests: Option<Vec<lnt::Test>>,
+    #[serde(rename = "Machine")]
+    old_machine: Option<lnt_v1::Machine>,
+    #[serde(rename = "Run")]
+    old_run: Option<lnt_v1::Run>,
     #[serde(rename = "Tests")]
-    old_tests: Option<serde::de::IgnoredAny>,
+    old_tests: Option<Vec<lnt_v1::Samples>>,
 }
 
 impl Upload {
@@ -99,7 +106,7 @@ impl Upload {
         let mut text = open_text(path)?;
         let start = text.fill_buf().reading(shown)?.trim_ascii_start();
         let holds = |key| has_key(start, key);
-        let is_document = holds("results") || holds("format_version");
+        let is_document = holds("results") || holds("format_version") || holds("Tests");
         let is_lines =
             holds("etalon_version") || holds("wasm") && holds("iteration") && !is_document;
         let parsed = match start.first() {
@@ -196,15 +203,17 @@ fn document(name: &str, text: Text) -> Result<Parsed> {
     let parsed = match document {
         Document {
             results: Some(results),
+            schema_version,
+            metadata,
             ..
-        } => Ok(hyperfine::read(name, results)),
+        } => hyperfine::read(name, schema_version.as_ref(), metadata.as_ref(), results),
         Document {
             format_version: None,
             tests: None,
             old_tests: None,
             ..
         } => Err(Failure::input(
-            "its format is unknown; give a run file, Sightglass's CSV or JSON, LNT's report format 2 or hyperfine's JSON",
+            "its format is unknown; give a run file, Sightglass's CSV or JSON, an LNT report or hyperfine's JSON",
         )),
         document => lnt_report(name, document),
     };
@@ -212,16 +221,24 @@ fn document(name: &str, text: Text) -> Result<Parsed> {
 }
 
 fn lnt_report(name: &str, document: Document) -> Result<Parsed> {
-    if lnt::text(document.format_version.as_ref()).as_deref() != Some("2") {
-        return Err(Failure::input(
-            "only LNT's reports with `\"format_version\": \"2\"` are read; write it in that format",
-        ));
-    }
     let lacks = |key| {
         Failure::input(format!(
             "it has no `{key}`, which an LNT report needs; add it"
         ))
     };
+    if let Some(tests) = document.old_tests {
+        let machine = document.old_machine.ok_or_else(|| lacks("Machine"))?;
+        let run = document.old_run.ok_or_else(|| lacks("Run"))?;
+        return lnt_v1::read(name, machine, run, tests);
+    }
+    // A run from LNT's server states no version.
+    if let Some(version) =
+        lnt::text(document.format_version.as_ref()).filter(|version| version != "2")
+    {
+        return Err(Failure::input(format!(
+            "its `format_version` is {version:.20?}, and only LNT's formats 1 and 2 are read; write it in one of those"
+        )));
+    }
     let machine = document.machine.ok_or_else(|| lacks("machine"))?;
     let run = document.run.ok_or_else(|| lacks("run"))?;
     let tests = document.tests.ok_or_else(|| lacks("tests"))?;

@@ -6,6 +6,9 @@ use crate::support::{Sandbox, rows};
 
 const HYPERFINE: &str = include_str!("../../fixtures/hyperfine.json");
 const LNT: &str = include_str!("../../fixtures/lnt.json");
+const HYPERFINE_2: &str = include_str!("../../fixtures/hyperfine-2.json");
+const LNT_1: &str = include_str!("../../fixtures/lnt-1.json");
+const LNT_SERVED: &str = include_str!("../../fixtures/lnt-served.json");
 const RUN: &str = include_str!("../../fixtures/v1/run.jsonl");
 
 fn runs(sandbox: &Sandbox) -> Vec<Value> {
@@ -51,9 +54,13 @@ fn units_are_ours_and_what_failed_is_left_out() {
     let sandbox = Sandbox::new();
     sandbox.write("lnt", LNT);
     sandbox.write("hyperfine", HYPERFINE);
+    sandbox.write("served", LNT_SERVED);
+    sandbox.write("hyperfine-2", HYPERFINE_2);
     sandbox
-        .run("import lnt hyperfine")
+        .run("import lnt hyperfine served hyperfine-2")
         .exits(0)
+        .says("hold text, and are left out: digest")
+        .says("\"killed\" failed")
         .says("1 of its tests failed")
         .says("\"false\" failed");
     let server = sandbox.serve();
@@ -82,6 +89,29 @@ fn units_are_ours_and_what_failed_is_left_out() {
             "sleep 0.25 execution cpu-nanoseconds 750000000.0"
         ]
     );
+    assert_eq!(values(3), ["sort execution text_size 500.0"]);
+    assert_eq!(
+        values(4),
+        [
+            "make (jobs = 4) execution nanoseconds 250000000.0",
+            "make (jobs = 4) execution cpu-nanoseconds 750000000.0",
+            "make (jobs = 4) execution peak-memory-bytes 4096.0",
+            "make (jobs = 4) execution instructions-retired 1000.0"
+        ]
+    );
+    sandbox
+        .run("history runs")
+        .says("nts@7-77")
+        .says("hyperfine@2026-03-01T10:00:00Z");
+}
+
+#[test]
+fn an_lnt_report_of_format_1_is_the_same_run_as_in_format_2() {
+    let sandbox = Sandbox::new();
+    sandbox.write("one", LNT_1);
+    sandbox.write("two", LNT);
+    assert_eq!(sandbox.json("import one")["files"][0]["new"], true);
+    assert_eq!(sandbox.json("import two")["files"][0]["new"], false);
 }
 
 #[test]
@@ -96,7 +126,18 @@ fn one_bad_file_is_named_and_none_of_its_fellows_lands() {
             "other text stands before its JSON",
         ),
         ("{\"a\": 1}", "its format is unknown"),
-        ("{\"Machine\": {}, \"Tests\": []}", "format_version"),
+        ("{\"Tests\": []}", "it has no `Machine`"),
+        (&LNT.replace("\"2\"", "\"3\""), "formats 1 and 2"),
+        (&LNT_1.replace("nts.crash", "crash"), "`nts.TEST.METRIC`"),
+        (
+            &LNT_SERVED.replace("major,", "minor,"),
+            "ordered by \"minor\"",
+        ),
+        (&HYPERFINE_2.replace(": 2,", ": 3,"), "schemas 1 and 2"),
+        (
+            &HYPERFINE_2.replace("second", "minute"),
+            "number of seconds",
+        ),
         (
             &LNT.replace("12.5", "\"fast\""),
             "\"score\" of \"sort\" is not a number",
