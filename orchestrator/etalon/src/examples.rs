@@ -169,6 +169,11 @@ pub(crate) const SUMMARIZE: &str = "\
 Examples:
   etalon summarize --input-format csv -f results.csv";
 
+pub(crate) const FINGERPRINT: &str = "\
+Examples:
+  etalon fingerprint --kind machine
+  etalon fingerprint --kind benchmark benchmarks/bz2/benchmark.wasm";
+
 pub(crate) const COMPLETIONS: &str = "\
 Examples:
   etalon completions bash >~/.local/share/bash-completion/completions/etalon";

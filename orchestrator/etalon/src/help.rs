@@ -21,7 +21,7 @@ const GROUPS: [(&str, &[&str]); 8] = [
     ("Install", &["completions", "man"]),
     (
         "Sightglass's commands",
-        &["benchmark", "effect-size", "summarize"],
+        &["benchmark", "effect-size", "summarize", "fingerprint"],
     ),
 ];
 

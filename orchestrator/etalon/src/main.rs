@@ -125,6 +125,11 @@ enum Command {
     /// Summarise engines as `report` does, with Sightglass's flags
     #[command(after_help = examples::SUMMARIZE)]
     Summarize(commands::sightglass::SummarizeArgs),
+    /// Describe a machine, an engine or a benchmark, with Sightglass's fields
+    #[command(after_help = examples::FINGERPRINT)]
+    Fingerprint(commands::sightglass::FingerprintArgs),
+    #[command(flatten)]
+    Replaced(commands::sightglass::Replaced),
     /// Print a shell's completions
     #[command(after_help = examples::COMPLETIONS)]
     Completions(commands::manuals::Completions),
@@ -211,6 +216,8 @@ fn run(cli: Cli, interrupt: &Interrupt) -> Result<ExitCode> {
         Command::Benchmark(args) => args.run(&with_cleanup()?),
         Command::EffectSize(args) => args.run(&simple()?),
         Command::Summarize(args) => args.run(&simple()?),
+        Command::Fingerprint(args) => args.run().map(success),
+        Command::Replaced(command) => Err(command.failure()),
         Command::Completions(args) => args.run(command()).map(success),
         Command::Man(args) => args.run(command()).map(success),
         Command::Hidden(args) => commands::hidden::run(&with_cleanup()?, args).map(success),

@@ -92,7 +92,12 @@ pub fn check(repository: &Repository, request: GateRequest) -> Result<GateReport
 impl GateReport {
     pub fn text(&self) -> String {
         let is_failed = self.result == GateResult::Failed;
-        text::render(&self.outcome, is_failed, &self.declarations)
+        text::text(&self.outcome, is_failed, &self.declarations)
+    }
+
+    pub fn markdown(&self) -> String {
+        let is_failed = self.result == GateResult::Failed;
+        text::markdown(&self.outcome, is_failed, &self.declarations, &self.errors())
     }
 
     /// The failed benchmarks, and why a baseline is missing.

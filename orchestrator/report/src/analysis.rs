@@ -31,11 +31,16 @@ pub struct ReportOptions {
     pub baseline: Option<String>,
     /// The chance that any interval misses. The default is [`RUN_RISK`].
     pub risk: Option<f64>,
+    /// The only phase to report on. The default is all.
+    pub phase: Option<Phase>,
 }
 
 impl Report {
     pub fn of_files(paths: &[PathBuf], options: &ReportOptions) -> Result<Self> {
         let mut all = Observations::read(paths)?;
+        if let Some(phase) = options.phase {
+            all.keep_phase(phase)?;
+        }
         for run in &mut all.runs {
             run.plan.total = options.risk.unwrap_or(RUN_RISK);
         }

@@ -24,6 +24,6 @@ pub use document::{Comparison, Report};
 pub use engine_results::EngineResults;
 pub use hottest::Hottest;
 pub use profiles::{difference_text, top_difference};
-pub use render::{Shown, View, markdown_text};
+pub use render::{Shown, View, markdown_table, markdown_text};
 pub use symbol::shorten;
 pub use units::{readable, readable_bytes};

@@ -8,6 +8,7 @@ use etalon_model::{
     Schedule, Skip, Warning,
 };
 use etalon_stats::{Precision, median};
+use etalon_support::Failure;
 use itertools::chain;
 
 use crate::engine::Engine;
@@ -190,6 +191,19 @@ impl Observations {
             });
         run.engines.push(column);
         column
+    }
+
+    pub(crate) fn keep_phase(&mut self, phase: Phase) -> Result<(), Failure> {
+        self.profiles.retain(|(_, _, other), _| *other == phase);
+        for cell in self.cells.values_mut() {
+            cell.series.retain(|(other, _), _| *other == phase);
+        }
+        if self.cells.values().all(|cell| cell.series.is_empty()) {
+            return Err(Failure::input(format!(
+                "--phase {phase}: the results have no such phase; name another, or drop it"
+            )));
+        }
+        Ok(())
     }
 
     pub(crate) fn place_benchmark(&mut self, name: &str) -> usize {

@@ -48,13 +48,18 @@ pub(crate) fn built_engine(target: &BuildTarget, artifact: &Artifact) -> Result<
     Ok(Engine::new(identity, Some(library)))
 }
 
+/// Many modules are called `benchmark.wasm`, and go by their folder's name.
+pub fn module_name(path: &Path) -> String {
+    match path.parent().and_then(Path::file_name) {
+        Some(folder) if stem(path) == "benchmark" => folder.to_string_lossy().into_owned(),
+        _ => stem(path),
+    }
+}
+
 pub(crate) fn module_by_path(path: &Path) -> Result<Benchmark> {
     let path = &existing_file(path)?;
     let folder = path.parent().unwrap_or(path);
-    let name = match folder.file_name() {
-        Some(folder) if stem(path) == "benchmark" => folder.to_string_lossy().into_owned(),
-        _ => stem(path),
-    };
+    let name = module_name(path);
     Ok(Benchmark {
         identity: BenchmarkIdentity {
             name,

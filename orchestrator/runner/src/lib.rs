@@ -23,6 +23,7 @@ pub use build::BuildFailure;
 pub use bundle::Bundle;
 pub use commits::Commits;
 pub use execute::{RunEvent, execute, execute_request_file};
+pub use identify::module_name;
 pub use plan::Plan;
 pub use profiling::{DEFAULT_FREQUENCY, profile, profile_with_tool, take_profiles};
 pub use request::{

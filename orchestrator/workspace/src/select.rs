@@ -119,7 +119,8 @@ impl Selection<'_> {
         if word.ends_with(".suite") {
             return self.add_suite(&path);
         }
-        if word.ends_with(".wasm") {
+        // Sightglass's native engine takes a library of this name in a module's place.
+        if word.ends_with(".wasm") || path.ends_with("benchmark.so") {
             self.choose(ResolvedBenchmark::Module(existing_file(&path)?));
             return Ok(());
         }

@@ -2,6 +2,7 @@ use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
 use etalon_gate::{GateRequest, Status};
+use etalon_model::versioned;
 use etalon_runner::RunRequest;
 use etalon_stats::Threshold;
 use etalon_support::Result;
@@ -9,7 +10,7 @@ use etalon_workspace::Context;
 
 use super::notes::NotesArgs;
 use crate::args::{CommitArgs, HostArgs, SamplingArgs, group_of, parse_threshold};
-use crate::output::{OutputArgs, exit_code, fail_for};
+use crate::output::{Destination, exit_code, fail_for};
 
 #[derive(clap::Args)]
 #[command(group = group_of::<MeasuringArgs>("measuring").requires("measure_baseline"))]
@@ -52,8 +53,21 @@ pub(crate) struct Args {
     #[command(flatten)]
     measuring: MeasuringArgs,
 
-    #[command(flatten)]
-    output: OutputArgs,
+    /// How to print the results [default: by the output file's extension, else text]
+    #[arg(long, value_enum, help_heading = "Results")]
+    format: Option<Format>,
+
+    #[command(flatten, next_help_heading = "Results")]
+    destination: Destination,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Format {
+    #[default]
+    Text,
+    #[value(alias = "md")]
+    Markdown,
+    Json,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -84,7 +98,8 @@ struct MeasuringArgs {
 }
 
 pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode> {
-    args.output.check(&[])?;
+    let format = args.destination.format(args.format)?;
+    args.destination.check(&[])?;
     let measuring = &args.measuring;
     let statuses = args.fail_on.iter().map(|verdict| match verdict {
         FailOn::Slower => Status::Regressed,
@@ -107,7 +122,11 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode> {
         }),
     };
     let report = etalon_gate::check(&args.notes.open(context)?, request)?;
-    args.output.print(&report.text(), &report)?;
+    match format {
+        Format::Text => args.destination.write(&report.text())?,
+        Format::Markdown => args.destination.write(&report.markdown())?,
+        Format::Json => args.destination.write_json(&versioned(&report))?,
+    }
     fail_for(context, report.errors());
     Ok(exit_code(report.fault()))
 }

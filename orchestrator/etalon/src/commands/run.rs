@@ -97,20 +97,21 @@ pub(crate) fn run(context: &Context, mut args: Args) -> Result<ExitCode> {
         }
         check_events(&args.report.events, &Event::KNOWN)?;
     }
-    measure_and_report(context, request, args.save.as_deref(), &args.report)
+    let run_file = locate_run_file(context, "runs", args.save.as_deref(), request.resume)?;
+    measure_and_report(context, request, &run_file, &args.report)
 }
 
 pub(super) fn measure_and_report(
     context: &Context,
     request: RunRequest,
-    save: Option<&Path>,
+    run_file: &Path,
     report: &ReportArgs,
 ) -> Result<ExitCode> {
-    let run_file = locate_run_file(context, "runs", save, request.resume)?;
-    report.check(std::slice::from_ref(&run_file))?;
+    let inputs = [run_file.to_owned()];
+    report.check(&inputs)?;
     let plan = Plan::resolve(context, request)?;
     let mut raw: Option<RawStream> = None;
-    let executed = execute(context, &plan, &run_file, &mut |event| match event {
+    let executed = execute(context, &plan, run_file, &mut |event| match event {
         RunEvent::Checked(header) => check_events(&report.events, &header.events),
         RunEvent::Started(run_file) => {
             raw = report.raw_stream()?;
@@ -128,7 +129,7 @@ pub(super) fn measure_and_report(
     if plan.request.executor == (Executor::Slurm { detach: true }) {
         return Ok(ExitCode::SUCCESS);
     }
-    report.present(context, &[run_file], &announced)
+    report.present(context, &inputs, &announced)
 }
 
 /// Parses the options of `etalon run` that a user has written in the server's settings.

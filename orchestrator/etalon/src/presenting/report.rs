@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::ColorChoice;
-use etalon_model::{Warning, check_events};
+use etalon_model::{Phase, Warning, check_events};
 use etalon_report::{Report, ReportOptions, Shown, View, sightglass};
 use etalon_stats::Threshold;
 use etalon_support::{Failure, Result};
@@ -28,7 +28,7 @@ pub(crate) struct ReportArgs {
     pub(crate) threshold: Option<Threshold>,
 
     /// The engine to compare the others with [default: the first]
-    #[arg(long, alias = "baseline-engine", value_name = "NAME")]
+    #[arg(short, long, alias = "baseline-engine", value_name = "NAME")]
     pub(crate) baseline: Option<String>,
 
     /// Show this event, or `all`; repeat for more [default: wall time, or what --measure named]
@@ -68,6 +68,10 @@ pub(crate) struct ReportArgs {
     pub(crate) hide_instantiation: bool,
     #[arg(skip)]
     pub(crate) changes_only: bool,
+    #[arg(skip)]
+    pub(crate) only_phase: Option<Phase>,
+    #[arg(skip)]
+    pub(crate) uses_sightglass_names: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
@@ -128,9 +132,12 @@ impl ReportArgs {
             Some(Format::Csv) => sightglass::Format::Csv,
             _ => sightglass::Format::Json,
         };
-        self.raw
-            .then(|| RawStream::open(self.destination.file.as_deref(), format))
-            .transpose()
+        if !self.raw {
+            return Ok(None);
+        }
+        let mut stream = RawStream::open(self.destination.file.as_deref(), format)?;
+        stream.rows.uses_sightglass_names = self.uses_sightglass_names;
+        Ok(Some(stream))
     }
 
     pub(crate) fn report(&self, files: &[PathBuf]) -> Result<Report> {
@@ -138,6 +145,7 @@ impl ReportArgs {
             threshold: self.threshold,
             baseline: self.baseline.clone(),
             risk: self.risk,
+            phase: self.only_phase,
         };
         let report = Report::of_files(files, &options)?;
         if !report.events().is_empty() {

@@ -25,7 +25,7 @@ impl Report {
                 .partition(|line| line.is_change() || line.is_geomean || !has_changes);
             let of = |lines: &[&Line]| {
                 let rows = lines.iter().map(|line| &line.cells);
-                table(COMPARISON_HEADING, rows, &[2, 3, 6])
+                markdown_table(COMPARISON_HEADING, rows, &[2, 3, 6])
             };
             blocks.push(of(&shown));
             if !folded.is_empty() {
@@ -40,14 +40,18 @@ impl Report {
         for section in self.summary_tables(view) {
             blocks.push(format!("### {}\n", markdown_text(&section.title)));
             let numbers = [2, 3, 4, 5, 6, 7, 8];
-            blocks.push(table(SUMMARY_HEADING, section.lines.iter(), &numbers));
+            blocks.push(markdown_table(
+                SUMMARY_HEADING,
+                section.lines.iter(),
+                &numbers,
+            ));
             blocks.extend(section.notes.iter().map(|note| markdown_text(note) + "\n"));
         }
         blocks.extend(self.profiles.iter().map(|profile| {
             format!(
                 "<details><summary>Hottest functions</summary>\n\n{}\n\n{}\n</details>\n",
                 markdown_text(&profile.title()),
-                table(Hottest::HEADING, profile.lines().iter(), &[0, 1, 2])
+                markdown_table(Hottest::HEADING, profile.lines().iter(), &[0, 1, 2])
             )
         }));
         let failures = self.failure_texts().map(|(heading, message)| {
@@ -70,10 +74,10 @@ impl Report {
             ]
         });
         let heading = ["ENGINE", "BUILT FROM", "COMMIT", "SHA-256"];
-        blocks.push(table(heading, engines.collect_vec().iter(), &[]));
+        blocks.push(markdown_table(heading, engines.collect_vec().iter(), &[]));
         let nodes: Vec<_> = self.nodes.iter().map(Node::line).collect();
         if !nodes.is_empty() {
-            blocks.push(table(Node::HEADING, nodes.iter(), &[]));
+            blocks.push(markdown_table(Node::HEADING, nodes.iter(), &[]));
         }
         if !comparisons.is_empty() {
             blocks.push(self.footnote() + "\n");
@@ -83,7 +87,8 @@ impl Report {
     }
 }
 
-fn table<'a, const N: usize>(
+/// Each cell stays text. The columns listed in `right` are aligned to the right.
+pub fn markdown_table<'a, const N: usize>(
     heading: [&str; N],
     rows: impl Iterator<Item = &'a [String; N]>,
     right: &[usize],

@@ -19,7 +19,7 @@ mod markdown;
 mod plots;
 mod text;
 
-pub use self::markdown::markdown_text;
+pub use self::markdown::{markdown_table, markdown_text};
 
 const GEOMEAN: &str = "(geomean)";
 

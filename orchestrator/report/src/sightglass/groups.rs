@@ -1,11 +1,13 @@
 //! Reads a file's rows, and groups them into series.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::path::Path;
 
 use etalon_model::{Event, Phase};
 use etalon_stats::median;
 use etalon_support::{Result, Text};
+use itertools::Itertools;
 
 use super::row::{Format, Row, Visit};
 use super::{csv, json};
@@ -66,16 +68,20 @@ struct Groups {
     rows: usize,
 }
 
+/// Sightglass names a module by its path as it was typed, so `./a.wasm` and `a.wasm` are one.
+fn without_current_folder(path: &str) -> Cow<'_, str> {
+    if !path.contains("./") {
+        return path.into();
+    }
+    let path = path.split('/').filter(|part| *part != ".").join("/");
+    path.into()
+}
+
 impl Groups {
     fn of(&mut self, row: &Row) -> &mut Group {
+        let wasm = without_current_folder(&row.wasm);
         self.name.clear();
-        for part in [
-            &row.arch,
-            &row.engine,
-            row.flags(),
-            &row.wasm,
-            row.phase.name(),
-        ] {
+        for part in [&row.arch, &row.engine, row.flags(), &wasm, row.phase.name()] {
             self.name.extend([part, "\0"]);
         }
         let event = self.name.len();
@@ -86,7 +92,7 @@ impl Groups {
             self.all.push(Group {
                 arch: row.arch.to_string(),
                 engine: (row.engine.to_string(), row.flags().to_owned()),
-                wasm: row.wasm.to_string(),
+                wasm: wasm.to_string(),
                 key: (row.phase, Event::named(&self.name[event..])),
                 samples: Vec::new(),
             });

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use etalon_model::run_file::Reader;
-use etalon_model::{Record, RunHeader};
+use etalon_model::{Event, Record, RunHeader};
 use etalon_support::{Failure, IoContext, Result};
 
 use super::groups;
@@ -21,6 +21,8 @@ pub struct RawWriter<W: Write> {
     format: Format,
     rows: u64,
     rounds: u32,
+    /// Whether to call Callgrind's count what Sightglass does, which is also a hardware counter's name.
+    pub uses_sightglass_names: bool,
 }
 
 impl<W: Write> RawWriter<W> {
@@ -31,6 +33,7 @@ impl<W: Write> RawWriter<W> {
             format,
             rows: 0,
             rounds: 0,
+            uses_sightglass_names: false,
         };
         writer.put(match format {
             Format::Json => b"[",
@@ -61,6 +64,12 @@ impl<W: Write> RawWriter<W> {
             for (phase, (event, counts)) in
                 series.filter(|(_, (event, _))| measures.is_empty() || measures.contains(event))
             {
+                let event = if self.uses_sightglass_names && *event == Event::CALLGRIND_INSTRUCTIONS
+                {
+                    Event::INSTRUCTIONS_RETIRED
+                } else {
+                    event.clone()
+                };
                 for (iteration, &count) in (0..).zip(counts) {
                     self.row(&Row {
                         arch: header.host.arch.as_str().into(),
@@ -94,6 +103,10 @@ impl<W: Write> RawWriter<W> {
                 Ok(cut)
             }
         }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rows == 0
     }
 
     pub fn finish(mut self) -> Result<()> {

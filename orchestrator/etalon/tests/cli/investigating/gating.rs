@@ -430,3 +430,39 @@ fn a_metric_is_shown_across_commits_with_a_sparkline() {
     let steady = Repository::with(&[100_000.0, 100_001.0]).0;
     steady.run("notes show").exits(0).says("▁▁");
 }
+
+#[test]
+fn markdown_has_the_verdict_the_table_and_the_lines_to_paste_and_names_stay_text() {
+    let repository = Repository::with(&[]);
+    for value in [100, 120] {
+        repository.commit(
+            "Change",
+            format!("ci\t<b>|```\tdefault\t{METRIC}\t{value}\n"),
+        );
+    }
+    repository.gate("-o gate.md").exits(1);
+    let page = repository.0.shell("cat gate.md");
+    for part in [
+        " fails the gate\n\n#### ci, way default: 1 regressed\n",
+        &format!("| regressed | &lt;b&gt;\\|\\`\\`\\` | {METRIC} | 100 | 120 | +20.0% |"),
+        &format!("message:\n\n    Metric Increase '{METRIC}':\n        '<b>|```'"),
+    ] {
+        assert!(page.contains(part), "{part}\n{page}");
+    }
+    Repository::with(&[100.0])
+        .gate("--format markdown")
+        .exits(3)
+        .says("- **Error:** the baseline is missing");
+}
+
+#[test]
+fn a_note_follows_an_amended_commit_only_if_git_is_told_to_carry_it() {
+    let repository = Repository::with(&[100.0, 120.0]);
+    let amend = "commit -q --amend --allow-empty -m 'Metric Increase: lua'";
+    repository
+        .0
+        .shell(&format!("git -c notes.rewriteRef=refs/notes/perf {amend}"));
+    assert_eq!(repository.row("", 0)["status"], "declared");
+    repository.0.shell(&format!("git {amend} -m Again"));
+    assert_ne!(repository.gate("").code, Some(0));
+}

@@ -1,7 +1,7 @@
 //! The gate, on notes that git itself wrote.
 
-use crate::support::Sandbox;
 use crate::support::investigating::work;
+use crate::support::{Ran, Sandbox};
 
 #[test]
 fn the_baseline_is_built_at_its_anchor_and_measured_beside_the_commit() {
@@ -71,4 +71,37 @@ fn a_metric_that_the_baseline_gives_and_the_commit_does_not_is_lost() {
         .says("cannot count code-bytes");
     sandbox.shell("git -C repo commit -q --amend -m 'Metric Removal: ok'");
     sandbox.run(gate).exits(0).says("1 declared");
+}
+
+#[test]
+fn the_sample_workflow_reports_on_a_merged_pull_request_and_fails_it_for_larger_code() {
+    let sandbox = Sandbox::with_c_engine();
+    sandbox.change("", "Base");
+    sandbox.shell("git -C repo switch -qc topic");
+    sandbox.change("A=100", "Grow");
+    sandbox.shell("cd repo; git switch -q --detach main; git merge -q --no-ff topic -m Merge");
+    let workflow = include_str!("../../../../../docs/pull-request.yml");
+    let steps = workflow
+        .lines()
+        .filter_map(|line| line.trim().strip_prefix("run: etalon "));
+    let codes = steps.map(|step| {
+        let mut shell = sandbox.unshared(&format!("cd repo; \"$0\" {step}"), &[]);
+        let variables = [
+            ("ENGINE", "plain"),
+            ("BENCHMARKS", "../ok.wasm"),
+            ("TIME_LIMIT", "1"),
+            ("GITHUB_STEP_SUMMARY", "../summary"),
+        ];
+        Ran::of(shell.envs(variables)).code.unwrap()
+    });
+    assert_eq!(codes.collect::<Vec<_>>(), [0, 1]);
+    let summary = sandbox.shell("cat summary");
+    for part in [
+        "### Wall time: plain@",
+        "fails the gate\n",
+        "| compilation/code-bytes |",
+        "    Metric Increase",
+    ] {
+        assert!(summary.contains(part), "{part}\n{summary}");
+    }
 }

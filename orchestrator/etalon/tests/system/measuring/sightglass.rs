@@ -1,5 +1,6 @@
 //! Sightglass's command lines.
 
+use crate::support::measuring::scripted;
 use crate::support::{Sandbox, built, real_engine};
 
 #[test]
@@ -41,4 +42,22 @@ fn a_real_module_finds_its_input_in_the_working_directory_and_validates() {
         .run("validate data/small.input")
         .exits(1)
         .says("not whole WebAssembly");
+}
+
+#[test]
+fn callgrind_has_sightglasss_counts_of_processes_its_one_thread_and_its_events_name() {
+    let sandbox = scripted();
+    sandbox.write(
+        "threads.c",
+        "#include <stdlib.h>\n\
+         __attribute__((constructor)) void check(void) { if (atoi(getenv(\"RAYON_NUM_THREADS\")) != 1) abort(); }",
+    );
+    sandbox.shell("cc -O1 -shared -fPIC -pthread scripted.c threads.c -o fake.so");
+    sandbox
+        .run("benchmark -e ./fake.so -m callgrind --benchmark-phase execution ok.wasm")
+        .exits(0);
+    assert_eq!(
+        sandbox.shell("sed 1d sightglass-data.csv | cut -d, -f6,8 | xargs"),
+        ["0,instructions-retired"; 3].join(" ")
+    );
 }

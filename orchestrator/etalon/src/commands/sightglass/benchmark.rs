@@ -1,27 +1,26 @@
-//! Sightglass's commands and flags, mapped onto `run` and `report`. `-f` and `-o` mean something
-//! else in each of them, and nowhere but here.
+//! `benchmark`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::{env, fs};
 
 use clap::{ColorChoice, value_parser};
 use etalon_model::{Event, Phase, RunSettings, Schedule};
-use etalon_report::sightglass;
-use etalon_runner::{BenchmarkRequest, EngineRequest, HostRequest, RunRequest};
-use etalon_support::{Failure, Result};
+use etalon_report::sightglass::{self, RawWriter};
+use etalon_runner::{BenchmarkRequest, EngineRequest, HostRequest, RunRequest, locate_run_file};
+use etalon_support::{Failure, IoContext, Result, check_writable, write_atomically};
 use etalon_workspace::Context;
 use itertools::Itertools;
 
-use super::run;
+use super::{DataFormat, parse_level};
 use crate::args::{distinct_events, parse_measure, workload};
+use crate::commands::run;
 use crate::output::Destination;
-use crate::presenting::{Format, ReportArgs, warn_of};
+use crate::presenting::{Format, ReportArgs};
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum DataFormat {
-    Json,
-    Csv,
-}
+/// What a checkout of Sightglass measures by default.
+const DEFAULT_SUITE: &str = "benchmarks/default.suite";
+const DATA_FILE: &str = "sightglass-data.csv";
 
 fn parse_measure_or_noop(text: &str) -> Result<Vec<Event>, String> {
     if text == "noop" {
@@ -31,23 +30,24 @@ fn parse_measure_or_noop(text: &str) -> Result<Vec<Event>, String> {
     }
 }
 
-fn parse_level(text: &str) -> Result<f64, &'static str> {
-    let level = text
-        .parse()
-        .ok()
-        .filter(|level| (1e-12..1.0).contains(level));
-    level.ok_or("give a number between 0 and 1, such as 0.01")
+fn parse_color(text: &str) -> Result<ColorChoice, &'static str> {
+    match text.to_ascii_lowercase().as_str() {
+        "auto" => Ok(ColorChoice::Auto),
+        "always" | "ansi" | "y" | "yes" => Ok(ColorChoice::Always),
+        "never" | "n" | "no" => Ok(ColorChoice::Never),
+        _ => Err("give auto, always or never"),
+    }
 }
 
 #[derive(clap::Args)]
 pub(crate) struct BenchmarkArgs {
-    /// .wasm or .suite files, or any target of `etalon run` [default: the default suite]
+    /// .wasm or .suite files, or any target of `etalon run` [default: benchmarks/default.suite, else the default suite]
     #[arg(value_name = "FILE")]
     files: Vec<String>,
     /// The path of a library, or any engine of `etalon run`; repeat to compare
     #[arg(short, long = "engine", value_name = "ENGINE")]
     engines: Vec<String>,
-    /// Flags for the engine in the same position
+    /// Flags for the engine in the same position; give it for each engine, or for none
     #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
     engine_flags: Vec<String>,
     /// Flags for every engine
@@ -56,13 +56,13 @@ pub(crate) struct BenchmarkArgs {
     /// What results call the engine in the same position
     #[arg(short, long = "name", value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     names: Vec<String>,
-    /// Processes for each benchmark and engine
-    #[arg(long, value_name = "N", default_value = "10", value_parser = value_parser!(u32).range(1..))]
-    processes: u32,
-    /// Iterations of every phase in each process
-    #[arg(long, value_name = "N", default_value = "10", value_parser = value_parser!(u32).range(1..=100_000))]
-    iterations_per_process: u32,
-    /// Print every sample instead of a report
+    /// Processes for each benchmark and engine [default: 10, or 3 with callgrind]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    processes: Option<u32>,
+    /// Iterations of every phase in each process [default: 10, or 1 with callgrind]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=100_000))]
+    iterations_per_process: Option<u32>,
+    /// Print every sample instead of a report, and leave no sightglass-data.csv
     #[arg(long, conflicts_with_all = ["significance_level", "summary", "show_instantiation", "show_insignificant", "color"])]
     raw: bool,
     /// The format of --raw
@@ -107,25 +107,43 @@ pub(crate) struct BenchmarkArgs {
     /// List the rows that show no change too
     #[arg(long)]
     show_insignificant: bool,
-    /// When to colour changes
-    #[arg(long, value_name = "WHEN", default_value_t)]
+    /// When to colour changes: auto, always or never
+    #[arg(long, value_name = "WHEN", default_value_t, value_parser = parse_color)]
     color: ColorChoice,
 }
 
 impl BenchmarkArgs {
-    fn request(&self) -> RunRequest {
+    fn request(&self) -> Result<RunRequest> {
+        let engines = self.engines.len();
+        if engines > 1 && ![0, engines].contains(&self.engine_flags.len()) {
+            return Err(Failure::input(format!(
+                "there are {engines} engines and {} --engine-flags; give one for each, with '' for \
+                 none, or use --engine-flags-common",
+                self.engine_flags.len()
+            )));
+        }
+        let mut files = self.files.clone();
+        if files.is_empty() && Path::new(DEFAULT_SUITE).exists() {
+            files.push(DEFAULT_SUITE.into());
+        }
+        let measures = distinct_events(&self.measures);
+        let (processes, iterations) = if measures.contains(&Event::CALLGRIND_INSTRUCTIONS) {
+            (3, 1)
+        } else {
+            (10, 10)
+        };
         let common = self.engine_flags_common.join(" ");
-        let count = self.engines.len().max(self.engine_flags.len()).max(1);
+        let count = engines.max(self.engine_flags.len()).max(1);
         let each = self
             .engine_flags
             .iter()
             .map(String::as_str)
             .pad_using(count, |_| "");
         let flags = each.map(|flags| format!("{common} {flags}"));
-        RunRequest {
+        Ok(RunRequest {
             benchmarks: BenchmarkRequest {
                 working_dir: self.working_dir.clone(),
-                ..BenchmarkRequest::of(self.files.clone())
+                ..BenchmarkRequest::of(files)
             },
             engines: Some(EngineRequest {
                 names: self.engines.clone(),
@@ -134,13 +152,13 @@ impl BenchmarkArgs {
                 ..EngineRequest::default()
             }),
             settings: RunSettings {
-                processes: Some(self.processes),
-                iterations_per_process: Some(self.iterations_per_process),
+                processes: self.processes.or(Some(processes)),
+                iterations_per_process: self.iterations_per_process.or(Some(iterations)),
                 start_at: self.benchmark_phase.unwrap_or(Phase::Compilation),
                 stop_after: self.benchmark_phase.unwrap_or(Phase::Execution),
                 schedule: Schedule::LockStep,
                 recompile: self.benchmark_phase.is_none(),
-                measures: distinct_events(&self.measures),
+                measures,
                 workload: workload(self.small_workloads),
                 ..RunSettings::default()
             },
@@ -151,7 +169,7 @@ impl BenchmarkArgs {
             keep_logs: self.keep_logs,
             names_by_path: true,
             ..RunRequest::default()
-        }
+        })
     }
 
     pub(crate) fn run(self, context: &Context) -> Result<ExitCode> {
@@ -171,74 +189,41 @@ impl BenchmarkArgs {
             hide_instantiation: !self.show_instantiation
                 && self.benchmark_phase != Some(Phase::Instantiation),
             changes_only: !self.show_insignificant,
+            uses_sightglass_names: true,
             ..ReportArgs::default()
         };
-        run::measure_and_report(context, self.request(), None, &report)
-    }
-}
-
-#[derive(clap::Args)]
-pub(crate) struct SummarizeArgs {
-    /// A file of results; repeat for more [default: standard input]
-    #[arg(short = 'f', value_name = "FILE")]
-    files: Vec<PathBuf>,
-    /// Has no effect, since the format is detected
-    #[arg(short, long, value_name = "FORMAT")]
-    input_format: Option<DataFormat>,
-    /// Print data instead of a table
-    #[arg(short, long, value_name = "FORMAT")]
-    output_format: Option<DataFormat>,
-}
-
-#[derive(clap::Args)]
-pub(crate) struct EffectSizeArgs {
-    #[command(flatten)]
-    common: SummarizeArgs,
-    /// The chance that any interval of the report misses
-    #[arg(short, long, value_name = "LEVEL", default_value = "0.01", value_parser = parse_level)]
-    significance_level: f64,
-}
-
-impl SummarizeArgs {
-    pub(crate) fn run(self, context: &Context) -> Result<ExitCode> {
-        self.print(context, None)
-    }
-
-    /// Prints the comparisons if there is a significance level, and else the summaries.
-    fn print(mut self, context: &Context, level: Option<f64>) -> Result<ExitCode> {
-        if self.files.is_empty() {
-            self.files.push("-".into());
+        let request = self.request()?;
+        let run_file = locate_run_file(context, "runs", None, false)?;
+        if self.raw {
+            return run::measure_and_report(context, request, &run_file, &report);
         }
-        let options = ReportArgs {
-            events: vec!["all".into()],
-            summary: level.is_none(),
-            risk: level,
-            ..ReportArgs::default()
-        };
-        let report = options.report(&self.files)?;
-        if level.is_some() && report.comparisons.is_empty() {
-            warn_of(context, &report, &[]);
-            return Err(Failure::input(
-                "there is nothing to compare; give the results of two engines on one benchmark",
-            ));
+        let folder = env::var_os("SIGHTGLASS_DATA_DIR").unwrap_or_default();
+        let data_file = Path::new(&folder).join(DATA_FILE);
+        // The run file has the samples too, so a folder that is read-only need not stop the run.
+        let is_writable = check_writable(&data_file)
+            .inspect_err(|failure| context.warn(failure))
+            .is_ok();
+        let code = run::measure_and_report(context, request, &run_file, &report)?;
+        if is_writable {
+            save_samples(&run_file, &data_file)?;
         }
-        let format = match self.output_format {
-            None => return options.show(context, report, &[]),
-            Some(DataFormat::Json) => sightglass::Format::Json,
-            Some(DataFormat::Csv) => sightglass::Format::Csv,
-        };
-        let text = match level {
-            Some(_) => report.sightglass_effect_sizes(format)?,
-            None => report.sightglass_summaries(format)?,
-        };
-        options.destination.write(&text)?;
-        warn_of(context, &report, &[]);
-        Ok(ExitCode::SUCCESS)
+        Ok(code)
     }
 }
 
-impl EffectSizeArgs {
-    pub(crate) fn run(self, context: &Context) -> Result<ExitCode> {
-        self.common.print(context, Some(self.significance_level))
+/// Writes a run's samples, after setting the last run's aside. A run with none replaces nothing.
+fn save_samples(run_file: &Path, path: &Path) -> Result<()> {
+    let mut csv = Vec::new();
+    let mut writer = RawWriter::new(&mut csv, path, sightglass::Format::Csv)?;
+    writer.uses_sightglass_names = true;
+    writer.file(run_file)?;
+    if writer.is_empty() {
+        return Ok(());
     }
+    writer.finish()?;
+    if path.exists() {
+        let old = path.with_extension("old.csv");
+        fs::rename(path, &old).writing(&old)?;
+    }
+    write_atomically(path, csv)
 }
