@@ -42,7 +42,9 @@ pub(crate) fn fetch(
             missing.push(origin);
         }
     }
-    session.step(name, &format!("downloading {} pinned files", missing.len()));
+    if !missing.is_empty() {
+        session.step(name, &format!("downloading {} pinned files", missing.len()));
+    }
     for (request, wanted) in requests::plan(&missing, date) {
         let response = request.shown_as(name).run(session)?;
         // Every file that arrived is kept, even if another did not.

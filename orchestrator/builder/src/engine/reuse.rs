@@ -4,7 +4,7 @@
 //! the last build's are given a later time, and in any doubt all are.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use etalon_model::{Digest, SCHEMA};
@@ -38,6 +38,8 @@ pub(crate) struct IncrementalBuild {
     shape: Digest,
     files: Files,
     scratch: TempDir,
+    /// Commits of one engine are built in turn, so that all but the first have something to reuse.
+    _turn: File,
     /// The earlier target folder, and the files to make newer than it.
     pub(crate) earlier: Option<(PathBuf, BTreeSet<String>)>,
 }
@@ -85,7 +87,16 @@ impl IncrementalBuild {
             .files
             .iter()
             .map(|(path, digest)| (into.join(path).to_string_lossy().into_owned(), *digest));
+        let on_wait = || {
+            session.step(
+                &generated.target.to_string(),
+                "waiting to build on another commit",
+            )
+        };
         let mut reuse = Self {
+            _turn: session
+                .cache()?
+                .lock(&format!("building-{name}"), on_wait)?,
             name,
             shape: Digest::of(shape),
             files: files.collect(),

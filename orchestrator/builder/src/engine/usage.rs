@@ -6,6 +6,8 @@
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
+use toml::{Table, Value};
+
 /// Cargo builds nothing from the first three for a library. The rest are customary.
 const TEST_FOLDERS: [&str; 6] = ["benches", "examples", "tests", "fuzz", "test", "testsuite"];
 
@@ -14,29 +16,63 @@ fn is_among_tests(path: &Path) -> bool {
         .any(|part| TEST_FOLDERS.iter().any(|folder| part == *folder))
 }
 
-/// The strings that could be paths, each as it is written and as seen from the repository's top.
+/// How Rust source reads a file while it is compiled. The last is an option of macros such as `bindgen!`.
+const READERS: [&str; 6] = [
+    "include!",
+    "include_bytes!",
+    "include_dir!",
+    "include_str!",
+    "#[path",
+    "path:",
+];
+
+/// The paths among tests that a build names, from the repository's top where that is known.
 #[derive(Default)]
 pub(super) struct NamedPaths(BTreeSet<PathBuf>);
 
 impl NamedPaths {
-    /// Collects the strings of a manifest or of Rust source that take effect while it is built.
     pub(super) fn scan(&mut self, file: &Path, text: &str) {
-        let is_manifest = file.ends_with("Cargo.toml");
-        if !is_manifest && is_among_tests(file) {
-            return;
+        if file.ends_with("Cargo.toml") {
+            self.scan_manifest(
+                file,
+                &text.parse::<Table>().unwrap_or_default().into(),
+                false,
+            );
+        } else if !is_among_tests(file) {
+            self.scan_source(file, text);
         }
-        let is_all_relevant = is_manifest || file.ends_with("build.rs");
+    }
+
+    /// Cargo reads every member and path dependency of a workspace, whichever package it builds.
+    fn scan_manifest(&mut self, file: &Path, value: &Value, is_path: bool) {
+        match value {
+            Value::String(path) if is_path => self.add(file, path),
+            Value::Array(items) => {
+                for item in items {
+                    self.scan_manifest(file, item, is_path);
+                }
+            }
+            Value::Table(table) => {
+                for (key, value) in table {
+                    self.scan_manifest(file, value, ["build", "members", "path"].contains(&&**key));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn scan_source(&mut self, file: &Path, text: &str) {
+        let is_build_script = file.ends_with("build.rs");
         // A macro's argument may be wrapped onto the next lines.
         let mut is_open = false;
-        for line in text.lines() {
-            let code = line.trim_start();
-            if code.starts_with("//") || code.starts_with("# ") {
-                continue;
-            }
-            let is_relevant = is_open || code.contains("include") || code.contains("path");
-            is_open = is_relevant && code.ends_with(['(', ',']);
-            if is_all_relevant || is_relevant {
-                for string in code.split(['"', '\'']).skip(1) {
+        for line in text
+            .lines()
+            .filter(|line| !line.trim_start().starts_with("//"))
+        {
+            let is_read = is_open || READERS.iter().any(|reader| line.contains(reader));
+            is_open = is_read && line.ends_with(['(', '[', ',']);
+            if is_build_script || is_read {
+                for string in line.split('"').skip(1) {
                     self.add(file, string);
                 }
             }
@@ -52,9 +88,7 @@ impl NamedPaths {
                 _ => {}
             }
         }
-        let candidates = [resolved, written.into()].into_iter();
-        self.0
-            .extend(candidates.filter(|path| is_among_tests(path)));
+        self.0.extend(is_among_tests(&resolved).then_some(resolved));
     }
 
     pub(super) fn may_need(&self, submodule: &Path) -> bool {
@@ -99,6 +133,8 @@ mod tests {
         }
         for (file, text) in [
             ("Cargo.toml", r#"suite = ["core/suite"]"#),
+            ("Cargo.toml", r#"package.include = ["tests/*"]"#),
+            ("core/src/lib.rs", r#"path.starts_with("tests/suite")"#),
             ("Cargo.toml", r#"path = "tests/suite-runner/main.rs""#),
             ("core/build.rs", r#"// See "tests/suite"."#),
             ("core/src/lib.rs", r#"read("tests/suite/a")"#),

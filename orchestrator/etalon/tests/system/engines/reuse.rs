@@ -91,3 +91,15 @@ fn a_build_script_that_writes_beside_its_source_is_run_again() {
         );
     }
 }
+
+#[test]
+fn of_two_commits_in_one_command_the_second_builds_on_the_first() {
+    let sandbox = Sandbox::with_image();
+    sandbox.rust_repository();
+    sandbox.set_size(2);
+    sandbox.commit("repo");
+    sandbox
+        .run("engine build tiny@main~1 tiny@main --repo repo --jobs 2")
+        .exits(0)
+        .says("building on an earlier commit");
+}
