@@ -6,6 +6,7 @@ use std::process::Command;
 use crate::support::{Usage, etalon, median_seconds, report, repository, shell};
 use crate::testing::site;
 
+#[allow(dead_code, reason = "the slow tests use the rest")]
 #[path = "../../tests/slow/runtime.rs"]
 mod runtime;
 

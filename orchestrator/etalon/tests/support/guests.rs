@@ -20,3 +20,26 @@ pub(crate) fn guest(sandbox: &Sandbox, name: &str, body: &str) {
     );
     sandbox.write(format!("{name}.wasm"), wat::parse_str(text).unwrap());
 }
+
+/// A module that spends 70% of its measured region in `heavy` and 30% in `light`, and as long again
+/// outside it.
+pub(crate) fn split(steps: u32) -> Vec<u8> {
+    let spin = |name: &str, tenths: u32| {
+        format!(
+            "(func ${name} (local $x i64) (local $i i32) (local.set $x (global.get $g))
+               (loop (local.set $x (i64.add (i64.mul (local.get $x) (local.get $x)) (i64.const 1)))
+                 (br_if 0 (i32.lt_u (local.tee $i (i32.add (local.get $i) (i32.const 1))) (i32.const {}))))
+               (global.set $g (local.get $x)))",
+            steps / 10 * tenths
+        )
+    };
+    let text = format!(
+        r#"(module (import "bench" "start" (func $start)) (import "bench" "end" (func $end))
+             (memory (export "memory") 1) (global $g (mut i64) (i64.const 1)) {} {} {}
+             (func $main (export "_start") (call $outside) (call $start) (call $heavy) (call $light) (call $end)))"#,
+        spin("heavy", 7),
+        spin("light", 3),
+        spin("outside", 10)
+    );
+    wat::parse_str(text).unwrap()
+}

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::support::investigating::{share, two_engines};
-use crate::support::{Ran, Sandbox, in_repository, real_engine, rows};
+use crate::support::{Ran, Sandbox, guests, in_repository, real_engine, rows};
 
 /// Has the kernel refuse perf events to a command, as a container's default profile does.
 const FORBID: &str = r#"
@@ -25,27 +25,9 @@ int main(int count, char **words) {
     return execv(words[1], words + 1);
 }"#;
 
-/// `split.wasm` spends 70% of its measured region in `heavy` and 30% in `light`, and as long again
-/// outside it. Gives the words that profile it on Wasmtime.
+/// Writes `split.wasm`, and gives the words that profile it on Wasmtime.
 fn split(sandbox: &Sandbox, steps: u32) -> String {
-    let spin = |name: &str, tenths: u32| {
-        format!(
-            "(func ${name} (local $x i64) (local $i i32) (local.set $x (global.get $g))
-               (loop (local.set $x (i64.add (i64.mul (local.get $x) (local.get $x)) (i64.const 1)))
-                 (br_if 0 (i32.lt_u (local.tee $i (i32.add (local.get $i) (i32.const 1))) (i32.const {}))))
-               (global.set $g (local.get $x)))",
-            steps / 10 * tenths
-        )
-    };
-    let text = format!(
-        r#"(module (import "bench" "start" (func $start)) (import "bench" "end" (func $end))
-             (memory (export "memory") 1) (global $g (mut i64) (i64.const 1)) {} {} {}
-             (func $main (export "_start") (call $outside) (call $start) (call $heavy) (call $light) (call $end)))"#,
-        spin("heavy", 7),
-        spin("light", 3),
-        spin("outside", 10)
-    );
-    sandbox.write("split.wasm", wat::parse_str(text).unwrap());
+    sandbox.write("split.wasm", guests::split(steps));
     format!(
         "profile split.wasm -e {} --format json",
         real_engine("wasmtime")
