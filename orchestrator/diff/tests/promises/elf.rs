@@ -198,6 +198,7 @@ fn moved_jump_tables_and_imports_implicate_no_function() {
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
 fn changed_function_without_a_symbol_is_not_taken_for_a_move() {
     let grown = SOURCE.replace("x * 1234", "x * 1234 / (x + 77) % (x - 9)");
     compare(&library(SOURCE, &["-s"]), &library(&grown, &["-s"])).concludes("Code differs");

@@ -34,6 +34,7 @@ fn an_option_that_could_have_no_effect_is_refused() {
     let sandbox = Sandbox::new();
     sandbox.rust_repository();
     sandbox.recipe("wasm-only", &["true"], "native: false");
+    sandbox.write("etalon.yaml", "platform: linux-amd64\n");
     for (words, message) in [
         ("build --offline --store store", "cannot be used with"),
         (

@@ -158,8 +158,10 @@ fn every_file_of_a_workspace_is_read_or_refused() {
         repository().display()
     ));
     let read = || {
-        let settings = Settings::load(&sandbox.path(""), &|name| {
-            (name == "HOME").then(|| "/nowhere".into())
+        let settings = Settings::load(&sandbox.path(""), &|name| match name {
+            "HOME" => Some("/nowhere".into()),
+            "ETALON_PLATFORM" => Some("linux-amd64".into()),
+            _ => None,
         })?;
         let workspace = Workspace::new(
             Some(sandbox.path("")),

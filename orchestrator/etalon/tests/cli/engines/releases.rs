@@ -2,11 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use crate::support::{in_repository, rows};
+use crate::support::{Sandbox, rows};
 
 #[test]
 fn the_catalogue_has_three_wasmtime_majors_and_two_wasmi_releases_each_pinned() {
-    let listed = in_repository("engine list --offline --format json")
+    let sandbox = Sandbox::new();
+    sandbox.write("etalon.yaml", "platform: linux-amd64\n");
+    let listed = sandbox
+        .run("engine list --offline --format json")
         .exits(0)
         .json();
     let releases = |name| {

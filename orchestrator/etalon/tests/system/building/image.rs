@@ -156,3 +156,15 @@ fn an_image_is_pinned_alike_whether_or_not_docker_has_it_already() {
     assert!(!assembled.contains("null"), "{assembled}");
     assert_eq!(assembled, loaded);
 }
+
+#[test]
+fn where_not_even_the_image_has_checksums_builds_work_and_one_warning_says_what_to_do() {
+    let sandbox = Sandbox::with_image();
+    let images = crate::support::repository().join("images");
+    sandbox.shell(&format!("cp -R '{}' .", images.display()));
+    sandbox.hello("one", "hi");
+    sandbox.hello("two", "hi");
+    let built = sandbox.run("build one two").exits(0);
+    assert_eq!(built.stderr.matches("no checksums").count(), 1);
+    built.says("`etalon build --all --update-checksums`");
+}
