@@ -81,10 +81,12 @@ fn capture(
     let mut words = Vec::new();
     let mut seen = 0;
     let mut follow = || {
-        let mut news = [0; 8192];
-        while let Ok(length @ 1..) = stderr.read_at(&mut news, seen) {
-            seen += length as u64;
-            words.extend(transcript.push(&news[..length], on_line));
+        // It reads only what is there now, so a program that never stops printing can be interrupted.
+        let length = stderr.metadata().map_or(seen, |file| file.len());
+        let mut news = vec![0; length.saturating_sub(seen) as usize];
+        if stderr.read_exact_at(&mut news, seen).is_ok() {
+            seen = length;
+            words.extend(transcript.push(&news, on_line));
         }
     };
     let watch = || {

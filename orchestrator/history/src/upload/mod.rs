@@ -106,7 +106,9 @@ impl Upload {
         let mut text = open_text(path)?;
         let start = text.fill_buf().reading(shown)?.trim_ascii_start();
         let holds = |key| has_key(start, key);
-        let is_document = holds("results") || holds("format_version") || holds("Tests");
+        let is_document = ["results", "format_version", "tests", "Tests"]
+            .into_iter()
+            .any(holds);
         let is_lines =
             holds("etalon_version") || holds("wasm") && holds("iteration") && !is_document;
         let parsed = match start.first() {
