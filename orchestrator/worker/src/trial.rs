@@ -72,10 +72,11 @@ pub(crate) fn load(assignment: Assignment) -> Result<(Runtime, Reply), TrialErro
     let runtime = match assignment.library.clone() {
         Some(library) => {
             // Only a worker that tries the engine is asked for its events, so no trial reads the library.
-            let is_wasmtime =
-                assignment.module.is_none() && WasmtimeCode::is_made_by(library.as_ref());
+            let is_trying = assignment.module.is_none();
             let engine = LoadedEngine::load(&library, assignment, module, recorder)?;
-            if engine.exports_code_size() || is_wasmtime {
+            if engine.exports_code_size()
+                || (is_trying && WasmtimeCode::is_made_by(library.as_ref()))
+            {
                 events.push(Event::CODE_BYTES);
             }
             Runtime::Engine(Box::new(engine))

@@ -25,32 +25,39 @@ fn parse(version: &str) -> Result<Version> {
         .map_err(|_| Failure::input(format!("`{version}` is no release; write one like 1.2.3")))
 }
 
-/// The adapter with a manifest that takes this release. Runtimes are released more often than
-/// Etalon is, so a release that is newer than the adapter's range is tried too.
-pub(super) fn adapter_for<'a>(target: &'a Target, version: &str) -> Result<Adapter<'a>> {
-    let mut adapter = Adapter::of(target)?;
+/// Refuses a release that is older than the adapter's range. Runtimes are released more often than
+/// Etalon is, so a newer one is tried.
+fn accept(adapter: &mut Adapter, version: &str) -> Result<Version> {
     let version = parse(version)?;
-    if adapter.covers(&version) {
-        return Ok(adapter);
-    }
-    let default = target.recipe.release.as_deref().unwrap_or_default();
-    if !parse(default).is_ok_and(|default| default < version) {
+    let default = adapter.target.recipe.release.as_deref().unwrap_or_default();
+    let is_newer = parse(default).is_ok_and(|default| default < version);
+    if !is_newer && !adapter.covers(&version) {
         return Err(Failure::input(format!(
             "the adapter takes the releases {} and newer ones; for another, give --repo to build its tag",
             adapter.range()
         )));
     }
-    adapter.require(&version);
+    Ok(version)
+}
+
+/// The adapter with a manifest that takes this release.
+pub(super) fn adapter_for<'a>(target: &'a Target, version: &str) -> Result<Adapter<'a>> {
+    let mut adapter = Adapter::of(target)?;
+    let version = accept(&mut adapter, version)?;
+    if !adapter.covers(&version) {
+        adapter.require(&version);
+    }
     Ok(adapter)
 }
 
 /// The adapter's lock, moved to another release.
 pub(super) fn lock(session: &Session, target: &Target, version: &str) -> Result<String> {
+    let mut adapter = Adapter::of(target)?;
     if target.recipe.release.as_deref() == Some(version) {
-        return Adapter::of(target)?.lock();
+        return adapter.lock();
     }
-    let mut adapter = adapter_for(target, version)?;
-    adapter.require(&parse(version)?);
+    let version = accept(&mut adapter, version)?;
+    adapter.require(&version);
     adapter.resolve(session, adapter.seed(None)?, std::iter::empty())
 }
 
