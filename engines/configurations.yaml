@@ -43,3 +43,15 @@ engines:
     lazy:
       flags: --compilation-mode lazy
       description: Validates and translates each function at its first call
+  wazero:
+    interpreter:
+      flags: --tier=interpreter
+      description: The interpreter, in place of the compiler
+  v8:
+    baseline:
+      flags: --tier=baseline
+      description: Liftoff, in place of TurboFan
+  spidermonkey:
+    baseline:
+      flags: --tier=baseline
+      description: The baseline compiler, in place of Ion

@@ -2,6 +2,7 @@ schema: 1
 description: The WebAssembly Micro Runtime's fast interpreter, which builds in seconds
 license: Apache-2.0 WITH LLVM-exception
 release: 2.4.3
+shared: [../common]
 sources:
   - crate: wamrx-sys
     version: 0.3.0

@@ -1,9 +1,12 @@
 //! For those who write benchmarks: a skeleton, checks, and the recording of expected output.
 
+mod engine_check;
 mod expected;
+mod probes;
 mod scaffold;
 mod validate;
 
+pub use engine_check::{EngineCheck, check_engines};
 pub use expected::record_expected_output;
-pub use scaffold::{NewBenchmark, write_benchmark};
+pub use scaffold::{NewRecipe, write_benchmark, write_engine};
 pub use validate::{Validation, validate};

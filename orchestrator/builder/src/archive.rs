@@ -1,4 +1,4 @@
-//! Reads tars that others made, and refuses whatever would land outside its folder.
+//! Reads archives that others made, and refuses whatever would land outside its folder.
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Write};
@@ -75,6 +75,34 @@ pub(crate) fn for_each(
             EntryType::Symlink => Member::Link(target),
             EntryType::Link => Member::HardLink(inside(&target, strip)?),
             _ => return Err(refusal(&path, "is neither a file, a folder nor a link")),
+        };
+        visit(&path, member)?;
+    }
+    Ok(())
+}
+
+/// Visits each file of a wheel or another zip archive.
+pub(crate) fn for_each_zipped(
+    file: File,
+    mut visit: impl FnMut(&Path, Member) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut archive = zip::ZipArchive::new(BufReader::new(file))?;
+    if archive
+        .decompressed_size()
+        .is_some_and(|size| size > MAX_UNPACKED_BYTES.into())
+    {
+        return Err(io::Error::other("it unpacks to over the limit of 8 GiB"));
+    }
+    for index in 0..archive.len() {
+        let mut entry = archive.by_index(index)?;
+        if entry.is_dir() {
+            continue;
+        }
+        let path = inside(Path::new(&*entry.name()?), 0)?;
+        let member = Member::File {
+            executable: entry.unix_mode().is_some_and(|mode| mode & 0o100 != 0),
+            size: entry.size(),
+            data: &mut entry,
         };
         visit(&path, member)?;
     }

@@ -54,7 +54,7 @@ pub fn build(session: &Session, targets: &[BuildTarget], checksums: Checksums) -
             "{tree} is a working tree, which can have no checksums; commit it, and give `-e NAME@COMMIT --repo PATH`"
         )));
     }
-    // A working tree needs no image, not even a lock for this platform.
+    // A working tree that Cargo builds needs no image, not even a lock for this platform.
     let mut needs_image = false;
     if targets.iter().any(|target| target.pinned().is_some()) {
         let base = session.base()?;

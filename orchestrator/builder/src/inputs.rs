@@ -1,18 +1,19 @@
 //! Everything that can change a target's build, each by its digest.
 
+use std::collections::HashSet;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use etalon_model::Digest;
 use etalon_support::{Failure, IoContext, Result};
-use etalon_workspace::{Input, InputKind, Kind, Origin, Releases, Target};
+use etalon_workspace::{Input, InputKind, Kind, LayerLock, Origin, Releases, Target};
 use itertools::Itertools;
 use serde_json::json;
 use walkdir::WalkDir;
 
 use crate::conditions::Conditions;
-use crate::image::BaseImage;
+use crate::image::{BaseImage, layer_inputs};
 use crate::pins::{input_key, pinned_input};
 use crate::{Session, archive, cargo, native};
 
@@ -26,6 +27,8 @@ pub(crate) struct Inputs<'a> {
     pub(crate) files: Vec<LocalFile>,
     /// The crates that the target's `Cargo.lock` files pin.
     pub(crate) crates: Vec<Origin>,
+    /// The lock of the recipe's own layers, if it has any.
+    pub(crate) layer_lock: Option<LayerLock>,
     pub(crate) list: Vec<Input>,
     pub(crate) key: Digest,
 }
@@ -48,7 +51,7 @@ impl<'a> Inputs<'a> {
         let base = session.base()?;
         let mut files = Vec::new();
         for (folder, path) in folders(session, target)? {
-            list_files(folder, &path, &mut files)?;
+            list_files(folder, &path, &path, &mut files)?;
         }
         let recipe_file = target.kind.recipe_file();
         files.retain(|file| file.folder.is_some() || file.relative != Path::new(recipe_file));
@@ -56,6 +59,11 @@ impl<'a> Inputs<'a> {
             files.retain(|file| {
                 file.folder.is_some() || !file.relative.starts_with(Releases::FOLDER)
             });
+        }
+        // The lock's packages are the inputs, so its date and other platforms' locks play no part.
+        let layer_lock = target.layer_lock(&session.workspace.settings.platform)?;
+        if layer_lock.is_some() {
+            files.retain(|file| file.folder.is_some() || !LayerLock::is_lock(&file.relative));
         }
         // Expected output is recorded from a build, so it must not call for another.
         let build = &target.recipe.build;
@@ -80,6 +88,9 @@ impl<'a> Inputs<'a> {
         check_rust_version(&files, base)?;
 
         let mut list = base.inputs.clone();
+        if let Some(lock) = &layer_lock {
+            list.extend(layer_inputs(&target.recipe.layers, lock));
+        }
         let recipe = Digest::of(&target.recipe_text);
         list.push(Input::new(InputKind::Recipe, recipe_file, recipe));
         list.extend(files.iter().map(LocalFile::input));
@@ -109,8 +120,26 @@ impl<'a> Inputs<'a> {
             target,
             files,
             crates,
+            layer_lock,
             list,
         })
+    }
+
+    /// Puts these files and folders of a working tree under the recipe's own files.
+    pub(crate) fn add_tree(&mut self, root: &Path, paths: &[PathBuf]) -> Result<()> {
+        let mut tree = Vec::new();
+        for path in paths {
+            list_files(None, root, path, &mut tree)?;
+        }
+        let own = self.files.iter().filter(|file| file.folder.is_none());
+        let mut taken: HashSet<_> = own.map(|file| file.relative.clone()).collect();
+        taken.insert(self.target.kind.recipe_file().into());
+        tree.retain(|file| taken.insert(file.relative.clone()));
+        self.list.extend(tree.iter().map(LocalFile::input));
+        self.list.sort();
+        self.key = input_key(&self.list);
+        self.files.extend(tree);
+        Ok(())
     }
 }
 
@@ -148,9 +177,16 @@ pub(crate) fn is_source(entry: &walkdir::DirEntry) -> bool {
     entry.file_name() != ".git" && !entry.path().join("CACHEDIR.TAG").exists()
 }
 
-fn list_files(folder: Option<String>, root: &Path, files: &mut Vec<LocalFile>) -> Result<()> {
-    for entry in WalkDir::new(root)
-        .min_depth(1)
+/// Lists what is at or below `start`, by its path from `root`.
+fn list_files(
+    folder: Option<String>,
+    root: &Path,
+    start: &Path,
+    files: &mut Vec<LocalFile>,
+) -> Result<()> {
+    for entry in WalkDir::new(start)
+        .min_depth(usize::from(start == root))
+        .follow_root_links(start == root)
         .sort_by_file_name()
         .into_iter()
         .filter_entry(is_source)

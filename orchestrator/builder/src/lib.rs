@@ -22,6 +22,7 @@ mod mutations;
 mod native;
 mod obtain;
 mod pack;
+mod pinning;
 mod pins;
 mod pool;
 mod provenance;
@@ -45,6 +46,7 @@ pub use engine::{
 };
 pub use image::{PackageChange, lock_image};
 pub use native::NATIVE_EXTENSION;
+pub use pinning::pin_recipes;
 pub use report::{BuildReport, changes_table, pushed_line};
 pub use selection::{Selection, add_engines, add_pinned_natives, native_recipes};
 pub use session::{BuildOptions, BuildPolicy, Session};

@@ -59,7 +59,11 @@ impl<'a> Plan<'a> {
     }
 
     pub(crate) fn needs_image(&self) -> bool {
-        matches!(self, Self::Recipe(_) | Self::Revision(..))
+        match self {
+            Self::Done(_) => false,
+            Self::Recipe(_) | Self::Revision(..) => true,
+            Self::Checkout(checkout) => checkout.needs_image(),
+        }
     }
 
     pub(crate) fn execute(self, session: &Session, target: &BuildTarget) -> Result<Obtained> {

@@ -17,6 +17,7 @@ pub(crate) fn input_key(inputs: &[Input]) -> Digest {
 pub(crate) fn describe(origin: &Origin) -> String {
     match origin {
         Origin::Crate { name, version, .. } => format!("crate {name} {version}"),
+        Origin::Wheel { name, version, .. } => format!("PyPI's {name} {version}"),
         Origin::Debian { .. } => format!("Debian's {}", origin.file_name()),
         Origin::Url { url, .. } => without_credentials(url),
         Origin::Git { url, commit } => format!("commit {commit} of {}", without_credentials(url)),
@@ -31,6 +32,11 @@ pub(crate) fn describe(origin: &Origin) -> String {
 pub(crate) fn pinned_input(kind: InputKind, origin: &Origin) -> Input {
     match origin {
         Origin::Crate {
+            name,
+            version,
+            sha256,
+        }
+        | Origin::Wheel {
             name,
             version,
             sha256,

@@ -3,7 +3,7 @@
 
 use etalon_model::Digest;
 use etalon_support::{Failure, Result};
-use etalon_workspace::{FileDigest, Input, InputKind, Kind, Origin};
+use etalon_workspace::{FileDigest, Input, InputKind, Kind, Origin, Package};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
@@ -44,13 +44,22 @@ pub(crate) fn of_target(
         external["engine"] = json!(engine);
     }
     let internal = json!({"inputKey": inputs.key, "environment": environment});
-    statement(session, base, external, internal, &inputs.list, files)
+    let locked = inputs
+        .layer_lock
+        .iter()
+        .flat_map(|lock| lock.layers.values());
+    let packages = base
+        .packages()
+        .chain(locked.flat_map(|layer| &layer.packages));
+    let dependencies = dependencies(&inputs.list, &packages.collect::<Vec<_>>());
+    statement(session, base, external, internal, dependencies, files)
 }
 
 pub(crate) fn of_image(session: &Session, base: &BaseImage, layers: &[FileDigest]) -> String {
     let external = json!({"kind": Kind::Image, "name": image::NAME});
     let internal = json!({"inputKey": base.key});
-    statement(session, base, external, internal, &base.inputs, layers)
+    let dependencies = dependencies(&base.inputs, &base.packages().collect::<Vec<_>>());
+    statement(session, base, external, internal, dependencies, layers)
 }
 
 fn statement(
@@ -58,10 +67,9 @@ fn statement(
     base: &BaseImage,
     mut external: Value,
     internal: Value,
-    inputs: &[Input],
+    dependencies: Value,
     files: &[FileDigest],
 ) -> String {
-    let dependencies: Vec<_> = inputs.iter().map(|input| dependency(base, input)).collect();
     external["platform"] = json!(session.workspace.settings.platform);
     external["image"] =
         json!({"layers": base.image.recipe.layers, "debianDate": base.image.lock.date});
@@ -91,8 +99,15 @@ fn subjects(files: &[FileDigest]) -> Value {
         .collect()
 }
 
+fn dependencies(inputs: &[Input], packages: &[&Package]) -> Value {
+    inputs
+        .iter()
+        .map(|input| dependency(packages, input))
+        .collect()
+}
+
 /// A resource descriptor. Packages and crates get a package URL, which names no mirror.
-fn dependency(base: &BaseImage, input: &Input) -> Value {
+fn dependency(packages: &[&Package], input: &Input) -> Value {
     let version = input.version.as_deref();
     let is_git =
         matches!(input.kind, InputKind::Source | InputKind::Crate) && version == Some("git");
@@ -102,7 +117,7 @@ fn dependency(base: &BaseImage, input: &Input) -> Value {
         "annotations": {"kind": input.kind, "version": version},
     });
     let escaped = version.map(|version| version.replace('+', "%2B"));
-    let mut packages = base.packages();
+    let mut packages = packages.iter();
     match (input.kind, escaped) {
         _ if is_git => descriptor["uri"] = json!(format!("git+{}", input.name)),
         (InputKind::Source, None) if input.name.contains("://") => {
@@ -115,8 +130,10 @@ fn dependency(base: &BaseImage, input: &Input) -> Value {
             if let Some(package) =
                 packages.find(|package| package.sha256.to_string() == input.digest)
             {
+                let is_wheel = package.file.as_str().ends_with(".whl");
                 descriptor["uri"] = json!(format!(
-                    "pkg:deb/debian/{}@{version}",
+                    "pkg:{}/{}@{version}",
+                    if is_wheel { "pypi" } else { "deb/debian" },
                     package.name.replace('+', "%2B")
                 ));
                 descriptor["annotations"]["file"] = json!(package.file);

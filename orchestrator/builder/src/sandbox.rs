@@ -1,12 +1,13 @@
 //! One hermetic build of one target. It reads no cache of artifacts, and writes none.
 
 use std::collections::HashMap;
+use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use bollard::models::{ContainerCreateBody, HostConfig, HostConfigLogConfig};
 use etalon_support::process::log_tail;
-use etalon_support::{Failure, Fault, Result, disk};
+use etalon_support::{Failure, Fault, IoContext, Result, disk};
 use etalon_workspace::{CacheKind, Kind};
 
 use crate::artifact::Output;
@@ -14,7 +15,7 @@ use crate::conditions::{Conditions, Variation};
 use crate::docker::Exit;
 use crate::engine::reuse::IncrementalBuild;
 use crate::inputs::Inputs;
-use crate::{Session, archive, estimate, pack};
+use crate::{Session, archive, estimate, image, pack};
 
 /// A container with no network, mounts, root or capabilities.
 pub(crate) fn confined(
@@ -67,6 +68,7 @@ pub(crate) fn run(
     let scratch = session.cache()?.scratch()?;
     let transfer = scratch.path().join("transfer.tar");
     pack::pack(session, inputs, conditions, reuse, &transfer)?;
+    let layers = image::write_recipe_layers(session, inputs, scratch.path())?;
 
     session.step(&name, attempt);
     let earlier = reuse.and_then(|reuse| reuse.earlier.as_ref());
@@ -100,6 +102,10 @@ pub(crate) fn run(
         config.host_config.get_or_insert_default().cpuset_cpus = Some("0".into());
     }
     let container = session.daemon()?.create_container(config)?;
+    for layer in layers {
+        container.upload(&layer)?;
+        fs::remove_file(&layer).writing(&layer)?;
+    }
     container.upload(&transfer)?;
     if let Some((compiled, _)) = earlier {
         container.upload(compiled)?;

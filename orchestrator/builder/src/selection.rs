@@ -114,6 +114,7 @@ pub fn add_engines(
         match engine {
             ResolvedEngine::Target(target) => target.add_to(targets),
             ResolvedEngine::Library(path) => return Err(prebuilt(&path)),
+            ResolvedEngine::Command(word) => return Err(prebuilt(word.as_ref())),
             ResolvedEngine::Native => {
                 return Err(Failure::input(
                     "`native` is no library, but a build of each benchmark; use `etalon build -e native`",

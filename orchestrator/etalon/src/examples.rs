@@ -17,6 +17,7 @@ Examples:
   etalon run -e wasmtime -e wasmi
   etalon run sqlite lua -e wasmtime@main -e ../wasmtime --format markdown
   etalon run --engine-flags '' --engine-flags winch --phase compilation
+  etalon run -e wasmtime -e 'cmd:iwasm --dir=. {wasm}'
   etalon run all --executor slurm --save run.jsonl";
 
 pub(crate) const REPORT: &str = "\
@@ -119,6 +120,7 @@ Examples:
 pub(crate) const ENGINE: &str = "\
 Examples:
   etalon engine fetch wasmtime@1a2b3c4 --store https://example.org/etalon
+  etalon engine check ./libmine.so
   etalon engine push wasmtime@main --store /srv/etalon --sign ci.key";
 
 pub(crate) const IMAGE: &str = "\
@@ -133,7 +135,13 @@ Examples:
 
 pub(crate) const NEW: &str = "\
 Examples:
-  etalon new hello --lang c";
+  etalon new hello --lang c
+  etalon new mine --engine --lang rust";
+
+pub(crate) const SOURCE: &str = "\
+Examples:
+  etalon source pin hello
+  etalon source pin v8 --update";
 
 pub(crate) const SUITE: &str = "\
 Examples:

@@ -11,7 +11,10 @@ const GROUPS: [(&str, &[&str]); 8] = [
         "Build and verify",
         &["build", "verify", "diff", "engine", "image", "clean"],
     ),
-    ("Write benchmarks", &["new", "validate", "suite"]),
+    (
+        "Write benchmarks and adapters",
+        &["new", "source", "validate", "suite"],
+    ),
     (
         "Track results over time",
         &[

@@ -89,7 +89,7 @@ enum Command {
     /// Explain how two artifacts differ
     #[command(after_help = examples::DIFF)]
     Diff(commands::diff::Args),
-    /// Build, fetch, push and list engines by NAME@REV
+    /// Build, fetch, push, list and check engines by NAME@REV
     #[command(subcommand, after_help = examples::ENGINE)]
     Engine(Box<commands::engine::Command>),
     /// Build, lock, push or fetch the base image
@@ -98,9 +98,12 @@ enum Command {
     /// List benchmarks, suites, engines and configurations
     #[command(after_help = examples::LIST)]
     List(commands::list::Args),
-    /// Write a new benchmark that builds and runs as it is
+    /// Write a new benchmark, or an adapter for your own runtime
     #[command(after_help = examples::NEW)]
     New(commands::new::Args),
+    /// Pin a recipe's sources and layers by hash
+    #[command(subcommand, after_help = examples::SOURCE)]
+    Source(commands::source::Command),
     /// Choose a suite that stands for many benchmarks
     #[command(subcommand, after_help = examples::SUITE)]
     Suite(commands::suite::Command),
@@ -212,6 +215,7 @@ fn run(cli: Cli, interrupt: &Interrupt) -> Result<ExitCode> {
         Command::Denoise(args) => commands::denoise::run(&with_cleanup()?, args),
         Command::Validate(args) => commands::validate::run(&with_cleanup()?, args),
         Command::New(args) => commands::new::run(&simple()?, args).map(success),
+        Command::Source(args) => commands::source::run(&with_cleanup()?, args).map(success),
         Command::Suite(args) => commands::suite::run(&with_cleanup()?, args).map(success),
         Command::Benchmark(args) => args.run(&with_cleanup()?),
         Command::EffectSize(args) => args.run(&simple()?),

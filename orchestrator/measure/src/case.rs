@@ -7,11 +7,14 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use etalon_model::{BenchmarkIdentity, Digest, EngineIdentity};
 
+use crate::CommandLine;
+
 pub struct Engine {
     pub identity: EngineIdentity,
-    /// Native code has none.
+    /// Native code and commands have none.
     pub library: Option<PathBuf>,
-    /// The library's file as it was when it was last hashed.
+    pub command: Option<CommandLine>,
+    /// Its file as it was when it was last hashed.
     checked: Cell<Option<Stamp>>,
 }
 
@@ -23,15 +26,29 @@ impl Engine {
         Self {
             identity,
             library,
+            command: None,
             checked: Cell::new(None),
         }
     }
 
-    pub fn is_native(&self) -> bool {
-        self.library.is_none()
+    pub fn of_command(identity: EngineIdentity, command: CommandLine) -> Self {
+        Self {
+            command: Some(command),
+            ..Self::new(identity, None)
+        }
     }
 
-    /// Whether the library still has its digest. Hashing takes longer than a short trial, so it is
+    pub fn is_native(&self) -> bool {
+        self.file().is_none()
+    }
+
+    /// The library or the command's program, which the identity's digest is of.
+    pub fn file(&self) -> Option<&Path> {
+        let program = self.command.as_ref().map(|command| &command.program);
+        self.library.as_ref().or(program).map(PathBuf::as_path)
+    }
+
+    /// Whether that file still has its digest. Hashing takes longer than a short trial, so it is
     /// left out while the kernel says that the file has not been touched.
     pub(crate) fn is_intact(&self, library: &Path) -> bool {
         let Ok(file) = library.metadata() else {

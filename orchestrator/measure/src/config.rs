@@ -55,7 +55,10 @@ impl<'a> WorkerConfig<'a> {
 
     /// A compilation that is not measured may use every CPU, and so ends sooner.
     pub(crate) fn pins_late(&self) -> bool {
-        self.settings.start_at > Phase::Compilation
+        matches!(
+            self.settings.start_at,
+            Phase::Instantiation | Phase::Execution
+        )
     }
 }
 

@@ -6,7 +6,7 @@
 use std::fs;
 
 use etalon_model::protocol::Request;
-use etalon_model::{Digest, FailureKind, Phase, WasmFeature};
+use etalon_model::{Digest, FailureKind, Phase, RunSettings, WasmFeature};
 use etalon_support::{Failure, IoContext, Result};
 use strum::VariantArray;
 use wasmparser::{Validator, WasmFeatures};
@@ -76,11 +76,13 @@ pub fn needed_features(bytes: &[u8]) -> Result<Vec<WasmFeature>, String> {
 pub(crate) fn lacking(config: WorkerConfig, engine: &Engine) -> Result<Vec<WasmFeature>> {
     let module = config.module.filter(|_| !engine.is_native());
     let bytes = module.and_then(|(path, _)| fs::read(path).ok());
-    let needed = bytes
+    let mut needed = bytes
         .and_then(|bytes| needed_features(&bytes).ok())
         .unwrap_or_default();
+    // A command has to run its probe, and the empty component cannot be run.
+    needed.retain(|&feature| engine.command.is_none() || feature != WasmFeature::ComponentModel);
     // An engine that refuses everything is broken, and lacks nothing in particular.
-    if needed.is_empty() || refuses(config, engine, "(module)")? {
+    if needed.is_empty() || refuses(config, engine, "(func)")? {
         return Ok(Vec::new());
     }
     let mut lacking = Vec::new();
@@ -90,16 +92,41 @@ pub(crate) fn lacking(config: WorkerConfig, engine: &Engine) -> Result<Vec<WasmF
     Ok(lacking)
 }
 
+/// Adds what WASI asks of a program to a module's fields.
+fn as_program(fields: &str) -> String {
+    let memory = if fields.contains("(memory") {
+        ""
+    } else {
+        "(memory 1)"
+    };
+    format!(r#"{fields} {memory} (export "memory" (memory 0)) (func (export "_start"))"#)
+}
+
 fn refuses(config: WorkerConfig, engine: &Engine, text: &str) -> Result<bool> {
     let path = config.scratch.join("probe.wasm");
+    let (phase, text) = match engine.command {
+        Some(_) => (Phase::Process, as_program(text)),
+        None => (Phase::Compilation, text.to_owned()),
+    };
+    let settings = &RunSettings {
+        start_at: phase,
+        ..config.settings.clone()
+    };
     let bytes = wat::parse_str(text).map_err(Failure::input)?;
     fs::write(&path, &bytes).writing(&path)?;
     let module = Some((path.as_path(), Digest::of(&bytes)));
     // The round's other workers may still be using their slots' files.
-    let mut worker = Worker::spawn(WorkerConfig { module, ..config }, usize::MAX)?;
+    let mut worker = Worker::spawn(
+        WorkerConfig {
+            module,
+            settings,
+            ..config
+        },
+        usize::MAX,
+    )?;
     let compiled = worker
         .load(engine)
-        .and_then(|_| worker.ask(&Request::Measure(Phase::Compilation)));
+        .and_then(|_| worker.ask(&Request::Measure(phase)));
     match compiled {
         Ok(_) => Ok(false),
         Err(WorkerError::Trial(kind, _)) => Ok(kind == FailureKind::Error),

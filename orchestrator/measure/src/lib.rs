@@ -1,8 +1,10 @@
 //! Checks the host, then measures benchmarks in rounds of worker processes.
 
 mod case;
+mod command_line;
 mod config;
 mod contract;
+mod coverage;
 mod expected;
 mod features;
 mod folder;
@@ -17,9 +19,11 @@ mod round_runner;
 mod scheduler;
 mod supervisor;
 mod trial;
+mod unmarked;
 mod worker;
 
 pub use case::{Benchmark, Engine};
+pub use command_line::CommandLine;
 pub use config::ProfileMethod;
 pub use contract::contract_faults;
 pub use features::needed_features;

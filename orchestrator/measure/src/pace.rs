@@ -14,6 +14,8 @@ const MOST_WAITING: f64 = 0.01;
 /// Past this ratio the quicker engine's iteration meets little of the slower's noise, and keeping
 /// it running would nearly double the round.
 const WIDEST_SHARED_RATIO: f64 = 4.0;
+/// How many times longer a round may get because all its engines run until the slowest has ended.
+const MOST_FILLING: f64 = 2.0;
 
 #[derive(Clone, Default)]
 pub struct Pace {
@@ -70,9 +72,12 @@ impl Pace {
         }
     }
 
-    /// Gives whether an engine waited in one of the phases that these trials took together.
-    pub(crate) fn note_waiting(&mut self, trials: &[Trial], together: &[Phase]) -> bool {
-        let mut has_waited = false;
+    pub(crate) fn take_in_turn(&mut self, phases: &[Phase]) {
+        self.in_turn.extend(phases);
+    }
+
+    /// Notes whether an engine waited in one of the phases that these trials took together.
+    pub(crate) fn note_waiting(&mut self, trials: &[Trial], together: &[Phase]) {
         for &phase in together {
             let waits = |trial| {
                 let whole = mean(trial, phase, &Event::NANOSECONDS);
@@ -81,20 +86,25 @@ impl Pace {
             };
             if trials.iter().any(waits) {
                 self.in_turn.insert(phase);
-                has_waited = true;
             }
         }
-        has_waited
     }
 }
 
-/// Whether no two of several engines' times are near enough to gain from sharing a core.
+/// Whether no two of several engines' times are near enough to gain from sharing a core, or keeping
+/// the quick ones running would cost too much.
 pub(crate) fn are_far_apart(times: impl Iterator<Item = f64>) -> bool {
-    let sorted = times.sorted_by(f64::total_cmp);
-    let ratios = sorted.tuple_windows().map(|(quick, slow)| slow / quick);
-    ratios
-        .reduce(f64::min)
-        .is_some_and(|nearest| nearest > WIDEST_SHARED_RATIO)
+    let sorted: Vec<_> = times.sorted_by(f64::total_cmp).collect();
+    let ratios = sorted
+        .iter()
+        .tuple_windows()
+        .map(|(quick, slow)| slow / quick);
+    let nearest = ratios.reduce(f64::min);
+    let shared = sorted
+        .last()
+        .map_or(0.0, |slowest| slowest * sorted.len() as f64);
+    nearest.is_some_and(|nearest| nearest > WIDEST_SHARED_RATIO)
+        || shared > MOST_FILLING * sorted.iter().sum::<f64>()
 }
 
 fn mean(trial: &Trial, phase: Phase, event: &Event) -> Option<f64> {
@@ -103,8 +113,8 @@ fn mean(trial: &Trial, phase: Phase, event: &Event) -> Option<f64> {
 
 /// Falls back from interleaving to lock-step unless several engines can share one core.
 ///
-/// A lone engine has nobody to share noise with, native code runs in a process of its own, and
-/// sharing a core would distort some events.
+/// A lone engine has nobody to share noise with, native code and whole processes run outside the
+/// worker, and sharing a core would distort some events.
 pub fn fit_schedule<'a>(settings: &mut RunSettings, engines: impl IntoIterator<Item = &'a Engine>) {
     let distorted = [
         Event::CALLGRIND_INSTRUCTIONS,
@@ -116,6 +126,7 @@ pub fn fit_schedule<'a>(settings: &mut RunSettings, engines: impl IntoIterator<I
     let engines: Vec<_> = engines.into_iter().collect();
     let can_interleave = engines.len() > 1
         && !engines.iter().any(|engine| engine.is_native())
+        && settings.start_at != Phase::Process
         && matches!(settings.cpus.as_deref(), Some([_]))
         && !distorted
             .iter()
@@ -169,5 +180,10 @@ mod tests {
     fn one_near_pair_keeps_all_engines_interleaved() {
         assert_eq!(interleaves(&[&[500, 10, 510], &[]]), [true, true]);
         assert_eq!(interleaves(&[&[500, 10, 100], &[]]), [true, false]);
+    }
+
+    #[test]
+    fn many_quick_engines_do_not_wait_for_one_slow_one() {
+        assert_eq!(interleaves(&[&[10, 11, 12, 500], &[]]), [true, false]);
     }
 }

@@ -9,7 +9,7 @@ use etalon_model::{
     BenchmarkFailure, Event, Phase, Profile, Record, RunSettings, Schedule, Warning,
 };
 use etalon_profile::{Access, Objects, StackCounts, assemble, sampling_access};
-use etalon_support::{Interrupt, Result};
+use etalon_support::{Failure, Interrupt, Result};
 use itertools::chain;
 
 use crate::config::{Probing, ProfileMethod, WorkerConfig};
@@ -102,6 +102,11 @@ impl<'a> Profiler<'a> {
     }
 
     pub fn profile(&self, benchmark: &Benchmark, engines: &[Engine]) -> Result<Profiled> {
+        if self.settings.stop_after == Phase::Process {
+            return Err(Failure::input(
+                "a whole process has no profile; give engines' libraries, and one of their phases",
+            ));
+        }
         let mut profiled = Profiled::default();
         let mut engines: Vec<_> = engines.iter().collect();
         let is_beyond = matches!(self.method, ProfileMethod::Callgrind)

@@ -11,10 +11,12 @@ use etalon_support::{Failure, Result};
 use itertools::{Itertools, chain};
 
 use crate::config::WorkerConfig;
+use crate::coverage::Coverages;
 use crate::expected::Expected;
 use crate::metronome::Metronome;
 use crate::pace::are_far_apart;
 use crate::trial::{RunningTrial, Step, Turn};
+use crate::unmarked::is_marked_component;
 use crate::worker::{Worker, WorkerError};
 use crate::{Engine, Pace, features};
 
@@ -37,6 +39,9 @@ pub(crate) struct RunningRound<'a> {
     warnings: Vec<Warning>,
     records: Vec<Record>,
     in_engine: Duration,
+    coverages: Coverages,
+    /// The phases in which an engine had children, whose turns on a shared core nobody watches.
+    with_children: Vec<Phase>,
     pace: &'a mut Pace,
     /// The number of the iteration that the workers are taking, if they are in one.
     iteration: Option<u32>,
@@ -59,6 +64,8 @@ impl<'a> RunningRound<'a> {
             warnings: Vec::new(),
             records: Vec::new(),
             in_engine: Duration::ZERO,
+            coverages: Coverages::default(),
+            with_children: Vec::new(),
             pace,
             iteration: None,
         }
@@ -67,10 +74,12 @@ impl<'a> RunningRound<'a> {
     /// Gives the round and its failures and warnings.
     pub(crate) fn run(mut self, engines: &[&'a Engine]) -> Result<Vec<Record>> {
         let began = Instant::now();
-        let mut order = engines.iter().copied().enumerate().collect::<Vec<_>>();
-        let has_program = self.config.program.is_some();
-        for (_, engine) in order.extract_if(.., |(_, engine)| engine.is_native() && !has_program) {
-            self.skip(engine, "it has no recipe that builds natively".into());
+        let mut order = Vec::new();
+        for (slot, &engine) in engines.iter().enumerate() {
+            match self.obstacle(engine)? {
+                Some(reason) => self.skip(engine, reason.into()),
+                None => order.push((slot, engine)),
+            }
         }
         // Whoever starts first may get other memory, so that is shuffled too.
         self.shuffle.shuffle(&mut order);
@@ -84,12 +93,16 @@ impl<'a> RunningRound<'a> {
             trials = self.take_trials(&order)?;
         }
         // If an engine blocked while interleaved, the first round is taken again in lock-step.
-        let together = self.phases_together();
-        if self.pace.rounds == 0 && self.pace.note_waiting(&trials, &together) {
+        let mut together = self.phases_together();
+        self.pace.take_in_turn(&self.with_children);
+        self.pace.note_waiting(&trials, &together);
+        if self.pace.rounds == 0 && self.phases_together() != together {
+            together = self.phases_together();
             let has_trial = |label: &str| trials.iter().any(|trial| trial.engine == label);
             order.retain(|(_, engine)| has_trial(&engine.identity.label));
             trials = self.take_trials(&order)?;
         }
+        trials.retain(|trial| self.covers_work(trial));
         trials.sort_by_key(|trial| {
             engines
                 .iter()
@@ -100,7 +113,7 @@ impl<'a> RunningRound<'a> {
         let round = (!trials.is_empty()).then(|| Round {
             benchmark: self.benchmark.into(),
             trials,
-            together: self.phases_together(),
+            together,
             timing: Some(Timing {
                 nanoseconds,
                 in_engine,
@@ -111,6 +124,37 @@ impl<'a> RunningRound<'a> {
         }
         let warnings = self.warnings.into_iter().unique().map(Record::Warning);
         Ok(chain!(round.map(Record::Round), self.records, warnings).collect())
+    }
+
+    /// Why the engine cannot be given this benchmark, if that is plain beforehand.
+    fn obstacle(&self, engine: &Engine) -> Result<Option<&'static str>> {
+        if engine.is_native() && self.config.program.is_none() {
+            return Ok(Some("it has no recipe that builds natively"));
+        }
+        if let Some((module, _)) = self.config.module
+            && engine.command.is_some()
+            && self.pace.rounds == 0
+            && is_marked_component(module)?
+        {
+            return Ok(Some(
+                "it is a component that imports the markers, which a command lacks",
+            ));
+        }
+        Ok(None)
+    }
+
+    /// Records a failure if it does not.
+    fn covers_work(&mut self, trial: &Trial) -> bool {
+        let Some(message) = self.coverages.fault(&trial.engine) else {
+            return true;
+        };
+        self.records.push(Record::Failure(BenchmarkFailure {
+            benchmark: self.benchmark.into(),
+            engine: Some(trial.engine.clone()),
+            kind: FailureKind::Markers,
+            message,
+        }));
+        false
     }
 
     fn phases_together(&self) -> Vec<Phase> {
@@ -129,11 +173,14 @@ impl<'a> RunningRound<'a> {
             let worker = Worker::spawn(self.config, slot)?;
             self.running.push(RunningTrial::new(engine, worker));
         }
-        self.in_turn(|trial, _| trial.worker.load(trial.engine).map(drop))?;
+        self.in_turn(|trial, _| trial.load())?;
+        if self.running.iter().any(|trial| trial.has_children) {
+            self.pace.take_in_turn(&Phase::IN_ENGINE);
+        }
         let compiles_each_time = settings.stop_after == Phase::Compilation
             || (settings.recompile && !self.config.pins_late());
         self.iteration = Some(1);
-        if !compiles_each_time {
+        if !compiles_each_time && settings.start_at != Phase::Process {
             self.take(Phase::Compilation)?;
         }
         if let Some(cpus) = settings.cpus.as_ref().filter(|_| self.config.pins_late()) {
@@ -188,7 +235,9 @@ impl<'a> RunningRound<'a> {
     fn iterate(&mut self, compiles: bool) -> Result<()> {
         let last = self.config.settings.stop_after;
         let expected = self.expected;
-        let first = if compiles {
+        let first = if last == Phase::Process {
+            last
+        } else if compiles {
             Phase::Compilation
         } else {
             Phase::Instantiation
@@ -198,7 +247,7 @@ impl<'a> RunningRound<'a> {
                 self.take(phase)?;
             }
         }
-        if last < Phase::Execution {
+        if !last.runs_guest() {
             return Ok(());
         }
         self.in_turn(|trial, _| trial.check_output(expected))
@@ -220,6 +269,15 @@ impl<'a> RunningRound<'a> {
             self.each(|trial, _| trial.finish(phase))?;
         }
         self.in_engine = self.in_engine.min(before + began.elapsed());
+        for trial in &self.running {
+            if let Some(coverage) = trial
+                .measured
+                .as_ref()
+                .and_then(|measured| measured.coverage)
+            {
+                self.coverages.add(phase, &trial.samples.engine, coverage);
+            }
+        }
         self.each(|trial, warnings| trial.keep(phase, settings, warnings))
     }
 
@@ -272,7 +330,13 @@ impl<'a> RunningRound<'a> {
                 .iter_mut()
                 .find(|trial| trial.worker.id() == waits.process);
             if let Some(iteration) = trial.and_then(|trial| trial.measured.as_mut()) {
-                iteration.leave_out_others(waits.within(iteration.span));
+                // A worker that waits for its child has that child's work in its CPU time already.
+                if iteration.has_children {
+                    iteration.leave_out_others(0);
+                    self.with_children.push(phase);
+                } else {
+                    iteration.leave_out_others(waits.within(iteration.span));
+                }
             }
         }
         Ok(())
@@ -312,7 +376,7 @@ impl<'a> RunningRound<'a> {
         let message = format!("{step}: {cause}{}", trial.worker.log_tails());
         let (kind, lacking) = match (step, kind) {
             // An engine that compiled the module has its features, whatever went wrong later.
-            (Step::Phase(Phase::Compilation), FailureKind::Error) => {
+            (Step::Phase(Phase::Compilation | Phase::Process), FailureKind::Error) => {
                 (kind, features::lacking(self.config, engine)?)
             }
             (Step::Unloading, _) => (FailureKind::Unload, Vec::new()),

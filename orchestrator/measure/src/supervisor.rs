@@ -6,9 +6,8 @@ use std::path::Path;
 use std::rc::Rc;
 use std::time::Instant;
 
-use etalon_model::protocol::Reply;
-use etalon_model::{Event, Phase, Record, RunHeader, RunSettings, Warning, Workload};
-use etalon_support::{Failure, Interrupt, IoContext, Progress, Result};
+use etalon_model::{Event, Record, RunHeader, RunSettings, Warning, Workload};
+use etalon_support::{Failure, Interrupt, IoContext, Progress, Result, clip, one_line};
 
 use crate::config::WorkerConfig;
 use crate::expected::Expected;
@@ -18,6 +17,8 @@ use crate::round::RunningRound;
 use crate::scheduler::Scheduler;
 use crate::worker::{Worker, WorkerError};
 use crate::{Benchmark, Engine, Machine, Pace};
+
+const LONGEST_TIER: usize = 80;
 
 pub struct Supervisor<'a> {
     pub benchmarks: &'a [Benchmark],
@@ -35,6 +36,8 @@ pub struct Supervisor<'a> {
 pub struct Capabilities {
     pub events: Vec<Event>,
     pub warnings: Vec<Warning>,
+    /// One for each engine.
+    pub tiers: Vec<Option<String>>,
 }
 
 impl Supervisor<'_> {
@@ -42,20 +45,18 @@ impl Supervisor<'_> {
     pub fn check_engines(&self) -> Result<Capabilities> {
         let mut events = BTreeSet::new();
         let mut warnings = Vec::new();
+        let mut tiers = Vec::new();
         for engine in self.engines {
             if engine.is_native() {
                 self.check_native()?;
             }
             let mut worker = Worker::spawn(self.config(), 0)?;
             match worker.load(engine) {
-                Ok(Reply::Loaded {
-                    events: countable,
-                    warnings: engine_warnings,
-                }) => {
-                    events.extend(countable);
-                    warnings = engine_warnings;
+                Ok(loaded) => {
+                    events.extend(loaded.events);
+                    warnings = loaded.warnings;
+                    tiers.push(loaded.tier.map(|tier| clip(&one_line(&tier), LONGEST_TIER)));
                 }
-                Ok(_) => {}
                 Err(WorkerError::Run(failure)) => return Err(failure),
                 Err(WorkerError::Trial(_, message)) => {
                     let label = &engine.identity.label;
@@ -72,7 +73,7 @@ impl Supervisor<'_> {
             Workload::Small => "default.small.stdout.expected",
         };
         let unchecked = self.benchmarks.iter().filter(|benchmark| {
-            self.settings.stop_after == Phase::Execution
+            self.settings.stop_after.runs_guest()
                 && !benchmark.has_expected_output(self.settings.workload)
         });
         warnings.extend(unchecked.map(|benchmark| {
@@ -91,11 +92,12 @@ impl Supervisor<'_> {
         Ok(Capabilities {
             events: events.into_iter().collect(),
             warnings,
+            tiers,
         })
     }
 
     fn check_native(&self) -> Result<()> {
-        let why = if self.settings.stop_after != Phase::Execution {
+        let why = if !self.settings.stop_after.runs_guest() {
             "native code has no phase but execution; measure that, or drop `-e native`"
         } else if self.settings.uses_callgrind() {
             "Callgrind does not follow a worker into a native program; drop one of the two"

@@ -16,6 +16,8 @@ pub(crate) struct RunningTrial<'a> {
     pub(crate) samples: Trial,
     pub(crate) step: Step,
     pub(crate) turn: Turn,
+    /// Whether the engine started other processes as it loaded.
+    pub(crate) has_children: bool,
     /// The iteration that it has taken beside the others, until they have all finished theirs.
     pub(crate) measured: Option<Iteration>,
     /// When that iteration's reply came.
@@ -55,15 +57,21 @@ impl<'a> RunningTrial<'a> {
             worker,
             step: Step::Loading,
             turn: Turn::Resting,
+            has_children: false,
             measured: None,
             measured_at: None,
         }
     }
 
+    pub(crate) fn load(&mut self) -> Result<(), WorkerError> {
+        self.has_children = self.worker.load(self.engine)?.has_children;
+        Ok(())
+    }
+
     /// Asks for an iteration, if the engine has the phase. `sharers` is how many will be busy at once.
     pub(crate) fn begin(&mut self, phase: Phase, sharers: usize) -> Result<(), WorkerError> {
         self.step = Step::Phase(phase);
-        if phase == Phase::Execution || !self.engine.is_native() {
+        if phase.runs_guest() || !self.engine.is_native() {
             let request = Request::Measure(phase);
             self.worker.send(&request, sharers)?;
             self.turn = Turn::Measuring;
@@ -102,10 +110,7 @@ impl<'a> RunningTrial<'a> {
                 Turn::Filling
             }
             (Turn::Filling, _) => Turn::Resting,
-            _ => {
-                let message = "the worker answered out of turn".into();
-                return Err(WorkerError::Trial(FailureKind::Crash, message));
-            }
+            _ => return Err(WorkerError::out_of_turn()),
         };
         Ok(())
     }
@@ -117,7 +122,7 @@ impl<'a> RunningTrial<'a> {
         sharers: usize,
         expected: &Expected,
     ) -> Result<(), WorkerError> {
-        if self.turn != Turn::Resting || self.engine.is_native() {
+        if self.turn != Turn::Resting || self.engine.is_native() || phase == Phase::Process {
             return Ok(());
         }
         let request = if phase == Phase::Execution {

@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 use std::process::Child;
 use std::time::{Duration, Instant};
 
-use etalon_model::protocol::{Answer, Assignment, Reply, Request};
-use etalon_model::{Event, FailureKind, Phase, Workload};
+use etalon_model::protocol::{Answer, Assignment, Reply, Request, Runner};
+use etalon_model::{Digest, Event, FailureKind, Phase, Warning, Workload};
 use etalon_support::process::{self, log_tail};
 use etalon_support::{Failure, IoContext, disk, process_tree};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -18,6 +18,7 @@ use rustix::process::{Pid, Signal, WaitIdStatus, kill_process_group};
 
 use crate::config::WorkerConfig;
 use crate::probe::Probe;
+use crate::unmarked::unmarked;
 use crate::{Engine, launch};
 
 const SMALL_WORKLOAD: &str = "WASM_BENCH_USE_SMALL_WORKLOAD";
@@ -38,6 +39,21 @@ pub(crate) enum WorkerError {
     Trial(FailureKind, String),
     /// The whole run must end.
     Run(Failure),
+}
+
+impl WorkerError {
+    pub(crate) fn out_of_turn() -> Self {
+        Self::Trial(FailureKind::Crash, "the worker answered out of turn".into())
+    }
+}
+
+/// What a worker says of its engine.
+pub(crate) struct Loaded {
+    pub(crate) events: Vec<Event>,
+    /// Why it cannot count other events.
+    pub(crate) warnings: Vec<Warning>,
+    pub(crate) tier: Option<String>,
+    pub(crate) has_children: bool,
 }
 
 /// Killed when dropped, with whatever it started.
@@ -123,26 +139,42 @@ impl<'a> Worker<'a> {
         }
     }
 
+    /// The module that this engine is given. Whole processes all get the one that a command can run.
+    fn module(&self, engine: &Engine) -> Result<Option<(PathBuf, Digest)>, Failure> {
+        let owned = |(path, sha256): (&Path, Digest)| (path.to_owned(), sha256);
+        match self.config.module {
+            _ if engine.is_native() => Ok(self.config.program.map(owned)),
+            Some(module) if self.config.settings.start_at == Phase::Process => {
+                unmarked(module, self.config.scratch).map(Some)
+            }
+            _ if engine.command.is_some() && self.config.settings.start_at != Phase::Process => {
+                Err(Failure::input(format!(
+                    "{} is a command, which can only be timed as a whole process; give a library here",
+                    engine.identity.label
+                )))
+            }
+            module => Ok(module.map(owned)),
+        }
+    }
+
     /// Loads the library, if it still has its digest, and creates the engine's state.
-    pub(crate) fn load(&mut self, engine: &Engine) -> Result<Reply, WorkerError> {
-        if let Some(library) = engine
-            .library
-            .as_ref()
-            .filter(|path| !engine.is_intact(path))
-        {
+    pub(crate) fn load(&mut self, engine: &Engine) -> Result<Loaded, WorkerError> {
+        if let Some(file) = engine.file().filter(|path| !engine.is_intact(path)) {
             let message = format!(
                 "{} changed after it was checked; run again once it is stable",
-                library.display()
+                file.display()
             );
             return Err(WorkerError::Trial(FailureKind::Changed, message));
         }
-        let module = if engine.is_native() {
-            self.config.program
-        } else {
-            self.config.module
-        };
+        let module = self.module(engine)?;
         let assignment = Assignment {
-            library: engine.library.clone().map(PathBuf::into),
+            runner: match (&engine.library, &engine.command) {
+                (Some(library), _) => Runner::Library(library.into()),
+                (_, Some(command)) => {
+                    command.runner(module.as_ref().map_or(Path::new(""), |(path, _)| path))
+                }
+                _ => Runner::Native,
+            },
             flags: (self.config.probing).map_or(engine.identity.flags.clone(), |probing| {
                 probing.flags(engine)
             }),
@@ -177,8 +209,17 @@ impl<'a> Worker<'a> {
             .map(|probing| Probe::attach(probing, self.config, engine, self.id(), &self.log))
             .transpose()?;
         let loaded = self.ask(&Request::Load(Box::new(assignment)))?;
-        self.ask(&Request::Create)?;
-        Ok(loaded)
+        match (loaded, self.ask(&Request::Create)?) {
+            (Reply::Loaded { events, warnings }, Reply::Created { tier, has_children }) => {
+                Ok(Loaded {
+                    events,
+                    warnings,
+                    tier,
+                    has_children,
+                })
+            }
+            _ => Err(WorkerError::out_of_turn()),
+        }
     }
 
     pub(crate) fn ask(&mut self, request: &Request) -> Result<Reply, WorkerError> {

@@ -14,6 +14,9 @@ pub const METHOD: u32 = 1;
 /// The name of the engine that stands for native code.
 pub const NATIVE: &str = "native";
 
+/// What the name of an engine begins with, if the rest is a command line.
+pub const COMMAND_PREFIX: &str = "cmd:";
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RunHeader {
     pub schema: u32,
@@ -208,9 +211,28 @@ pub struct EngineIdentity {
     /// Unknown for a library that was given by its path.
     #[serde(default)]
     pub lineage: Option<Lineage>,
+    /// The compiler or interpreter that ran, if its library names it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tier: Option<String>,
     /// Native code has no library, but a program for each benchmark; `sha256` is of this list.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub programs: BTreeMap<String, Digest>,
+}
+
+impl EngineIdentity {
+    /// An engine of which only its name and its digest are known yet.
+    pub fn new(name: &str, sha256: Digest) -> Self {
+        Self {
+            label: name.to_owned(),
+            name: name.to_owned(),
+            rev: None,
+            flags: None,
+            sha256,
+            lineage: None,
+            tier: None,
+            programs: BTreeMap::new(),
+        }
+    }
 }
 
 /// The position of the engine that `--baseline` gives by its label, or else by its name.

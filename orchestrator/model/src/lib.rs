@@ -20,8 +20,8 @@ pub use digest::{Digest, HashingWriter, InvalidDigest};
 pub use event::{Event, check_events};
 pub use feature::WasmFeature;
 pub use header::{
-    BenchmarkIdentity, EngineIdentity, METHOD, NATIVE, RunHeader, RunSettings, Schedule, Workload,
-    find_baseline,
+    BenchmarkIdentity, COMMAND_PREFIX, EngineIdentity, METHOD, NATIVE, RunHeader, RunSettings,
+    Schedule, Workload, find_baseline,
 };
 pub use host::{Finding, Host, Status};
 pub use lineage::{Builder, Features, Lineage};

@@ -22,6 +22,9 @@ pub enum Builder {
     /// Whatever a recipe's own lines build.
     #[display("its recipe's library")]
     Recipe,
+    /// Someone else's build of the runtime, which a recipe pins and wraps.
+    #[display("a pinned build")]
+    Prebuilt,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -53,7 +56,7 @@ pub struct Lineage {
     pub features: Features,
     /// Whether a working tree had changes on top of its commit.
     pub dirty: bool,
-    /// False for a working tree, which the user's own cargo builds.
+    /// False for a working tree, which nobody else can rebuild.
     pub hermetic: bool,
     /// The input key of the image that built it.
     pub image: Option<Digest>,
@@ -96,6 +99,7 @@ impl Lineage {
         let library = match (&self.package, self.builder) {
             (Some(package), _) => Some(package.as_str()),
             (None, Builder::Adapter) => Some("adapter"),
+            (None, Builder::Prebuilt) => Some("pinned, not built here"),
             (None, _) => None,
         };
         let marks = [

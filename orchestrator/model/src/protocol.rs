@@ -4,6 +4,7 @@
 //! request gets one reply. Both ends are the same binary, so there is no version.
 
 use std::ffi::OsString;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -21,12 +22,14 @@ pub enum Request {
     Measure(Phase),
     /// Free the state, unload the engine and exit.
     Unload,
+    /// In place of all the others: run the module once on the library, with no meter and no reply.
+    /// A worker asks this of its own child, to measure a library as a whole process.
+    RunOnce(Box<Assignment>),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Assignment {
-    /// `None` where the module is a native program.
-    pub library: Option<OsString>,
+    pub runner: Runner,
     pub flags: Option<String>,
     /// A module's path and digest; `None` when the engine is only being tried.
     pub module: Option<(OsString, Digest)>,
@@ -49,6 +52,16 @@ pub struct Assignment {
     pub needs_perf_map: bool,
 }
 
+/// What runs the module.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Runner {
+    Library(OsString),
+    /// A program, and arguments that hold the module's path already.
+    Command(OsString, Vec<OsString>),
+    /// The module is itself a program.
+    Native,
+}
+
 /// A reply, with the nanoseconds that the worker spent in the engine to give it.
 pub type Answer = (Reply, u64);
 
@@ -58,6 +71,11 @@ pub enum Reply {
     Loaded {
         events: Vec<Event>,
         warnings: Vec<Warning>,
+    },
+    Created {
+        /// The state's tier, if the engine names it.
+        tier: Option<String>,
+        has_children: bool,
     },
     Measured(Iteration),
     Done,
@@ -72,21 +90,39 @@ pub struct Iteration {
     pub counts: Vec<(Event, u64)>,
     /// When the phase began and ended, in nanoseconds of the monotonic clock.
     pub span: [u64; 2],
+    /// Callgrind leaves it unknown.
+    pub coverage: Option<Coverage>,
+    /// Whether the engine had other processes meanwhile.
+    pub has_children: bool,
     pub warnings: Vec<Warning>,
 }
 
+/// How much of a call's work its timer saw.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Coverage {
+    pub timed: Duration,
+    pub whole: Duration,
+}
+
 impl Iteration {
+    pub fn count(&self, wanted: &Event) -> Option<u64> {
+        let found = self.counts.iter().find(|(event, _)| event == wanted);
+        found.map(|&(_, count)| count)
+    }
+
+    /// Does nothing if the event was not counted.
+    pub fn replace(&mut self, wanted: &Event, new: u64) {
+        for (event, count) in &mut self.counts {
+            if event == wanted {
+                *count = new;
+            }
+        }
+    }
+
     /// Replaces the wall time, of which other workers had a part, with its own CPU time and waiting.
     pub fn leave_out_others(&mut self, waited_nanoseconds: u64) {
-        let busy = self
-            .counts
-            .iter()
-            .find(|(event, _)| *event == Event::CPU_NANOSECONDS);
-        let charged = busy.map(|(_, count)| count + waited_nanoseconds);
-        for (event, count) in &mut self.counts {
-            if *event == Event::NANOSECONDS {
-                *count = charged.unwrap_or(*count);
-            }
+        if let Some(busy) = self.count(&Event::CPU_NANOSECONDS) {
+            self.replace(&Event::NANOSECONDS, busy + waited_nanoseconds);
         }
     }
 }

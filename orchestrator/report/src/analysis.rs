@@ -71,6 +71,7 @@ impl Report {
             deciding_event: first.map_or(Event::NANOSECONDS, |run| run.plan.deciding.clone()),
             measures: chain!(deciding, asked).collect(),
             nodes: Node::list(&all),
+            rankings: all.rankings(),
             summaries: Vec::new(),
             levels: Vec::new(),
             comparisons: Vec::new(),
@@ -93,6 +94,7 @@ impl Report {
         if !Node::are_alike(&report.nodes) {
             report.geomeans.clear();
             report.levels.clear();
+            report.rankings.clear();
             let message = "the nodes are unlike, so there is no geomean; keep to one kind with `slurm.constraint`";
             report.warnings.push(Warning::new("unlike-nodes", message));
         }
@@ -121,6 +123,7 @@ impl Report {
     pub fn keep_events(&mut self, names: &[String]) {
         let is_kept = |event: &Event| names.iter().any(|name| name == event.name());
         self.summaries.retain(|row| is_kept(&row.event));
+        self.rankings.retain(|row| is_kept(&row.event));
         self.levels.retain(|row| is_kept(&row.event));
         self.comparisons.retain(|row| is_kept(&row.event));
         self.geomeans.retain(|row| is_kept(&row.event));
@@ -356,8 +359,19 @@ impl Observations {
         self.runs[cell.run].plan.risk(&key.1, pairings)
     }
 
+    /// How many geomeans of a phase share its risk: each candidate's, and each pair's in a ranking.
+    pub(crate) fn geomean_count(&self) -> usize {
+        let engines = self.engines.len();
+        let pairs = if self.is_ranked() {
+            engines * (engines - 1) / 2
+        } else {
+            0
+        };
+        engines - 1 + pairs
+    }
+
     /// It is `None` unless each of these benchmarks was measured in shared rounds.
-    fn paired_geomean(
+    pub(crate) fn paired_geomean(
         &self,
         rows: impl Iterator<Item = usize>,
         columns: [usize; 2],
@@ -372,11 +386,11 @@ impl Observations {
         };
         let rounds = cells.iter().map(pairs).collect::<Option<Vec<_>>>()?;
         let run = &self.runs[cells.first()?[0].run];
-        let risk = run.plan.geomean_risk(&key.1, self.engines.len() - 1);
+        let risk = run.plan.geomean_risk(&key.1, self.geomean_count());
         Estimate::paired_geomean(&rounds, run.precision(&key.1), risk)
     }
 
-    fn precision(&self, cell: &Cell, key: &Key) -> Precision {
+    pub(crate) fn precision(&self, cell: &Cell, key: &Key) -> Precision {
         self.runs[cell.run].precision(&key.1)
     }
 
@@ -395,7 +409,7 @@ impl Observations {
     }
 
     /// The names of those of `rows` that are not `taken`. Both are in order.
-    fn names_but(
+    pub(crate) fn names_but(
         &self,
         rows: impl Iterator<Item = usize>,
         taken: impl Iterator<Item = usize>,
@@ -419,7 +433,7 @@ fn find_engine(all: &Observations, wanted: &str) -> Result<usize> {
     find_baseline(wanted, &labels, names)
 }
 
-fn shared_rounds([baseline, candidate]: [&Series; 2]) -> Vec<(f64, f64)> {
+pub(crate) fn shared_rounds([baseline, candidate]: [&Series; 2]) -> Vec<(f64, f64)> {
     let pair = |&round| pair_trials(baseline.trial(round)?, candidate.trial(round)?);
     baseline.rounds.iter().filter_map(pair).collect()
 }

@@ -1,6 +1,6 @@
 //! What a report lacks, so that no check passes on what it did not see.
 
-use etalon_model::{NATIVE, Phase};
+use etalon_model::NATIVE;
 
 use crate::document::Report;
 use crate::observations::Observations;
@@ -89,7 +89,7 @@ impl Report {
             ));
         }
         let (phase, _) = wanted
-            .filter(|(phase, _)| candidate.name != NATIVE || *phase == Phase::Execution)
+            .filter(|(phase, _)| candidate.name != NATIVE || phase.runs_guest())
             .find(|key| !after.series.contains_key(key))?;
         Some(format!(
             "{benchmark} on {} has no count of {deciding} in {phase}; measure it as the baseline was",

@@ -8,6 +8,7 @@ use crate::engine::Engine;
 use crate::hottest::Hottest;
 use crate::nodes::Node;
 use crate::observations::Observations;
+use crate::ranking::Ranking;
 
 #[derive(Debug, Serialize)]
 pub struct Report {
@@ -25,6 +26,8 @@ pub struct Report {
     /// These are sorted by benchmark, engine, phase and event.
     pub(crate) summaries: Vec<Summary>,
     pub(crate) levels: Vec<Level>,
+    /// This is empty unless there are more than two engines.
+    pub(crate) rankings: Vec<Ranking>,
     pub comparisons: Vec<Comparison>,
     pub(crate) geomeans: Vec<Geomean>,
     pub(crate) profiles: Vec<Hottest>,

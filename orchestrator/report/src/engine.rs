@@ -1,7 +1,7 @@
 //! An engine as a report describes it.
 
 use etalon_model::{Builder, Digest, EngineIdentity, Lineage, Warning};
-use itertools::chain;
+use itertools::{Itertools, chain};
 use serde::Serialize;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -13,6 +13,7 @@ pub(crate) struct Engine {
     /// Sightglass's files give no digest.
     pub(crate) sha256: Option<Digest>,
     pub(crate) lineage: Option<Lineage>,
+    pub(crate) tier: Option<String>,
 }
 
 impl From<&EngineIdentity> for Engine {
@@ -24,6 +25,7 @@ impl From<&EngineIdentity> for Engine {
             flags: identity.flags.clone(),
             sha256: Some(identity.sha256),
             lineage: identity.lineage.clone(),
+            tier: identity.tier.clone(),
         }
     }
 }
@@ -40,15 +42,12 @@ impl Engine {
 
     /// Its name, revision and flags, as a user would write them, and which library it is.
     pub(crate) fn describe(&self) -> String {
-        let details = self
-            .lineage
-            .iter()
-            .map(Lineage::details)
-            .filter(|details| !details.is_empty());
+        let built = self.lineage.iter().flat_map(Lineage::details);
+        let details = built.chain(self.tier.clone()).join(", ");
         chain!(
             [self.name.clone()],
             self.rev.iter().map(|rev| format!("@{rev}")),
-            details.map(|details| format!(" ({})", details.join(", "))),
+            (!details.is_empty()).then(|| format!(" ({details})")),
             self.flags.iter().map(|flags| format!(" {flags}"))
         )
         .collect()
@@ -74,7 +73,7 @@ pub(crate) fn build_warnings(baseline: &Engine, candidate: &Engine) -> Vec<Warni
         warnings.push(Warning::new("mixed-builders", message));
     }
     if first.image != second.image {
-        let (how, next) = if first.hermetic && second.hermetic {
+        let (how, next) = if first.image.is_some() && second.image.is_some() {
             ("by different images", "build both here")
         } else {
             (

@@ -12,6 +12,7 @@ mod nodes;
 mod objections;
 mod observations;
 mod profiles;
+mod ranking;
 mod render;
 pub mod sightglass;
 mod spreadsheet;

@@ -41,6 +41,8 @@ impl Artifacts {
                 }
                 ResolvedEngine::Target(target) => target.clone().add_to(&mut targets),
                 ResolvedEngine::Native => artifacts.has_native = true,
+                // A mistake in it is found before anything is built.
+                ResolvedEngine::Command(word) => drop(identify::command_engine(word)?),
             }
         }
         for recipe in benchmarks.iter().filter_map(ResolvedBenchmark::recipe) {
@@ -139,6 +141,7 @@ impl Artifacts {
     ) -> Result<Engine> {
         match engine {
             ResolvedEngine::Library(path) => identify::engine_by_path(path),
+            ResolvedEngine::Command(word) => identify::command_engine(word),
             ResolvedEngine::Native => Ok(identify::native_engine(benchmarks)),
             ResolvedEngine::Target(target) => self
                 .get(target)

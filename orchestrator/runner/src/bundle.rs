@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use etalon_measure::{Benchmark, Engine};
-use etalon_model::{BenchmarkIdentity, Digest, EngineIdentity, SCHEMA};
+use etalon_measure::{Benchmark, CommandLine, Engine};
+use etalon_model::{BenchmarkIdentity, COMMAND_PREFIX, Digest, EngineIdentity, SCHEMA};
 use etalon_store::{Blob, Entry, Key, Store};
 use etalon_support::{IoContext, Result};
 use etalon_workspace::Context;
@@ -103,7 +103,14 @@ impl Bundle {
             let root = folder.join(format!("engine-{index}"));
             fetch(files, &root)?;
             let library = files.keys().next().map(|name| root.join(name));
-            engines.push(Engine::new(identity.clone(), library));
+            // A command's program does not travel. The node has its own, which is held to the digest.
+            engines.push(
+                if library.is_none() && identity.name.starts_with(COMMAND_PREFIX) {
+                    Engine::of_command(identity.clone(), CommandLine::of_engine(&identity.name)?)
+                } else {
+                    Engine::new(identity.clone(), library)
+                },
+            );
         }
         Ok(())
     }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use etalon_builder::{Artifact, BuildTarget, NATIVE_EXTENSION, check_library};
-use etalon_measure::{Benchmark, Engine};
-use etalon_model::{BenchmarkIdentity, Digest, EngineIdentity, NATIVE};
+use etalon_measure::{Benchmark, CommandLine, Engine};
+use etalon_model::{BenchmarkIdentity, COMMAND_PREFIX, Digest, EngineIdentity, NATIVE};
 use etalon_support::{Failure, IoContext, Result, did_you_mean};
 use etalon_workspace::{Target, existing_file};
 
@@ -17,16 +17,22 @@ fn stem(path: &Path) -> String {
 }
 
 pub(crate) fn engine_by_path(path: &Path) -> Result<Engine> {
-    let identity = EngineIdentity {
-        label: stem(path),
-        name: stem(path),
-        rev: None,
-        flags: None,
-        sha256: Digest::of_file(path).reading(path)?,
-        lineage: None,
-        programs: BTreeMap::new(),
-    };
+    let identity = EngineIdentity::new(&stem(path), Digest::of_file(path).reading(path)?);
     Ok(Engine::new(identity, Some(path.to_owned())))
+}
+
+/// Its name is the whole line, so that two ways to run one program are never one series.
+pub(crate) fn command_engine(name: &str) -> Result<Engine> {
+    let command = CommandLine::of_engine(name)?;
+    let program = &command.program;
+    let identity = EngineIdentity {
+        label: format!(
+            "{COMMAND_PREFIX}{}",
+            program.file_name().unwrap_or_default().display()
+        ),
+        ..EngineIdentity::new(name, Digest::of_file(program).reading(program)?)
+    };
+    Ok(Engine::of_command(identity, command))
 }
 
 pub(crate) fn built_engine(target: &BuildTarget, artifact: &Artifact) -> Result<Engine> {
@@ -34,16 +40,12 @@ pub(crate) fn built_engine(target: &BuildTarget, artifact: &Artifact) -> Result<
     check_library(&library)?;
     let lineage = artifact.lineage.clone();
     let identity = EngineIdentity {
-        label: target.name().to_owned(),
-        name: target.name().to_owned(),
         rev: lineage
             .as_ref()
             .and_then(|lineage| lineage.rev())
             .map(String::from),
-        flags: None,
-        sha256,
         lineage,
-        programs: BTreeMap::new(),
+        ..EngineIdentity::new(target.name(), sha256)
     };
     Ok(Engine::new(identity, Some(library)))
 }
@@ -84,14 +86,10 @@ pub(crate) fn native_engine(benchmarks: &[Benchmark]) -> Engine {
     let listing = programs
         .iter()
         .map(|(name, sha256)| format!("{sha256}  {name}\n"));
+    let sha256 = Digest::of(listing.collect::<String>());
     let identity = EngineIdentity {
-        label: NATIVE.into(),
-        name: NATIVE.into(),
-        rev: None,
-        flags: None,
-        sha256: Digest::of(listing.collect::<String>()),
-        lineage: None,
         programs,
+        ..EngineIdentity::new(NATIVE, sha256)
     };
     Engine::new(identity, None)
 }

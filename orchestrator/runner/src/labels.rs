@@ -25,6 +25,7 @@ pub(crate) fn tell_engines_apart(engines: &mut [Engine], names: &[String]) {
         let mut choices = vec![identity.label.clone()];
         match &identity.lineage {
             Some(lineage) => choices.push(lineage.label(&identity.name)),
+            None if engine.command.is_some() => choices.push(identity.name.clone()),
             None => choices.extend(engine.library.iter().flat_map(|path| path_endings(path))),
         }
         let flagged = identity.flags.iter().flat_map(|flags| {

@@ -177,10 +177,15 @@ fn configure_engines(
     for (position, engine) in engines.iter_mut().enumerate() {
         engine.identity.flags = request.flags_at(position);
         if let Some(flags) = &engine.identity.flags
-            && engine.is_native()
+            && engine.library.is_none()
         {
+            let what = if engine.is_native() {
+                "native code"
+            } else {
+                "a command"
+            };
             return Err(Failure::input(format!(
-                "native code takes no flags, but has {flags:?}; flags pair with engines by position, so give it --engine-flags ''"
+                "{what} takes no flags, but has {flags:?}; flags pair with engines by position, so give it --engine-flags ''"
             )));
         }
     }

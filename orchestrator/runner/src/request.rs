@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use etalon_builder::{BuildOptions, Checksums, SourceOptions};
 use etalon_measure::{Machine, fit_schedule};
-use etalon_model::{Event, Finding, Phase, RunSettings, Schedule, Status};
+use etalon_model::{COMMAND_PREFIX, Event, Finding, Phase, RunSettings, Schedule, Status};
 use etalon_support::{Failure, Result};
 use etalon_workspace::{ResolvedBenchmark, Workspace};
 use itertools::Itertools;
@@ -60,7 +60,7 @@ pub struct BenchmarkRequest {
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct EngineRequest {
-    /// Each is `NAME`, `NAME@REV`, `native` or a path. With none, the default engine is run.
+    /// Each is `NAME`, `NAME@REV`, `native`, `cmd:LINE` or a path. With none, the default engine is run.
     pub names: Vec<String>,
     /// Flags for the engine in the same position. Several for one engine are compared.
     pub flags: Vec<String>,
@@ -100,10 +100,17 @@ impl RunRequest {
                 .clone()
                 .or((!self.host.no_pin).then(|| vec![0])),
         };
-        let settings = RunSettings {
+        let mut settings = RunSettings {
             cpus,
             ..self.settings.clone()
         };
+        let mut names = self.engines.iter().flat_map(|engines| &engines.names);
+        if settings.stop_after == Phase::Process
+            || names.any(|name| name.starts_with(COMMAND_PREFIX))
+        {
+            self.check_whole_process()?;
+            settings = settings.only(Phase::Process);
+        }
         if settings.schedule == Schedule::Duet && !matches!(settings.cpus.as_deref(), Some([_])) {
             return Err(Failure::input(
                 "--schedule duet needs one core for all workers; drop --no-pin, or give --cpus a single CPU",
@@ -134,6 +141,34 @@ impl RunRequest {
         };
         Err(Failure::input(format!(
             "--measure: this run cannot count {event}, since {obstacle}; measure it in a run of its own"
+        )))
+    }
+
+    fn check_whole_process(&self) -> Result<()> {
+        let settings = &self.settings;
+        let is_all =
+            settings.start_at == Phase::Compilation && settings.stop_after == Phase::Execution;
+        let uncounted = [
+            Event::CALLGRIND_INSTRUCTIONS,
+            Event::PEAK_MEMORY_BYTES,
+            Event::CODE_BYTES,
+        ];
+        let option = if !is_all && settings.stop_after != Phase::Process {
+            "--phase or --stop-after".into()
+        } else if settings.recompile {
+            "--recompile".into()
+        } else if self.profile {
+            "--profile".into()
+        } else if let Some(event) = uncounted
+            .iter()
+            .find(|event| settings.measures.contains(event))
+        {
+            format!("--measure {event}")
+        } else {
+            return Ok(());
+        };
+        Err(Failure::input(format!(
+            "this run measures whole processes, and {option} needs to see inside an engine; drop it, or give only libraries"
         )))
     }
 }

@@ -56,6 +56,9 @@ impl<'a> RunSession<'a> {
         }
         header.findings = check_host(context, &session.machine, header.settings.cpus.as_deref());
         header.events = capabilities.events;
+        for (engine, tier) in header.engines.iter_mut().zip(capabilities.tiers) {
+            engine.tier = tier;
+        }
         if header.part_of.is_some() {
             header.host.name = slurm::node_name().or(header.host.name.take());
         }

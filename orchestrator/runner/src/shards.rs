@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use etalon_model::run_file::{Reader, Writer};
-use etalon_model::{BenchmarkFailure, FailureKind, Host, Record, RunHeader};
+use etalon_model::{BenchmarkFailure, EngineIdentity, FailureKind, Host, Record, RunHeader};
 use etalon_support::{Failure, Fault, IoContext, Result, describe_changes};
 use etalon_workspace::Context;
 use serde_json::{Value, json};
@@ -88,7 +88,12 @@ fn name_parts(question: &Value) -> Value {
 }
 
 fn subjects(header: &RunHeader) -> Value {
-    json!({"engines": header.engines, "benchmarks": header.benchmarks, "host": header.host.name})
+    // Only the nodes learn an engine's tier.
+    let engines = header.engines.iter().map(|engine| EngineIdentity {
+        tier: None,
+        ..engine.clone()
+    });
+    json!({"engines": engines.collect::<Vec<_>>(), "benchmarks": header.benchmarks, "host": header.host.name})
 }
 
 /// Writes a request for each benchmark, and gives the scripts that execute them.
@@ -143,6 +148,9 @@ fn merge(
                 let (shard, shard_records) = Reader::open(&shard_file)?;
                 events.extend(shard.events);
                 header.settings.cpus = shard.settings.cpus;
+                for (engine, measured) in header.engines.iter_mut().zip(shard.engines) {
+                    engine.tier = measured.tier;
+                }
                 records.push(Record::Node {
                     benchmark,
                     host: shard.host,

@@ -18,6 +18,8 @@ pub(crate) struct BenchmarkTraits {
     pub traits: BTreeMap<String, Option<f64>>,
     /// What one compilation and execution take.
     pub seconds: f64,
+    /// Whether any of the engines skips it.
+    pub is_skipped: bool,
 }
 
 #[derive(Serialize)]
@@ -54,8 +56,8 @@ pub(crate) struct ScoredBenchmark {
 }
 
 impl Choice {
-    /// Takes `count` benchmarks, or all if there are fewer. One that takes over `most_seconds` is
-    /// chosen only if its cluster has none quicker. Gives nothing if the benchmarks are all alike.
+    /// Takes `count` benchmarks, or all if there are fewer. One that an engine skips, or that takes
+    /// over `most_seconds`, is chosen only if its cluster has none better. Gives nothing if the benchmarks are all alike.
     pub(crate) fn of(
         benchmarks: Vec<BenchmarkTraits>,
         count: usize,
@@ -73,6 +75,10 @@ impl Choice {
         let centres: Vec<_> = groups.iter().map(|group| centre(&points, group)).collect();
         let seconds = |&index: &usize| benchmarks[index].seconds;
         let affordable = |group: &Vec<usize>| {
+            let mut group = group.clone();
+            if group.iter().any(|&index| !benchmarks[index].is_skipped) {
+                group.retain(|&index| !benchmarks[index].is_skipped);
+            }
             let least = group.iter().map(seconds).fold(f64::MAX, f64::min);
             let is_affordable = |index: &usize| seconds(index) <= most_seconds.max(least);
             group.iter().copied().filter(is_affordable).collect()
@@ -166,6 +172,7 @@ mod tests {
                 name: format!("{group}{offset}"),
                 traits: [("x".into(), Some(x + offset)), ("y".into(), Some(y))].into(),
                 seconds,
+                is_skipped: false,
             })
         });
         Choice::of(benchmarks.collect(), count, most_seconds)
@@ -199,6 +206,7 @@ mod tests {
             name: name.into(),
             traits: [("x".into(), Some(x))].into(),
             seconds: 0.0,
+            is_skipped: false,
         });
         let clusters = Choice::of(benchmarks.into(), 2, 1.0).unwrap().clusters;
         assert!(
@@ -206,6 +214,19 @@ mod tests {
                 .iter()
                 .all(|cluster| cluster.representative.starts_with("zip"))
         );
+    }
+
+    #[test]
+    fn a_benchmark_that_an_engine_skips_gives_way_to_one_that_all_run() {
+        let benchmarks =
+            [("a", -1.0), ("skipped", 0.0), ("b", 2.0)].map(|(name, x)| BenchmarkTraits {
+                name: name.into(),
+                traits: [("x".into(), Some(x))].into(),
+                seconds: 0.0,
+                is_skipped: name == "skipped",
+            });
+        let clusters = Choice::of(benchmarks.into(), 1, 1.0).unwrap().clusters;
+        assert_eq!(clusters[0].representative, "a");
     }
 
     #[test]

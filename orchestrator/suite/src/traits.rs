@@ -105,7 +105,7 @@ fn describe(
         median(outcomes.iter().filter_map(count))
     };
     let [compiling, instantiating, executing] =
-        Phase::ALL.map(|phase| typical(engines[0], phase, &Event::NANOSECONDS));
+        Phase::IN_ENGINE.map(|phase| typical(engines[0], phase, &Event::NANOSECONDS));
     let written = Some(module.written.total());
     let run = executed.map(|mix| mix.total());
     let per = |top: Option<f64>, bottom: Option<f64>| Some(top? / bottom?);
@@ -143,5 +143,6 @@ fn describe(
         name: String::new(),
         traits,
         seconds: (compiling.unwrap_or(0.0) + executing.unwrap_or(0.0)) / 1e9,
+        is_skipped: outcomes.iter().any(|outcome| !outcome.skips.is_empty()),
     }
 }

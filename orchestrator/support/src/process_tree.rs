@@ -17,6 +17,7 @@ struct Process {
     id: Pid,
     parent: Option<Pid>,
     group: Option<Pid>,
+    has_ended: bool,
 }
 
 /// Ends a child and its descendants: politely at first, and by force if they do not go.
@@ -48,6 +49,13 @@ pub fn forward(root: Pid, signal: Signal) {
     };
     members.retain(|&id| id == root || is_in_group(id));
     send(&members, signal);
+}
+
+/// Everything that this process has started and not yet reaped, and all that those have.
+pub fn descendants() -> Vec<Pid> {
+    let mut members = vec![getpid()];
+    add_descendants(&mut members, &all());
+    members.split_off(1)
 }
 
 fn end_all(roots: Vec<Pid>) {
@@ -94,17 +102,23 @@ fn send(members: &[Pid], signal: Signal) {
     }
 }
 
-/// Every process that has not ended. `proc_pid_stat(5)` gives the fields.
 fn running() -> Vec<Process> {
+    let mut processes = all();
+    processes.retain(|process| !process.has_ended);
+    processes
+}
+
+/// `proc_pid_stat(5)` gives the fields.
+fn all() -> Vec<Process> {
     let pid = |text: &str| Pid::from_raw(text.parse().ok().filter(|&number| number > 0)?);
     let read = |entry: fs::DirEntry| {
         let id = pid(entry.file_name().to_str()?)?;
         let stat = fs::read(entry.path().join("stat")).ok()?;
         let stat = String::from_utf8_lossy(&stat);
         let mut fields = stat.rsplit_once(") ")?.1.split(' ');
-        fields.next().filter(|&state| state != "Z")?;
         Some(Process {
             id,
+            has_ended: fields.next()? == "Z",
             parent: pid(fields.next()?),
             group: pid(fields.next()?),
         })

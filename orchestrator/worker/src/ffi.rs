@@ -4,7 +4,7 @@
 //! One that does not can only bring down this process, which the supervisor reports.
 
 use std::error::Error as _;
-use std::ffi::{OsStr, c_int, c_void};
+use std::ffi::{CStr, OsStr, c_char, c_int, c_void};
 use std::ptr;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -24,7 +24,7 @@ pub(crate) enum EngineError {
     Open(String),
     #[error(
         "the library is not an engine, as it does not export `{0}`; \
-         give one with Sightglass's `wasm_bench_*` interface"
+         give one with the `wasm_bench_*` functions of etalon_engine.h"
     )]
     MissingSymbol(&'static str),
     #[error("`{call}` returned {code}")]
@@ -76,6 +76,8 @@ struct Api {
     execute: unsafe extern "C" fn(State) -> c_int,
     free: unsafe extern "C" fn(State),
     code_size: Option<unsafe extern "C" fn(State, *mut usize) -> c_int>,
+    tier: Option<unsafe extern "C" fn(State) -> *const c_char>,
+    elapsed: Option<unsafe extern "C" fn(State, *mut u64) -> c_int>,
 }
 
 /// What a callback's opaque pointer leads to.
@@ -133,9 +135,11 @@ impl LoadedEngine {
             execute: symbol(&library, "wasm_bench_execute")?,
             free: symbol(&library, "wasm_bench_free")?,
             code_size: symbol(&library, "wasm_bench_code_size").ok(),
+            tier: symbol(&library, "wasm_bench_tier").ok(),
+            elapsed: symbol(&library, "wasm_bench_elapsed").ok(),
         };
         let recorder = Arc::new(Mutex::new(recorder));
-        let hooks = Arc::new(Phase::ALL.map(|phase| Hook {
+        let hooks = Arc::new(Phase::IN_ENGINE.map(|phase| Hook {
             phase,
             recorder: recorder.clone(),
         }));
@@ -192,6 +196,7 @@ impl LoadedEngine {
             }
             // SAFETY: the state is live.
             Phase::Execution => check("wasm_bench_execute", unsafe { (self.api.execute)(state) }),
+            Phase::Process => (Phase::IN_ENGINE.into_iter()).try_for_each(|part| self.call(part)),
         }
     }
 
@@ -210,6 +215,28 @@ impl LoadedEngine {
         let mut bytes = 0;
         // SAFETY: the state is live, and `bytes` is writable for the length of the call.
         (unsafe { code_size(state, &raw mut bytes) } == 0).then_some(bytes as u64)
+    }
+
+    pub(crate) fn tier(&mut self) -> Option<String> {
+        let (tier, state) = self.api.tier.zip(self.state)?;
+        // SAFETY: the state is live.
+        let text = unsafe { tier(state) };
+        // SAFETY: the ABI has the text end with a zero, and last as long as the state.
+        let text = (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) })?;
+        Some(text.to_string_lossy().into_owned())
+    }
+
+    /// The last region's nanoseconds by the engine's own clock, if it has one.
+    pub(crate) fn elapsed(&mut self) -> Result<Option<u64>, EngineError> {
+        let Some((elapsed, state)) = self.api.elapsed.zip(self.state) else {
+            return Ok(None);
+        };
+        let mut nanoseconds = 0;
+        // SAFETY: the state is live, and `nanoseconds` is writable for the length of the call.
+        check("wasm_bench_elapsed", unsafe {
+            elapsed(state, &raw mut nanoseconds)
+        })?;
+        Ok(Some(nanoseconds))
     }
 
     fn free(&mut self) {

@@ -2,6 +2,7 @@
 #![cfg(target_os = "linux")]
 
 mod callgrind;
+mod children;
 mod counters;
 mod ffi;
 mod memory;
@@ -11,6 +12,7 @@ mod recorder;
 mod serve;
 mod trial;
 mod wasmtime_code;
+mod whole_process;
 
 pub use counters::{CounterAccess, counter_access};
 pub use serve::{ServeError, serve};

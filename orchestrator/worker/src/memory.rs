@@ -1,8 +1,9 @@
-use std::fs::File;
+use std::fmt::Display;
+use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::FileExt;
 
-/// The process's peak resident memory, which can be reset for each phase; see proc(5).
+/// A process's peak resident memory, which can be reset for each phase; see proc(5).
 pub(crate) struct PeakMemory {
     clear_refs: File,
     status: File,
@@ -10,10 +11,12 @@ pub(crate) struct PeakMemory {
 }
 
 impl PeakMemory {
-    pub(crate) fn open() -> io::Result<Self> {
+    /// `process` is its name under `/proc`.
+    pub(crate) fn open(process: impl Display) -> io::Result<Self> {
+        let clear_refs = format!("/proc/{process}/clear_refs");
         let meter = Self {
-            clear_refs: File::options().write(true).open("/proc/self/clear_refs")?,
-            status: File::open("/proc/self/status")?,
+            clear_refs: File::options().write(true).open(clear_refs)?,
+            status: File::open(format!("/proc/{process}/status"))?,
             buffer: vec![1; 8192],
         };
         meter.reset()?;
@@ -26,9 +29,17 @@ impl PeakMemory {
 
     pub(crate) fn bytes(&mut self) -> Option<u64> {
         let length = self.status.read_at(&mut self.buffer, 0).ok()?;
-        let mut lines = self.buffer[..length].split(|&byte| byte == b'\n');
-        let value = lines.find_map(|line| line.strip_prefix(b"VmHWM:"))?;
-        let kibibytes = str::from_utf8(value).ok()?.trim().strip_suffix(" kB")?;
-        kibibytes.parse::<u64>().ok()?.checked_mul(1024)
+        peak(&self.buffer[..length])
     }
+
+    pub(crate) fn bytes_of(process: impl Display) -> Option<u64> {
+        peak(&fs::read(format!("/proc/{process}/status")).ok()?)
+    }
+}
+
+fn peak(status: &[u8]) -> Option<u64> {
+    let mut lines = status.split(|&byte| byte == b'\n');
+    let value = lines.find_map(|line| line.strip_prefix(b"VmHWM:"))?;
+    let kibibytes = str::from_utf8(value).ok()?.trim().strip_suffix(" kB")?;
+    kibibytes.parse::<u64>().ok()?.checked_mul(1024)
 }

@@ -1,4 +1,4 @@
-//! Every meter, started and stopped together. Neither step allocates.
+//! Every meter, started and stopped together. Neither step allocates, unless the engine has children.
 
 use std::time::{Duration, Instant};
 
@@ -7,6 +7,7 @@ use etalon_model::{Event, Warning};
 use rustix::time::{ClockId, clock_gettime};
 
 use crate::callgrind::Callgrind;
+use crate::children::Children;
 use crate::counters::Counter;
 use crate::ffi::processor::cycles;
 use crate::memory::PeakMemory;
@@ -35,18 +36,34 @@ pub(crate) struct Meters {
     memory: Option<PeakMemory>,
     memory_was_reset: bool,
     peak_bytes: Option<u64>,
+    children: [Children; 2],
     cpu: [Duration; 2],
     wall: [Timestamp; 2],
 }
 
 impl Meters {
+    /// Only the clocks, which cost nothing to open.
+    pub(crate) fn unopened() -> Self {
+        Self {
+            callgrind: None,
+            counts_cycles: false,
+            counters: Vec::new(),
+            memory: None,
+            memory_was_reset: false,
+            peak_bytes: None,
+            children: Default::default(),
+            cpu: [Duration::ZERO; 2],
+            wall: [Timestamp::now(); 2],
+        }
+    }
+
     /// Opens what the host allows, and says why the rest is left out.
     pub(crate) fn open(assignment: &Assignment, warnings: &mut Vec<Warning>) -> Self {
         let callgrind = assignment
             .callgrind
             .clone()
             .map(|path| Callgrind::new(path.into(), assignment.is_profiled));
-        let memory = PeakMemory::open().inspect_err(|error| {
+        let memory = PeakMemory::open("self").inspect_err(|error| {
             let event = Event::PEAK_MEMORY_BYTES;
             let message = format!("left out {event}: cannot reset it through /proc: {error}");
             warnings.push(Warning::new("event-unavailable", message));
@@ -60,10 +77,7 @@ impl Meters {
             callgrind,
             counts_cycles: assignment.counts_cycles && cycles().is_some(),
             memory: memory.ok(),
-            memory_was_reset: false,
-            peak_bytes: None,
-            cpu: [Duration::ZERO; 2],
-            wall: [Timestamp::now(); 2],
+            ..Self::unopened()
         };
         // The first pass pages in the meters' code, which no iteration should pay for.
         meters.start();
@@ -85,32 +99,50 @@ impl Meters {
 
     /// The wall clock is read last, so that it times none of the other meters.
     pub(crate) fn start(&mut self) {
+        self.children[0] = Children::find();
         if let Some(callgrind) = &self.callgrind {
             return callgrind.start();
         }
         self.memory_was_reset = self
             .memory
             .as_ref()
-            .is_some_and(|memory| memory.reset().is_ok());
+            .is_some_and(|memory| memory.reset().is_ok() && self.children[0].reset_peaks());
+        let elsewhere = self.children[0].cpu_time();
         self.counters.iter_mut().for_each(Counter::start);
-        self.cpu[0] = cpu_time();
+        self.cpu[0] = elsewhere + cpu_time();
         self.wall[0] = Timestamp::now();
     }
 
     /// Takes the wall clock as the caller read it, before anything else.
     pub(crate) fn stop(&mut self, now: Timestamp) {
         if let Some(callgrind) = &mut self.callgrind {
-            return callgrind.stop();
+            callgrind.stop();
+            self.children[1] = Children::find();
+            return;
         }
         self.wall[1] = now;
-        self.cpu[1] = cpu_time();
+        let own = cpu_time();
         self.counters.iter_mut().rev().for_each(Counter::stop);
-        let memory = self.memory.as_mut().filter(|_| self.memory_was_reset);
-        self.peak_bytes = memory.and_then(PeakMemory::bytes);
+        self.children[1] = Children::find();
+        let [before, after] = &self.children;
+        self.cpu[1] = own + after.cpu_time();
+        // The peak of a child that came or went meanwhile is unknown, and so the total is too.
+        let is_known = self.memory_was_reset && before == after;
+        let memory = self.memory.as_mut().filter(|_| is_known);
+        self.peak_bytes = memory.and_then(|own| Some(own.bytes()? + after.peak_bytes()?));
+    }
+
+    /// The CPU time of the worker and its descendants so far. Under Callgrind it would mean nothing.
+    pub(crate) fn work_so_far(&self) -> Option<Duration> {
+        let work = || cpu_time() + Children::find().cpu_time();
+        self.callgrind.is_none().then(work)
     }
 
     pub(crate) fn iteration(&self) -> Iteration {
-        let mut iteration = Iteration::default();
+        let mut iteration = Iteration {
+            has_children: self.children[0].any_until(&self.children[1]),
+            ..Iteration::default()
+        };
         if let Some(callgrind) = &self.callgrind {
             if let Some(count) = callgrind.take_count() {
                 iteration

@@ -32,9 +32,41 @@ pub(crate) enum NativeError {
     Exit(ExitStatus),
 }
 
+/// A copy in memory, which is the bytes that were checked, and needs no folder that may execute.
+pub(crate) struct Image(File);
+
+impl Image {
+    pub(crate) fn of(assignment: &Assignment, bytes: &[u8]) -> Result<Self, NativeError> {
+        if assignment.module.is_some() && !bytes.starts_with(b"\x7fELF") {
+            return Err(NativeError::NoProgram);
+        }
+        let mut file =
+            File::from(memfd_create("benchmark", MemfdFlags::CLOEXEC).map_err(io::Error::from)?);
+        file.write_all(bytes)?;
+        Ok(Self(file))
+    }
+
+    /// It gives the program the variables that a guest would have.
+    pub(crate) fn command(&self) -> Command {
+        let mut command = Command::new(format!("/proc/self/fd/{}", self.0.as_raw_fd()));
+        let small = std::env::var_os(SMALL_WORKLOAD).map(|value| (SMALL_WORKLOAD, value));
+        command.env_clear().envs(small);
+        command
+    }
+}
+
+/// Gives a process the guest's folder and streams.
+pub(crate) fn as_guest(mut command: Command, assignment: &Assignment) -> io::Result<Command> {
+    command
+        .current_dir(&assignment.working_dir)
+        .stdin(Stdio::null())
+        .stdout(File::create(&assignment.stdout)?)
+        .stderr(File::create(&assignment.stderr)?);
+    Ok(command)
+}
+
 pub(crate) struct Program {
-    /// A copy in memory, which is the bytes that were checked, and needs no folder that may execute.
-    image: File,
+    image: Image,
     assignment: Assignment,
     recorder: Recorder,
     /// Nanoseconds of wall and CPU time, as the program read them.
@@ -47,14 +79,8 @@ impl Program {
         bytes: &[u8],
         recorder: Recorder,
     ) -> Result<Self, NativeError> {
-        if assignment.module.is_some() && !bytes.starts_with(b"\x7fELF") {
-            return Err(NativeError::NoProgram);
-        }
-        let mut image =
-            File::from(memfd_create("benchmark", MemfdFlags::CLOEXEC).map_err(io::Error::from)?);
-        image.write_all(bytes)?;
         Ok(Self {
-            image,
+            image: Image::of(&assignment, bytes)?,
             assignment,
             recorder,
             times: [0; 2],
@@ -94,29 +120,22 @@ impl Program {
         Ok(())
     }
 
+    pub(crate) fn recorder(&self) -> &Recorder {
+        &self.recorder
+    }
+
     pub(crate) fn iteration(&self) -> Result<Iteration, MarkerError> {
         let mut iteration = self.recorder.iteration()?;
         iteration.counts.retain(|(event, _)| Self::can_count(event));
-        for (event, count) in &mut iteration.counts {
-            if *event == Event::NANOSECONDS {
-                *count = self.times[0];
-            } else if *event == Event::CPU_NANOSECONDS {
-                *count = self.times[1];
-            }
-        }
+        iteration.replace(&Event::NANOSECONDS, self.times[0]);
+        iteration.replace(&Event::CPU_NANOSECONDS, self.times[1]);
         Ok(iteration)
     }
 
     fn spawn(&self, channel: UnixStream) -> io::Result<Child> {
         fcntl_setfd(&channel, FdFlags::empty())?;
-        Command::new(format!("/proc/self/fd/{}", self.image.as_raw_fd()))
-            .current_dir(&self.assignment.working_dir)
-            .env_clear()
-            .envs(std::env::var_os(SMALL_WORKLOAD).map(|value| (SMALL_WORKLOAD, value)))
+        as_guest(self.image.command(), &self.assignment)?
             .env("ETALON_MARKERS", channel.as_raw_fd().to_string())
-            .stdin(Stdio::null())
-            .stdout(File::create(&self.assignment.stdout)?)
-            .stderr(File::create(&self.assignment.stderr)?)
             .spawn()
     }
 }

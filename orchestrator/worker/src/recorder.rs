@@ -73,6 +73,10 @@ impl Recorder {
         }
     }
 
+    pub(crate) fn meters(&self) -> &Meters {
+        &self.meters
+    }
+
     pub(crate) fn expect(&mut self, phase: Phase) {
         self.phase = phase;
         self.state = MarkerState::Waiting;

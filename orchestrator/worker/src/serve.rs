@@ -7,9 +7,12 @@ use std::os::unix::fs::FileTypeExt;
 use std::time::{Duration, Instant};
 
 use etalon_model::protocol::{Answer, Reply, Request};
-use rustix::process::{Resource, Rlimit, Signal, set_parent_process_death_signal, setrlimit};
+use rustix::process::{
+    Resource, Rlimit, Signal, getpid, set_child_subreaper, set_parent_process_death_signal,
+    setrlimit,
+};
 
-use crate::trial;
+use crate::{trial, whole_process};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ServeError {
@@ -17,6 +20,8 @@ pub enum ServeError {
     NoSupervisor,
     #[error("the worker lost its supervisor: {0}")]
     Io(#[from] io::Error),
+    #[error("{0}")]
+    Run(String),
 }
 
 /// Answers requests on standard input until the engine is unloaded or a step fails.
@@ -31,9 +36,16 @@ pub fn serve() -> Result<(), ServeError> {
     };
     setrlimit(Resource::Core, no_core).map_err(io::Error::from)?;
 
-    let Request::Load(assignment) = channel.receive()? else {
-        return Err(ServeError::NoSupervisor);
+    let assignment = match channel.receive()? {
+        Request::Load(assignment) => assignment,
+        Request::RunOnce(assignment) => {
+            let outcome = whole_process::run_once(*assignment);
+            return outcome.map_err(|error| ServeError::Run(error.to_string()));
+        }
+        _ => return Err(ServeError::NoSupervisor),
     };
+    // Orphans then stay among its descendants, where their work is counted.
+    set_child_subreaper(Some(getpid())).map_err(io::Error::from)?;
     let (mut runtime, loaded) = match trial::load(*assignment) {
         Ok(loaded) => loaded,
         Err(error) => return channel.send(error.into(), Duration::ZERO),
@@ -44,10 +56,10 @@ pub fn serve() -> Result<(), ServeError> {
         let began = Instant::now();
         let outcome = match request {
             Request::Pin(cpus) => trial::pin(&cpus).map(|()| Reply::Done),
-            Request::Create => runtime.create().map(|()| Reply::Done),
+            Request::Create => runtime.create(),
             Request::Measure(phase) => runtime.measure(phase).map(Reply::Measured),
             Request::Unload => break,
-            Request::Load(_) => return Err(ServeError::NoSupervisor),
+            Request::Load(_) | Request::RunOnce(_) => return Err(ServeError::NoSupervisor),
         };
         match outcome {
             Ok(reply) => channel.send(reply, began.elapsed())?,

@@ -4,16 +4,20 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process;
+use std::time::Duration;
 
-use etalon_model::protocol::{Assignment, Iteration, Reply};
+use etalon_model::protocol::{Assignment, Coverage, Iteration, Reply, Runner};
 use etalon_model::{Digest, Event, FailureKind, Phase, Warning};
+use rustix::process::getpid;
 use rustix::thread::{CpuSet, Pid, sched_setaffinity};
 
+use crate::children::Children;
 use crate::ffi::{EngineError, LoadedEngine};
 use crate::meters::Meters;
 use crate::native::{NativeError, Program};
 use crate::recorder::{MarkerError, Recorder};
 use crate::wasmtime_code::WasmtimeCode;
+use crate::whole_process::{ProcessError, WholeProcess};
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum TrialError {
@@ -27,18 +31,30 @@ pub(crate) enum TrialError {
     Engine(#[from] EngineError),
     #[error(transparent)]
     Native(#[from] NativeError),
+    #[error(transparent)]
+    Process(#[from] ProcessError),
     #[error("{0}")]
     Markers(MarkerError),
+    #[error(
+        "`wasm_bench_elapsed` gave {claimed} ns, but the timer ran for {timed}; mend the adapter's clock"
+    )]
+    Elapsed { claimed: u64, timed: u64 },
+    #[error(
+        "the engine works in a child process, which Callgrind does not follow; measure its time instead"
+    )]
+    Uncounted,
 }
 
 impl From<TrialError> for Reply {
     fn from(error: TrialError) -> Self {
         let kind = match error {
-            TrialError::Pin(..) | TrialError::Engine(_) | TrialError::Native(_) => {
-                FailureKind::Error
-            }
+            TrialError::Pin(..)
+            | TrialError::Engine(_)
+            | TrialError::Native(_)
+            | TrialError::Process(_)
+            | TrialError::Uncounted => FailureKind::Error,
             TrialError::Read(..) | TrialError::Changed(_) => FailureKind::Changed,
-            TrialError::Markers(_) => FailureKind::Markers,
+            TrialError::Markers(_) | TrialError::Elapsed { .. } => FailureKind::Markers,
         };
         Self::Failed {
             kind,
@@ -51,6 +67,7 @@ impl From<TrialError> for Reply {
 pub(crate) enum Runtime {
     Engine(Box<LoadedEngine>),
     Native(Box<Program>),
+    Process(Box<WholeProcess>),
 }
 
 /// Threads inherit the pinning and the counters, so both come before the engine can start any.
@@ -68,11 +85,12 @@ pub(crate) fn load(assignment: Assignment) -> Result<(Runtime, Reply), TrialErro
     let mut warnings = Vec::new();
     let meters = Meters::open(&assignment, &mut warnings);
     let mut events = meters.events();
-    let recorder = Recorder::new(meters, assignment.start_at);
-    let runtime = match assignment.library.clone() {
-        Some(library) => {
-            // Only a worker that tries the engine is asked for its events, so no trial reads the library.
-            let is_trying = assignment.module.is_none();
+    let start_at = assignment.start_at;
+    // Only a worker that tries the engine is asked for its events, so no trial reads the library.
+    let is_trying = assignment.module.is_none();
+    let runtime = match assignment.runner.clone() {
+        Runner::Library(library) if start_at != Phase::Process || is_trying => {
+            let recorder = Recorder::new(meters, start_at);
             let engine = LoadedEngine::load(&library, assignment, module, recorder)?;
             if engine.exports_code_size()
                 || (is_trying && WasmtimeCode::is_made_by(library.as_ref()))
@@ -81,37 +99,83 @@ pub(crate) fn load(assignment: Assignment) -> Result<(Runtime, Reply), TrialErro
             }
             Runtime::Engine(Box::new(engine))
         }
-        None => {
+        Runner::Native if start_at != Phase::Process => {
             events.retain(Program::can_count);
+            let recorder = Recorder::new(meters, start_at);
             Runtime::Native(Box::new(Program::load(assignment, &module, recorder)?))
         }
+        _ => Runtime::Process(Box::new(WholeProcess::load(assignment, &module, meters)?)),
     };
+    if start_at == Phase::Process {
+        events.retain(WholeProcess::can_count);
+    }
     Ok((runtime, Reply::Loaded { events, warnings }))
 }
 
 impl Runtime {
-    pub(crate) fn create(&mut self) -> Result<(), TrialError> {
-        match self {
-            Self::Engine(engine) => Ok(engine.create()?),
-            Self::Native(_) => Ok(()),
+    pub(crate) fn create(&mut self) -> Result<Reply, TrialError> {
+        let mut tier = None;
+        if let Self::Engine(engine) = self {
+            engine.create()?;
+            tier = engine.tier();
         }
+        let has_children = !Children::find().present().is_empty();
+        Ok(Reply::Created { tier, has_children })
     }
 
     /// Native code is only ever asked to execute.
     pub(crate) fn measure(&mut self, phase: Phase) -> Result<Iteration, TrialError> {
         match self {
-            Self::Native(program) => outcome(program.execute(), program.iteration()),
-            Self::Engine(engine) => {
-                engine.recorder().expect(phase);
-                let called = engine.call(phase);
-                let mut iteration = outcome(called, engine.recorder().iteration())?;
-                if phase == Phase::Compilation {
-                    describe_code(engine, &mut iteration);
-                }
+            Self::Engine(engine) => measure_call(engine, phase),
+            Self::Native(program) => {
+                let before = program.recorder().meters().work_so_far();
+                let mut iteration = outcome(program.execute(), program.iteration())?;
+                let after = program.recorder().meters().work_so_far();
+                iteration.coverage = coverage(&iteration, before, after);
                 Ok(iteration)
             }
+            Self::Process(process) => Ok(process.measure()?),
         }
     }
+}
+
+fn measure_call(engine: &mut LoadedEngine, phase: Phase) -> Result<Iteration, TrialError> {
+    engine.recorder().expect(phase);
+    let before = engine.recorder().meters().work_so_far();
+    let called = engine.call(phase);
+    let after = engine.recorder().meters().work_so_far();
+    let mut iteration = outcome(called, engine.recorder().iteration())?;
+    if iteration.has_children && iteration.count(&Event::CALLGRIND_INSTRUCTIONS).is_some() {
+        return Err(TrialError::Uncounted);
+    }
+    if let Some(timed) = iteration.count(&Event::NANOSECONDS)
+        && let Some(claimed) = engine.elapsed()?
+    {
+        if claimed > timed {
+            return Err(TrialError::Elapsed { claimed, timed });
+        }
+        iteration.replace(&Event::NANOSECONDS, claimed);
+    }
+    iteration.coverage = coverage(&iteration, before, after);
+    if phase == Phase::Compilation {
+        describe_code(engine, &mut iteration);
+    }
+    Ok(iteration)
+}
+
+/// It goes by CPU time, which another worker's turn on the core does not lengthen. But in a short
+/// region that is mostly the meters' own, and the wall time is then the truer.
+fn coverage(
+    iteration: &Iteration,
+    before: Option<Duration>,
+    after: Option<Duration>,
+) -> Option<Coverage> {
+    let busy = iteration.count(&Event::CPU_NANOSECONDS)?;
+    let wall = iteration.count(&Event::NANOSECONDS)?;
+    Some(Coverage {
+        timed: Duration::from_nanos(busy.min(wall)),
+        whole: after?.saturating_sub(before?),
+    })
 }
 
 /// Adds the size of the code just compiled. For a Wasmtime that cannot tell it, this also writes the perf map.
@@ -152,17 +216,19 @@ fn outcome(
     }
 }
 
-/// Pins every thread, since an engine may have started some.
+/// Pins every thread and child, since an engine may have started some.
 pub(crate) fn pin(cpus: &[usize]) -> Result<(), TrialError> {
     let mut set = CpuSet::new();
     for &cpu in cpus.iter().filter(|&&cpu| cpu < CpuSet::MAX_CPU) {
         set.set(cpu);
     }
     sched_setaffinity(None, &set).map_err(|error| TrialError::Pin(cpus.to_vec(), error.into()))?;
-    let threads = fs::read_dir("/proc/self/task")
-        .into_iter()
-        .flatten()
-        .flatten();
+    let mut processes = Children::find().present().to_vec();
+    processes.push(getpid());
+    let tasks = processes
+        .iter()
+        .map(|id| fs::read_dir(format!("/proc/{id}/task")));
+    let threads = tasks.flatten().flatten().flatten();
     for thread in
         threads.filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?))
     {

@@ -8,6 +8,7 @@ mod configurations;
 mod context;
 mod gate;
 mod image;
+mod layer;
 mod names;
 mod platform;
 mod recipe;
@@ -26,12 +27,11 @@ pub use checksums::{ChecksumKey, ChecksumRecord, FileDigest, Input, InputKind};
 pub use configurations::Configuration;
 pub use context::Context;
 pub use gate::{GateSettings, Pattern};
-pub use image::{
-    Archive, DebianRequest, Image, ImageLock, ImageRecipe, Layer, LockedLayer, Package,
-};
+pub use image::{Image, ImageRecipe};
+pub use layer::{DebianRequest, Layer, LayerLock, LockedLayer, Package, PackageRequest};
 pub use names::{RelativePath, is_name};
 pub use platform::Platform;
-pub use recipe::{Kind, Language, Origin, Recipe, Source};
+pub use recipe::{Kind, Language, Origin, Recipe, Source, UnpinnedRecipe};
 pub use releases::Releases;
 pub use select::{ResolvedBenchmark, existing_file};
 pub use settings::{Downloads, Settings};

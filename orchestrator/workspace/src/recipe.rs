@@ -3,12 +3,15 @@
 use etalon_model::{Digest, WasmFeature};
 use serde::{Deserialize, Serialize};
 
+use crate::Layer;
 use crate::names::is_name;
 use crate::yaml::{Schema, yes};
 
 mod source;
+mod unpinned;
 
 pub use source::{Origin, Source};
+pub use unpinned::UnpinnedRecipe;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -48,10 +51,13 @@ pub enum Language {
     #[strum(serialize = "cpp", serialize = "c++")]
     Cpp,
     Rust,
+    Go,
+    Ocaml,
+    Zig,
 }
 
 fn unknown_language(_: &str) -> String {
-    "choose c, cpp or rust".into()
+    "choose c, cpp, rust, go, ocaml or zig".into()
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -67,6 +73,9 @@ pub struct Recipe {
     /// Whether the same lines build a program for the host.
     #[serde(default = "yes")]
     pub native: bool,
+    /// Packages that this build alone gets, on top of the image.
+    #[serde(default)]
+    pub layers: Vec<Layer>,
     #[serde(default)]
     pub sources: Vec<Source>,
     /// Folders beside this one that the build needs too, by name.
@@ -81,6 +90,9 @@ pub struct Recipe {
     #[serde(rename = "crate")]
     pub crate_name: Option<String>,
     pub release: Option<String>,
+    /// Whether an engine's runtime is someone else's build, which the recipe only pins and wraps.
+    #[serde(default)]
+    pub prebuilt: bool,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]

@@ -178,12 +178,11 @@ impl Selection<'_> {
                 "no benchmark matches `{pattern}`; see `etalon list`"
             )));
         }
-        // The catalogue stands in only for what the workspace lacks.
-        let any_local = matches.iter().any(|target| !target.embedded);
-        for target in matches
-            .into_iter()
-            .filter(|target| target.embedded != any_local)
-        {
+        // The catalogue stands in only for what the workspace lacks, but `**` takes both.
+        if pattern != "**" && matches.iter().any(|target| !target.embedded) {
+            matches.retain(|target| !target.embedded);
+        }
+        for target in matches {
             self.choose(ResolvedBenchmark::Recipe(Box::new(target), None));
         }
         Ok(())

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use etalon_support::{Failure, Result, text, write_atomically};
 use itertools::chain;
 
-use crate::{Kind, Recipe, Releases, is_name, yaml};
+use crate::{Kind, Layer, LayerLock, Platform, Recipe, Releases, is_name, yaml};
 
 /// A benchmark or engine that can be built.
 #[derive(Clone, Debug)]
@@ -57,6 +57,7 @@ impl Target {
         if let Some(fault) = fault {
             return Err(Failure::input(fault).about(path.display()));
         }
+        Layer::check_all(&recipe.layers, &path)?;
         Ok(Self {
             kind,
             name: name.to_owned(),
@@ -67,6 +68,16 @@ impl Target {
             lock: None,
             releases: Releases::default(),
         })
+    }
+
+    /// The lock of its own layers, if it has any.
+    pub fn layer_lock(&self, platform: &Platform) -> Result<Option<LayerLock>> {
+        let layers = &self.recipe.layers;
+        let path = LayerLock::path(&self.folder, platform);
+        let command = format!("etalon source pin {}", self.name);
+        (!layers.is_empty())
+            .then(|| LayerLock::matching(&path, layers, &command))
+            .transpose()
     }
 
     /// The same benchmark for the host, unless its recipe rules that out.

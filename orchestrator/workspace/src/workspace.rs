@@ -22,14 +22,17 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    /// Gives `named`, or else the nearest folder upward from `current` that holds `benchmarks/`.
+    /// Gives `named`, or else the nearest folder upward from `current` that holds `benchmarks/`, or a
+    /// recipe in `engines/`.
     pub fn find_root(named: Option<&Path>, current: &Path) -> Result<Option<PathBuf>> {
         let Some(named) = named else {
-            let holds_benchmarks = |folder: &&Path| folder.join("benchmarks").is_dir();
-            return Ok(current
-                .ancestors()
-                .find(holds_benchmarks)
-                .map(Path::to_owned));
+            let is_workspace = |folder: &&Path| {
+                let engines = fs::read_dir(folder.join(Kind::Engine.folder()));
+                let mut engines = engines.into_iter().flatten().flatten();
+                folder.join(Kind::Benchmark.folder()).is_dir()
+                    || engines.any(|entry| entry.path().join(Kind::Engine.recipe_file()).exists())
+            };
+            return Ok(current.ancestors().find(is_workspace).map(Path::to_owned));
         };
         match named.canonicalize() {
             Ok(root) if root.is_dir() => Ok(Some(root)),
@@ -146,6 +149,24 @@ impl Workspace {
         found.map(load).transpose()
     }
 
+    /// The engines whose recipes lie in `engines/` of this folder, which need not be the workspace.
+    pub fn engines_in(folder: &Path) -> Result<Vec<Target>> {
+        let entries = fs::read_dir(folder.join(Kind::Engine.folder()));
+        let folders = entries
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path());
+        folders
+            .filter(|folder| folder.join(Kind::Engine.recipe_file()).exists())
+            .sorted()
+            .map(|folder| {
+                let name = folder.file_name().unwrap_or_default().to_string_lossy();
+                Target::load(Kind::Engine, &name, &folder, false)
+            })
+            .collect()
+    }
+
     pub fn image_recipe(&self) -> Result<ImageRecipe> {
         let (path, embedded) = (self.locate("images/image.yaml")?)
             .ok_or_else(|| Failure::input("the workspace has no images/image.yaml"))?;
@@ -182,7 +203,7 @@ impl Workspace {
         self.root().ok_or_else(|| {
             Failure::input(
                 "there is no workspace to write to; run this under a folder that holds \
-                 benchmarks/, or pass --workspace",
+                 benchmarks/ or engines/, or pass --workspace",
             )
         })
     }

@@ -60,9 +60,21 @@ fn a_version_1_workspace_opens_whole() {
         (Some(8), 6)
     );
 
+    let layered = workspace
+        .target(Kind::Benchmark, "layered")
+        .unwrap()
+        .unwrap();
+    let lock = layered
+        .layer_lock(&workspace.settings.platform)
+        .unwrap()
+        .unwrap();
+    let layers = layered.recipe.layers.iter();
+    let counts: Vec<_> = layers.map(|layer| lock.packages(layer).len()).collect();
+    assert_eq!(counts, [2, 1]);
+
     let image = workspace.image().unwrap();
     assert_eq!(
-        image.packages(&image.recipe.layers[0])[0].version,
+        image.lock.packages(&image.recipe.layers[0])[0].version,
         "0.5.12-12"
     );
     assert!(image.recipe.layers[1].archive.is_some());

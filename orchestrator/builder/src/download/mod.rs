@@ -15,6 +15,7 @@ mod client;
 mod requests;
 
 pub(crate) use client::Request;
+pub(crate) use requests::wheel;
 
 /// The status of a script that reached a repository, and did not find the pinned commit there.
 const NO_SUCH_COMMIT: i64 = 65;
@@ -45,7 +46,7 @@ pub(crate) fn fetch(
     if !missing.is_empty() {
         session.step(name, &format!("downloading {} pinned files", missing.len()));
     }
-    for (request, wanted) in requests::plan(&missing, date) {
+    for (request, wanted) in requests::plan(&missing, date, &session.workspace.settings.platform) {
         let response = request.shown_as(name).run(session)?;
         // Every file that arrived is kept, even if another did not.
         let mut outcome = Ok(());
@@ -65,6 +66,25 @@ pub(crate) fn fetch(
         })?);
     }
     Ok(paths)
+}
+
+/// Downloads a file whose pin is only a placeholder into the cache, and gives its true digest.
+pub(crate) fn digest_of(
+    session: &Session,
+    name: &str,
+    origin: &Origin,
+    placeholder: Digest,
+) -> Result<Digest> {
+    session.step(name, &format!("downloading {}", describe(origin)));
+    let date = &session.base()?.image.lock.date;
+    let mut requests = requests::plan(&[origin], date, &session.workspace.settings.platform);
+    let (request, _) = requests.remove(0);
+    let response = request.shown_as(name).run(session)?;
+    let file = response.file(&placeholder.to_string());
+    let file = file.ok_or_else(|| unavailable(origin, &response))?;
+    let digest = Digest::of_file(&file).reading(&file)?;
+    add_to_cache(session, origin, &file, digest)?;
+    Ok(digest)
 }
 
 /// The cached tar of a commit. If there is none, `make` writes it at the path that it is given.
@@ -94,7 +114,8 @@ impl Pin {
         match origin {
             Origin::Crate { sha256, .. }
             | Origin::Debian { sha256, .. }
-            | Origin::Url { sha256, .. } => Self::Digest(*sha256),
+            | Origin::Url { sha256, .. }
+            | Origin::Wheel { sha256, .. } => Self::Digest(*sha256),
             Origin::Git { commit, .. } => Self::DigestFile(format!("git-{commit}")),
             Origin::GitCrates { source, packages } => {
                 let listed = serde_json::json!([source, packages]).to_string();
@@ -175,7 +196,7 @@ fn unavailable(origin: &Origin, response: &client::Response) -> Failure {
     }
     let next = match origin {
         Origin::Debian { file, .. } if file.as_str().ends_with(".deb") => {
-            "set `debian_snapshot` to an archive that has it, or pin current packages with `etalon image lock`"
+            "set `debian_snapshot` to an archive that has it, or pin current packages with `etalon image lock`, or for a recipe's layer with `etalon source pin --update`"
         }
         _ => "check its address and the network",
     };

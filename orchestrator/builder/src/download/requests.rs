@@ -1,8 +1,8 @@
-//! Builds the requests for apt, cargo, curl and git.
+//! Builds the requests for apt, cargo, curl, git and pip.
 
 use std::fmt::Write;
 
-use etalon_workspace::Origin;
+use etalon_workspace::{Origin, Platform};
 
 use super::client::Request;
 use crate::cargo::{DEFAULT_REGISTRY, GitSource};
@@ -11,7 +11,11 @@ const MANIFEST: &str = "[package]\nname = \"etalon-download\"\nedition = \"2021\
                         [lib]\npath = \"request\"\n[workspace]\n[dependencies]\n";
 
 /// Groups the missing files into as few requests as their clients allow.
-pub(super) fn plan<'a>(missing: &[&'a Origin], lock_date: &str) -> Vec<(Request, Vec<&'a Origin>)> {
+pub(super) fn plan<'a>(
+    missing: &[&'a Origin],
+    lock_date: &str,
+    platform: &Platform,
+) -> Vec<(Request, Vec<&'a Origin>)> {
     let mut requests = Vec::new();
     let mut debian = Vec::new();
     let mut debian_lines = String::new();
@@ -37,6 +41,14 @@ pub(super) fn plan<'a>(missing: &[&'a Origin], lock_date: &str) -> Vec<(Request,
                 let request = Request::new(include_str!("../../scripts/git.sh"));
                 requests.push((request.set("URL", url).set("COMMIT", commit), vec![origin]));
             }
+            Origin::Wheel {
+                name,
+                version,
+                sha256,
+            } => {
+                let request = wheel(&format!("{name}=={version}"), platform, &sha256.to_string());
+                requests.push((request, vec![origin]));
+            }
             Origin::GitCrates { source, packages } => {
                 requests.push((git_crates(source, packages), vec![origin]));
             }
@@ -50,6 +62,14 @@ pub(super) fn plan<'a>(missing: &[&'a Origin], lock_date: &str) -> Vec<(Request,
         requests.push((crates(&batch), batch));
     }
     requests
+}
+
+/// The response holds the wheel as `file`, and its own name in the file `name`.
+pub(crate) fn wheel(requirement: &str, platform: &Platform, file: &str) -> Request {
+    Request::new(include_str!("../../scripts/wheel.sh"))
+        .set("REQUIREMENT", requirement)
+        .set("ARCHITECTURE", platform.architecture())
+        .set("SHA256", file)
 }
 
 /// Cargo takes one version of a crate from each compatible line, such as 1.x or 0.3.x.

@@ -47,7 +47,11 @@ fn basis(session: &Session, revision: &Revision, identity: &BuiltEngine) -> Resu
         (_, Some(recipe)) if recipe.recipe.crate_name.is_none() => vec![recipe.clone()],
         (Builder::Repository, _) => Vec::new(),
         (_, Some(recipe)) => vec![recipe.clone()],
-        (_, None) => session.workspace.reachable(Kind::Engine)?,
+        (_, None) => {
+            let mut adapters = session.workspace.reachable(Kind::Engine)?;
+            adapters.retain(|engine| engine.recipe.crate_name.is_some());
+            adapters
+        }
     };
     let keys = recipes
         .iter()

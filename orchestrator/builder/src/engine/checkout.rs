@@ -1,18 +1,18 @@
-//! An engine from a working tree, built by the user's cargo and so not hermetic.
+//! An engine from a working tree, built by the user's cargo or by a recipe. Nobody else can rebuild it.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{fs, thread};
 
-use etalon_model::{Digest, Lineage};
+use etalon_model::{Builder, Digest, Lineage};
 use etalon_support::process::{self, Finished};
-use etalon_support::{Failure, Git, IoContext, Result, disk, write_atomically};
-use etalon_workspace::{CacheKind, Kind};
+use etalon_support::{Failure, Fault, Git, IoContext, Result, disk, write_atomically};
+use etalon_workspace::{CacheKind, Kind, Target};
 use serde_json::Value;
 
 use super::adapter::Adapter;
 use super::packages::{Library, Package, Packages};
-use super::{SourceOptions, check_files};
+use super::{Choice, SourceOptions, check_files, tree_recipe};
 use crate::artifact::Output;
 use crate::{Artifact, BuildPolicy, Session, estimate};
 
@@ -20,25 +20,58 @@ use crate::{Artifact, BuildPolicy, Session, estimate};
 #[display("{}", lineage.label(name))]
 pub struct Checkout {
     pub(crate) name: String,
-    /// The top of its Cargo workspace.
+    /// The top of its Cargo workspace, or the folder that its recipe runs in.
     pub(crate) root: PathBuf,
     pub(crate) lineage: Lineage,
-    packages: Packages,
-    library: Library,
+    method: Method,
+}
+
+#[derive(Clone, Debug)]
+enum Method {
+    Cargo(Packages, Library),
+    /// The recipe's lines run in the image, in the tree's files.
+    Recipe(Box<Target>),
 }
 
 impl Checkout {
     pub(super) fn open(session: &Session, path: &Path, options: &SourceOptions) -> Result<Self> {
-        Self::inspect(session, path, options)
+        Self::choose(session, path, options)
             .map_err(|failure| failure.about(format!("working tree {}", path.display())))
     }
 
-    fn inspect(session: &Session, path: &Path, options: &SourceOptions) -> Result<Self> {
-        if !path.join("Cargo.toml").is_file() {
-            return Err(Failure::input(
-                "it has no Cargo.toml; give a Cargo workspace, a library, or `NAME@REV --repo` for a commit",
-            ));
+    /// Cargo comes first, since it builds incrementally.
+    fn choose(session: &Session, path: &Path, options: &SourceOptions) -> Result<Self> {
+        let by_cargo = if path.join("Cargo.toml").is_file() {
+            Self::of_cargo(session, path, options)
+        } else {
+            Err(Failure::input(
+                "it has no Cargo.toml, and no recipe in engines/; write one with `etalon new NAME --engine`, \
+                 or list the folder under `repositories` in etalon.yaml by its engine's name",
+            ))
+        };
+        let has_no_library = by_cargo
+            .as_ref()
+            .is_err_and(|failure| failure.fault == Fault::Input);
+        if !has_no_library || options.choice != Choice::default() {
+            return by_cargo;
         }
+        let root = path.canonicalize().reading(path)?;
+        let Some(recipe) = tree_recipe::find(session, &root)? else {
+            return by_cargo;
+        };
+        let lineage = Lineage {
+            image: Some(session.base()?.key),
+            ..Lineage::new(Builder::Recipe)
+        };
+        Ok(Self {
+            name: recipe.name.clone(),
+            lineage: with_state(session, &root, lineage)?,
+            root,
+            method: Method::Recipe(Box::new(recipe)),
+        })
+    }
+
+    fn of_cargo(session: &Session, path: &Path, options: &SourceOptions) -> Result<Self> {
         let arguments = ["metadata", "--no-deps", "--format-version=1"].map(String::from);
         let metadata = messages(&cargo(session, path, &arguments, &|_| {})?)
             .map_err(|complaint| Failure::input(format!("cargo cannot read it{complaint}")))?;
@@ -56,18 +89,9 @@ impl Checkout {
         let engines = session.workspace.reachable(Kind::Engine)?;
         let (library, _) = packages.choose(&options.choice, &engines)?;
 
-        let settings = &session.workspace.settings;
-        let is_here = |address: &String| {
-            let path = settings.folder.join(address).canonicalize();
-            path.is_ok_and(|path| path == root)
-        };
-        let listed = settings
-            .repositories
-            .iter()
-            .find(|(_, address)| is_here(address));
         let folder = root.file_name().unwrap_or_default().to_string_lossy();
         let names = [
-            listed.map(|(name, _)| name.as_str()),
+            tree_recipe::listed_name(session, &root),
             packages.engine(&engines).map(|engine| engine.name.as_str()),
             Some(&folder),
         ];
@@ -77,29 +101,17 @@ impl Checkout {
             .find(|name| packages.may_be_named(name, &engines))
             .map_or_else(|| format!("{folder}-tree"), String::from);
 
-        let git = Git::new(&session.workspace.interrupt, &root);
-        let commit = git.line(&["rev-parse", "--verify", "HEAD"])?.ok();
-        let changes = git.line(&[
-            "status",
-            "--porcelain",
-            "--untracked-files=normal",
-            "--",
-            ":/",
-            ":!target",
-        ])?;
-        let lineage = Lineage {
-            dirty: commit.is_none() || changes.as_deref() != Ok(""),
-            commit,
-            hermetic: false,
-            ..library.lineage(&options.choice_for(session, &name)?)
-        };
+        let lineage = library.lineage(&options.choice_for(session, &name)?);
         Ok(Self {
             name,
+            lineage: with_state(session, &root, lineage)?,
             root,
-            lineage,
-            packages,
-            library,
+            method: Method::Cargo(packages, library),
         })
+    }
+
+    pub(crate) fn needs_image(&self) -> bool {
+        matches!(self.method, Method::Recipe(_))
     }
 
     /// The library is copied, so that the user may go on building while it is measured.
@@ -109,6 +121,21 @@ impl Checkout {
                 "a working tree is in no store, and has to be built; drop --no-build",
             ));
         }
+        let built = match &self.method {
+            Method::Cargo(packages, library) => {
+                return self.build_with_cargo(session, packages, library);
+            }
+            Method::Recipe(recipe) => tree_recipe::build(session, self, recipe)?,
+        };
+        self.copy(session, &built.library()?.0)
+    }
+
+    fn build_with_cargo(
+        &self,
+        session: &Session,
+        packages: &Packages,
+        library: &Library,
+    ) -> Result<Artifact> {
         session.occupy_host()?;
         let cache = session.cache()?;
         let label = self.to_string();
@@ -136,14 +163,14 @@ impl Checkout {
         if session.policy == BuildPolicy::Offline {
             arguments.push("--offline".into());
         }
-        let manifest = match &self.library {
+        let manifest = match library {
             Library::Package(package) => {
                 arguments.extend(self.lineage.features.arguments());
                 package.folder.join("Cargo.toml")
             }
             Library::Adapter(engine) => {
                 let folder = cache.claim(CacheKind::Compiled, &name)?;
-                self.write_adapter(Adapter::of(engine)?, &folder)?;
+                self.write_adapter(Adapter::of(engine)?, packages, &folder)?;
                 arguments.push(format!("--target-dir={}", folder.join("target").display()));
                 folder.join("src/Cargo.toml")
             }
@@ -174,8 +201,11 @@ impl Checkout {
         let built = built.ok_or_else(|| {
             Failure::check("cargo built no shared library; check the package's `crate-type`")
         })?;
+        self.copy(session, Path::new(built))
+    }
 
-        let scratch = cache.scratch()?;
+    fn copy(&self, session: &Session, built: &Path) -> Result<Artifact> {
+        let scratch = session.cache()?.scratch()?;
         let copy = Output::files_folder(&scratch).join("libengine.so");
         fs::create_dir_all(Output::files_folder(&scratch))
             .and_then(|()| fs::copy(built, &copy))
@@ -186,11 +216,16 @@ impl Checkout {
     }
 
     /// Files that are as they should be are left alone, so that cargo need not rebuild them.
-    fn write_adapter(&self, mut adapter: Adapter, folder: &Path) -> Result<()> {
+    fn write_adapter(
+        &self,
+        mut adapter: Adapter,
+        packages: &Packages,
+        folder: &Path,
+    ) -> Result<()> {
         let read = |name| fs::read_to_string(self.root.join(name)).unwrap_or_default();
         adapter.point_at(
             &self.root,
-            &self.packages,
+            packages,
             &read("Cargo.toml"),
             &self.lineage.features,
         );
@@ -205,6 +240,26 @@ impl Checkout {
         }
         Ok(())
     }
+}
+
+/// Adds the tree's commit to a lineage, and whether it has been edited since.
+fn with_state(session: &Session, root: &Path, lineage: Lineage) -> Result<Lineage> {
+    let git = Git::new(&session.workspace.interrupt, root);
+    let commit = git.line(&["rev-parse", "--verify", "HEAD"])?.ok();
+    let changes = git.line(&[
+        "status",
+        "--porcelain",
+        "--untracked-files=normal",
+        "--",
+        ":/",
+        ":!target",
+    ])?;
+    Ok(Lineage {
+        dirty: commit.is_none() || changes.as_deref() != Ok(""),
+        commit,
+        hermetic: false,
+        ..lineage
+    })
 }
 
 fn write_if_changed(path: &Path, bytes: &[u8]) -> Result<bool> {

@@ -12,6 +12,7 @@ use crate::{BuildPolicy, Session};
 impl Source {
     /// The repository that the user chose, else the one that the engine's published crate names.
     pub(super) fn find_repository(&self, session: &Session) -> Result<Repository> {
+        self.check_has_source()?;
         if let Some(repository) = &self.repository {
             return Ok(repository.clone());
         }
@@ -26,6 +27,17 @@ impl Source {
         };
         let address = release::repository_of(session, recipe)?.ok_or_else(lacking)?;
         Repository::parse(&address, &recipe.folder)
+    }
+
+    fn check_has_source(&self) -> Result<()> {
+        match &self.recipe {
+            Some(engine) if engine.recipe.prebuilt => Err(Failure::input(format!(
+                "{engine} is a pinned build, and its recipe builds no other revision; give `{}` alone, \
+                 or measure your own build with -e 'cmd:PROGRAM {{wasm}}'",
+                self.name
+            ))),
+            _ => Ok(()),
+        }
     }
 
     /// Fails if no recipe, repository, cached build or store knows this name.
@@ -57,6 +69,7 @@ impl Source {
 
     /// Asks the network only for what can have changed, or is not known here.
     pub(super) fn commit_of(&self, session: &Session, rev: &str) -> Result<String> {
+        self.check_has_source()?;
         let hex = rev.to_ascii_lowercase();
         if is_commit(&hex) {
             return Ok(hex);

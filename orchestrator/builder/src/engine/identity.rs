@@ -43,6 +43,7 @@ impl Choice {
 pub(super) fn lineage_of(target: &Target) -> Option<Lineage> {
     let builder = match target.recipe.crate_name {
         Some(_) => Builder::Adapter,
+        None if target.recipe.prebuilt => Builder::Prebuilt,
         None => Builder::Recipe,
     };
     (target.kind == Kind::Engine).then(|| Lineage {

@@ -24,6 +24,7 @@ mod revision;
 mod snapshot;
 mod source;
 mod submodule;
+mod tree_recipe;
 mod usage;
 
 pub use checkout::Checkout;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::env;
 use std::path::{Path, PathBuf};
 
-use etalon_model::NATIVE;
+use etalon_model::{COMMAND_PREFIX, NATIVE};
 use etalon_support::{Failure, Result};
 use etalon_workspace::{Kind, Target, existing_file, is_name};
 use serde::{Deserialize, Serialize};
@@ -19,6 +19,8 @@ pub enum ResolvedEngine {
     Library(PathBuf),
     /// No engine: each benchmark is built for the host.
     Native,
+    /// A command line, with its prefix.
+    Command(String),
 }
 
 /// The options that say where an engine's source is, and what of it to build.
@@ -75,6 +77,7 @@ impl SourceOptions {
 /// One value of `-e`, parsed.
 enum Argument<'a> {
     Native,
+    Command(&'a str),
     Path(&'a Path),
     Named(Box<NamedEngine<'a>>),
 }
@@ -110,7 +113,7 @@ pub fn resolve_engines(
         .map(|word| parse(session, word))
         .collect::<Result<_>>()?;
     let is_source = |word: &Argument| match word {
-        Argument::Native => false,
+        Argument::Native | Argument::Command(_) => false,
         Argument::Path(path) => path.is_dir(),
         Argument::Named(named) => {
             named.recipe.is_none() || named.rev.is_some_and(|rev| named.version(rev).is_none())
@@ -148,6 +151,7 @@ pub fn resolve_engines(
         let options = if takes_options(word) { options } else { &plain };
         match word {
             Argument::Native => Ok(ResolvedEngine::Native),
+            Argument::Command(word) => Ok(ResolvedEngine::Command((*word).to_owned())),
             Argument::Path(path) if path.is_dir() => {
                 let checkout = Checkout::open(session, path, options)?;
                 let target = BuildTarget::Checkout(Box::new(checkout));
@@ -166,6 +170,9 @@ pub fn resolve_engines(
 }
 
 fn parse<'a>(session: &Session, word: &'a str) -> Result<Argument<'a>> {
+    if word.starts_with(COMMAND_PREFIX) {
+        return Ok(Argument::Command(word));
+    }
     let (name, rev) = word
         .split_once('@')
         .map_or((word, None), |(name, rev)| (name, Some(rev)));

@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 
 use etalon_model::HashingWriter;
 use etalon_support::{Fault, Result};
-use etalon_workspace::{FileDigest, Layer, Origin};
+use etalon_workspace::FileDigest;
 use serde_json::json;
 use tempfile::TempDir;
 
-use super::base::{BaseImage, LABEL, REPOSITORY, layer_file};
+use super::base::{LABEL, REPOSITORY, layer_file};
 use super::layer;
 use crate::docker::OWNER_LABEL;
 use crate::tree::Tree;
@@ -28,13 +28,13 @@ pub(super) fn assemble(session: &Session) -> Result<Assembled> {
     let base = session.base()?;
     let mut parts = Vec::new();
     for layer in &base.image.recipe.layers {
-        let origins = origins(base, layer);
+        let origins = layer::origins(layer, base.image.lock.packages(layer));
         let files = download::fetch(session, LABEL, &origins, &base.image.lock.date)?;
         parts.push((layer, origins.into_iter().zip(files).collect::<Vec<_>>()));
     }
     write(session, |index, writer| {
         let (layer, parts) = &parts[index];
-        layer::write(session, layer, parts, index == 0, writer)
+        layer::write(session, LABEL, layer, parts, index == 0, writer)
     })
 }
 
@@ -79,22 +79,6 @@ pub(super) fn write(
         trial_tag,
         _folder: folder,
     })
-}
-
-fn origins(base: &BaseImage, layer: &Layer) -> Vec<Origin> {
-    let mut packages: Vec<_> = base.image.packages(layer).iter().collect();
-    // It brings the links from /bin and /lib into /usr, which the others may write through.
-    packages.sort_by_key(|package| (package.name != "base-files", &package.name));
-    let packages = packages.into_iter().map(|package| Origin::Debian {
-        file: package.file.clone(),
-        date: None,
-        sha256: package.sha256,
-    });
-    let archive = layer.archive.iter().map(|archive| Origin::Url {
-        url: archive.url.clone(),
-        sha256: archive.sha256,
-    });
-    packages.chain(archive).collect()
 }
 
 fn config(session: &Session, layers: &[FileDigest]) -> String {

@@ -28,18 +28,7 @@ pub(crate) struct BaseImage {
 impl BaseImage {
     pub(crate) fn of(workspace: &Workspace) -> Result<Self> {
         let image = workspace.image()?;
-        let mut inputs = Vec::new();
-        for layer in &image.recipe.layers {
-            for package in image.packages(layer) {
-                let name = format!("{}/{}", layer.name, package.name);
-                inputs.push(
-                    Input::new(InputKind::Package, name, package.sha256).at(&package.version),
-                );
-            }
-            if let Some(archive) = &layer.archive {
-                inputs.push(Input::new(InputKind::Package, &layer.name, archive.sha256));
-            }
-        }
+        let mut inputs = super::layer::inputs(&image.recipe.layers, &image.lock);
         let shape = |layer: &Layer| json!([layer.name, layer.into, layer.exclude, layer.links]);
         let shapes: Vec<_> = image.recipe.layers.iter().map(shape).collect();
         let platform = &workspace.settings.platform;

@@ -1,16 +1,17 @@
-//! Asks apt which packages the image's recipe needs today.
+//! Asks apt and pip which packages a recipe's layers need today.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use etalon_model::Digest;
 use etalon_support::{Failure, IoContext, Result};
-use etalon_workspace::{DebianRequest, ImageLock, LockedLayer, Package};
+use etalon_workspace::{DebianRequest, Layer, LayerLock, LockedLayer, Package, PackageRequest};
 use serde::Serialize;
 
 use super::LABEL;
 use crate::Session;
-use crate::download::Request;
+use crate::download::{self, Request};
 
 /// What the script exits with when apt cannot satisfy the request.
 const UNRESOLVABLE: i64 = 2;
@@ -31,33 +32,78 @@ pub fn lock_image(session: &Session) -> Result<(PathBuf, Vec<PackageChange>)> {
             "this workspace has no images/image.yaml to lock; copy images/ from Etalon's source",
         ));
     }
-    let mut layers = BTreeMap::new();
-    for layer in &recipe.layers {
-        let Some(request) = layer.debian.clone() else {
-            continue;
-        };
-        session.step(LABEL, &format!("resolving layer {}", layer.name));
-        let packages = resolve(session, &request);
-        if packages.is_err() {
-            session.finish(LABEL, &packages, "");
-        }
-        let packages =
-            packages.map_err(|failure| failure.about(format!("layer {}", layer.name)))?;
-        layers.insert(layer.name.clone(), LockedLayer { request, packages });
-    }
-    session.finish(LABEL, &Ok(()), "resolved");
-    let platform = &session.workspace.settings.platform;
+    let path = LayerLock::path(&recipe.folder, &session.workspace.settings.platform);
+    let changes = lock_layers(
+        session,
+        LABEL,
+        &recipe.layers,
+        &path,
+        "etalon image lock",
+        true,
+    );
+    session.finish(LABEL, &changes, "resolved");
+    Ok((path, changes?))
+}
+
+/// Writes the lock at `path`, as `command`. Without `update`, a layer that is locked already stays so.
+pub(crate) fn lock_layers(
+    session: &Session,
+    label: &str,
+    layers: &[Layer],
+    path: &Path,
+    command: &str,
+    update: bool,
+) -> Result<Vec<PackageChange>> {
     // Locking is also how a damaged lock is mended.
-    let old = recipe
-        .read_lock(platform)
+    let old = LayerLock::read(path)
         .map(|lock| lock.layers)
         .unwrap_or_default();
-    let changes = changes(&old, &layers);
-    let path = recipe.lock_path(platform);
-    if old != layers || !path.exists() {
-        ImageLock::new(snapshot_time(jiff::Timestamp::now()), layers).write(&path)?;
+    let mut new = BTreeMap::new();
+    for layer in layers {
+        let Some(request) = layer.request() else {
+            continue;
+        };
+        let packages = match old.get(&layer.name) {
+            Some(locked) if !update && locked.request == request => locked.packages.clone(),
+            _ => {
+                session.step(label, &format!("resolving layer {}", layer.name));
+                let packages = match &request {
+                    PackageRequest::Debian(request) => resolve(session, request),
+                    PackageRequest::Wheel { pypi } => resolve_wheel(session, pypi),
+                };
+                packages.map_err(|failure| failure.about(format!("layer {}", layer.name)))?
+            }
+        };
+        new.insert(layer.name.clone(), LockedLayer { request, packages });
     }
-    Ok((path, changes))
+    let changes = changes(&old, &new);
+    if old != new || LayerLock::read(path).is_err() {
+        LayerLock::new(snapshot_time(jiff::Timestamp::now()), new).write(path, command)?;
+    }
+    Ok(changes)
+}
+
+fn resolve_wheel(session: &Session, requirement: &str) -> Result<Vec<Package>> {
+    let platform = &session.workspace.settings.platform;
+    let response = download::wheel(requirement, platform, "wheel").run(session)?;
+    let Some((wheel, listing)) = response.file("wheel").zip(response.file("name")) else {
+        return Err(Failure::environment(format!(
+            "pip finds no wheel of {requirement} for {platform}; check its name, and the network{}",
+            response.complaint
+        )));
+    };
+    let file = fs::read_to_string(&listing)
+        .reading(&listing)?
+        .trim()
+        .to_owned();
+    // A wheel's name begins `NAME-VERSION-`, and neither part has a dash.
+    let mut parts = file.split('-').map(String::from);
+    Ok(vec![Package {
+        name: parts.next().unwrap_or_default(),
+        version: parts.next().unwrap_or_default(),
+        sha256: Digest::of_file(&wheel).reading(&wheel)?,
+        file: file.clone().try_into().map_err(Failure::environment)?,
+    }])
 }
 
 /// Formats a time like `20000101T000000Z`.
@@ -82,7 +128,7 @@ fn resolve(session: &Session, request: &DebianRequest) -> Result<Vec<Package>> {
         let complaint = &response.complaint;
         let message = |next| format!("apt cannot resolve its packages; {next}{complaint}");
         return Err(match response.status {
-            UNRESOLVABLE => Failure::input(message("check the names in images/image.yaml")),
+            UNRESOLVABLE => Failure::input(message("check their names")),
             _ => Failure::environment(message("check the suites, the mirror and the network")),
         });
     };

@@ -4,6 +4,7 @@
 //! `REPEATS` sets how many runs stand behind a figure. `ETALON` names another binary to measure.
 
 mod commits;
+mod engines;
 mod lab;
 mod scale;
 mod speed;
@@ -17,6 +18,7 @@ fn main() {
     support::run_chosen(&[
         ("scale", scale::measure),
         ("overhead", speed::overhead),
+        ("adapters", engines::empty_regions),
         ("callgrind", truth::callgrind),
         ("decide", speed::decide),
         ("causes", speed::causes),

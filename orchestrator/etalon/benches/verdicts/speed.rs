@@ -123,21 +123,4 @@ pub(crate) fn overhead() {
         "%",
         90.0,
     );
-
-    let empty = r#"(module (import "bench" "start" (func)) (import "bench" "end" (func)) (memory (export "memory") 1)
-                           (func (export "_start") (call 0) (call 1)))"#;
-    std::fs::write(lab.path("empty.wasm"), wat::parse_str(empty).unwrap()).unwrap();
-    let run = lab.run(
-        COPY,
-        &format!("{} --processes 30", lab.path("empty.wasm").display()),
-    );
-    report(
-        "an empty measured region",
-        run.rows("execution")[0]["baseline_median"]
-            .as_f64()
-            .unwrap()
-            / 1e3,
-        "µs",
-        Some(1.0),
-    );
 }

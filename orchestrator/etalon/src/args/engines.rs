@@ -7,7 +7,7 @@ use super::building::{BuildArgs, LibraryArgs, PolicyArgs, SourceArgs};
 #[derive(clap::Args)]
 #[command(next_help_heading = "Engines")]
 pub(crate) struct EngineArgs {
-    /// An engine: NAME, NAME@REV, `native`, or the path of a working tree or a library; repeat for more [default: wasmtime]
+    /// An engine: NAME, NAME@REV, `native`, 'cmd:PROGRAM {wasm}', or the path of a working tree or a library; repeat for more [default: wasmtime]
     #[arg(short, long = "engine", value_name = "ENGINE")]
     engines: Vec<String>,
 

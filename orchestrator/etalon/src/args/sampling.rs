@@ -55,7 +55,7 @@ pub(crate) struct RoundArgs {
     #[arg(long, value_name = "PHASE", default_value = "execution")]
     stop_after: Phase,
 
-    /// Measure only this phase
+    /// Measure only this phase; `process` runs each engine as a whole process
     #[arg(long, value_name = "PHASE", conflicts_with = "stop_after")]
     phase: Option<Phase>,
 

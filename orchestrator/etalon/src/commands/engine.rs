@@ -2,19 +2,20 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use etalon_authoring::{EngineCheck, check_engines};
 use etalon_builder::{
     BuildOptions, BuildPolicy, BuildReport, BuildTarget, Checksums, Listed, Session, add_engines,
     key_password, list_engines, lock_release,
 };
 use etalon_runner::DEFAULT_ENGINE;
 use etalon_store::SigningKey;
-use etalon_support::{Failure, IoContext, Result, check_writable, columns, short_rev};
+use etalon_support::{Failure, Fault, IoContext, Result, check_writable, columns, short_rev};
 use etalon_workspace::Context;
 use serde_json::json;
 
 use super::build::present;
-use crate::args::{BuildArgs, PolicyArgs, PushArgs, SourceArgs, StoreArgs};
-use crate::output::{Format, OutputArgs, print, write_file};
+use crate::args::{BuildArgs, EngineArgs, PolicyArgs, PushArgs, SourceArgs, StoreArgs};
+use crate::output::{Format, OutputArgs, exit_code, print, write_file};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -45,6 +46,16 @@ pub(crate) enum Command {
         policy: PolicyArgs,
         #[command(flatten)]
         pushing: PushArgs,
+        #[command(flatten)]
+        output: OutputArgs,
+    },
+    /// Run small probes on an engine, and name each rule of etalon_engine.h that it breaks
+    Check {
+        /// NAME, NAME@REV, or the path of a working tree or a library [default: wasmtime]
+        #[arg(id = "checked", value_name = "ENGINE")]
+        names: Vec<String>,
+        #[command(flatten)]
+        engines: EngineArgs,
         #[command(flatten)]
         output: OutputArgs,
     },
@@ -149,6 +160,26 @@ pub(crate) fn run(context: &Context, command: Command) -> Result<ExitCode> {
             let targets = engines.targets(&session)?;
             let report = BuildReport::build(&session, targets, Checksums::Check, Some(&publisher))?;
             present(context, &report, &output)
+        }
+        Command::Check {
+            names,
+            engines,
+            output,
+        } => {
+            output.check(&[])?;
+            let mut request = engines.request(&[]);
+            if let Some(engines) = &mut request.engines {
+                engines.names.splice(..0, names);
+            }
+            let checks = check_engines(context, request)?;
+            let text: String = checks.iter().map(EngineCheck::text).collect();
+            output.print(&text, &json!({"engines": checks}))?;
+            Ok(exit_code(
+                checks
+                    .iter()
+                    .any(|check| !check.passed)
+                    .then_some(Fault::Check),
+            ))
         }
         Command::List {
             filter,

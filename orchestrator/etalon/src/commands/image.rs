@@ -1,5 +1,5 @@
 use etalon_builder::{
-    BuildOptions, BuildPolicy, Checksums, Session, Via, changes_table, pushed_line,
+    BuildOptions, BuildPolicy, Checksums, PackageChange, Session, Via, changes_table, pushed_line,
 };
 use etalon_support::{Result, table};
 use etalon_workspace::Context;
@@ -87,19 +87,23 @@ pub(crate) fn run(context: &Context, command: Command) -> Result<()> {
 fn lock(context: &Context, output: &OutputArgs) -> Result<()> {
     let session = &Session::new(context, &BuildOptions::default());
     let (path, changes) = etalon_builder::lock_image(session)?;
-    let rows = changes.iter().map(|change| {
-        let [old, new] =
-            [&change.old, &change.new].map(|version| version.as_deref().unwrap_or("-"));
-        [&change.name, old, new].map(String::from)
-    });
     let text = match changes.len() {
         0 => format!("No package changed in {}.\n", path.display()),
         _ => format!(
             "{}\nWrote {}. Next: etalon build --all --update-checksums\n",
-            table(["PACKAGE", "OLD", "NEW"], rows, &[]),
+            changes_of_packages(&changes),
             path.display()
         ),
     };
     let document = json!({"lock": path.display().to_string(), "changes": changes});
     output.print(&text, &document)
+}
+
+pub(super) fn changes_of_packages(changes: &[PackageChange]) -> String {
+    let rows = changes.iter().map(|change| {
+        let [old, new] =
+            [&change.old, &change.new].map(|version| version.as_deref().unwrap_or("-"));
+        [&change.name, old, new].map(String::from)
+    });
+    table(["PACKAGE", "OLD", "NEW"], rows, &[])
 }

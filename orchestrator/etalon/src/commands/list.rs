@@ -129,6 +129,9 @@ fn benchmark_row(benchmark: &ResolvedBenchmark) -> [String; 4] {
         Some(Language::C) => "C",
         Some(Language::Cpp) => "C++",
         Some(Language::Rust) => "Rust",
+        Some(Language::Go) => "Go",
+        Some(Language::Ocaml) => "OCaml",
+        Some(Language::Zig) => "Zig",
         None => "-",
     };
     let features = WasmFeature::list(&recipe.features);

@@ -24,6 +24,7 @@ pub(crate) mod report;
 pub(crate) mod run;
 pub(crate) mod serve;
 pub(crate) mod sightglass;
+pub(crate) mod source;
 pub(crate) mod suite;
 pub(crate) mod triage;
 pub(crate) mod validate;

@@ -175,7 +175,10 @@ fn every_file_of_a_workspace_is_read_or_refused() {
         workspace
             .every(Kind::Benchmark)?
             .iter()
-            .try_for_each(|target| workspace.record(&target.into()).map(drop))
+            .try_for_each(|target| {
+                target.layer_lock(&workspace.settings.platform)?;
+                workspace.record(&target.into()).map(drop)
+            })
     };
     for file in sandbox.shell("find . -type f").lines() {
         damage(&sandbox.path(file), 200, read);

@@ -3,13 +3,14 @@
 //
 //   compile-us, execute-us  spin for this long
 //   work-us, sleep-us       use this much CPU time, and sleep this long, in each execution
-//   threads                 start this many threads in each execution, each touching 256 pages
-//   log                     append a line to this file in each execution
-//   crash-at, hang-at       fail in the execution that writes this line of the log
-//   meet                    wait in each execution until the log has this many lines
-//   scribble                fail unless the guest's folder is as it was, and then change it
-//   crash-on-free           crash while unloading
-//   chatter                 print on the process's own standard output
+//   untimed-us              use this much CPU time in each execution, before the timer starts
+//   child-us                have a child use this much in each; with `orphan`, one that nobody
+//   reaps threads                 start this many threads in each execution, each touching 256
+//   pages log                     append a line to this file in each execution crash-at, hang-at
+//   fail in the execution that writes this line of the log meet                    wait in each
+//   execution until the log has this many lines scribble                fail unless the guest's
+//   folder is as it was, and then change it crash-on-free           crash while unloading chatter
+//   print on the process's own standard output
 #define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier)
 #include <fcntl.h>
 #include <pthread.h>
@@ -19,6 +20,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -80,8 +82,28 @@ static void spin(clockid_t clock, long length) {
 }
 
 typedef struct {
-    long spin, work, sleep, threads;
+    long spin, work, sleep, threads, child, orphan;
 } Cost;
+
+static void work_in_child(Cost cost) {
+    int ends[2];
+    if (pipe(ends) != 0) {
+        abort();
+    }
+    pid_t child = fork();
+    if (child == 0) {
+        if (!cost.orphan || fork() == 0) {
+            spin(CLOCK_THREAD_CPUTIME_ID, cost.child);
+        }
+        _exit(0);
+    }
+    close(ends[1]);
+    char byte;
+    while (read(ends[0], &byte, 1) > 0) {
+    }
+    close(ends[0]);
+    waitpid(child, NULL, 0);
+}
 
 static void timed(Timer timer, Cost cost) {
     timer.start(timer.opaque);
@@ -89,6 +111,9 @@ static void timed(Timer timer, Cost cost) {
     spin(CLOCK_MONOTONIC, cost.spin);
     if (cost.work) {
         spin(CLOCK_THREAD_CPUTIME_ID, cost.work);
+    }
+    if (cost.child) {
+        work_in_child(cost);
     }
     if (cost.sleep) {
         usleep(cost.sleep);
@@ -186,8 +211,12 @@ int wasm_bench_execute(State *state) {
         puts("{\"chatter\": ");
         fflush(stdout);
     }
+    if (number(state, "untimed-us=")) {
+        spin(CLOCK_THREAD_CPUTIME_ID, number(state, "untimed-us="));
+    }
     timed(state->config.execution, (Cost){number(state, "execute-us="), number(state, "work-us="),
-                                          number(state, "sleep-us="), number(state, "threads=")});
+                                          number(state, "sleep-us="), number(state, "threads="),
+                                          number(state, "child-us="), number(state, "orphan=")});
     FILE *output = fopen(state->stdout_path, "w");
     fputs(getenv("WASM_BENCH_USE_SMALL_WORKLOAD") ? "small\n" : "ok\n", output);
     return fclose(output);

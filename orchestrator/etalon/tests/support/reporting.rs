@@ -89,3 +89,29 @@ pub(crate) fn judged(rows: &[Value]) -> Value {
 }
 
 pub(crate) const HOSTILE: &str = "=cmd|' <script>document.title='owned'</script>\n\x1b[31m*[a](b)";
+
+/// Four engines in two phases. `twin` is as quick as `jit`, and `interpreter` lacks `c.wasm`.
+pub(crate) fn four_engines() -> Vec<Value> {
+    let mut all = Vec::new();
+    for (engine, compilation, execution) in [
+        ("baseline", 10.0, 2.0),
+        ("jit", 100.0, 1.0),
+        ("twin", 100.0, 1.0),
+        ("interpreter", 1.0, 20.0),
+    ] {
+        for (wasm, size) in [("a.wasm", 1e6), ("b.wasm", 4e6), ("c.wasm", 9e9)] {
+            if (engine, wasm) == ("interpreter", "c.wasm") {
+                continue;
+            }
+            let mut compiled = samples(engine, wasm, steady(size * compilation));
+            compiled
+                .iter_mut()
+                .for_each(|row| row["phase"] = "Compilation".into());
+            all.extend(compiled);
+            all.extend(samples(engine, wasm, steady(size * execution)));
+        }
+    }
+    all.iter_mut()
+        .for_each(|row| row["engine_flags"] = "".into());
+    all
+}

@@ -6,6 +6,8 @@ use itertools::iproduct;
 use minijinja::{Environment, context};
 
 use super::plots::{Intervals, Samples};
+use super::rankings::RANKING_HEADING;
+use super::scatter::Scatter;
 use super::{COMPARISON_HEADING, SUMMARY_HEADING, View};
 use crate::document::Report;
 use crate::hottest::Hottest;
@@ -29,6 +31,9 @@ impl Report {
         let is_cut = samples.drain(MOST_PLOTS.min(samples.len())..).count() > 0;
         let page = context! {
             engines => engines.collect::<Vec<_>>(),
+            rankings => self.ranking_tables(view),
+            ranking_heading => RANKING_HEADING,
+            scatter => Scatter::of(self),
             comparisons => comparisons.collect::<Vec<_>>(),
             summaries => self.summary_tables(view),
             comparison_heading => COMPARISON_HEADING,

@@ -3,6 +3,7 @@
 use etalon_support::one_line;
 use itertools::{Itertools, chain};
 
+use super::rankings::{RANKING_HEADING, RANKING_NUMBERS};
 use super::{COMPARISON_HEADING, Line, SUMMARY_HEADING, View};
 use crate::document::Report;
 use crate::hottest::Hottest;
@@ -11,6 +12,15 @@ use crate::nodes::Node;
 impl Report {
     pub fn markdown(&self, view: &View) -> String {
         let mut blocks = Vec::new();
+        for section in self.ranking_tables(view) {
+            blocks.push(format!("### {}\n", markdown_text(&section.title)));
+            blocks.push(markdown_table(
+                RANKING_HEADING,
+                section.lines.iter(),
+                &RANKING_NUMBERS,
+            ));
+            blocks.extend(section.notes.iter().map(|note| markdown_text(note) + "\n"));
+        }
         let comparisons = self.comparison_tables(view);
         for section in &comparisons {
             blocks.push(format!(

@@ -17,6 +17,8 @@ mod csv;
 mod html;
 mod markdown;
 mod plots;
+mod rankings;
+mod scatter;
 mod text;
 
 pub use self::markdown::{markdown_table, markdown_text};

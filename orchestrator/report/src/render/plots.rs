@@ -14,7 +14,7 @@ const BINS: usize = 24;
 /// A plot of more rounds shows every second, third and so on.
 const MOST_POINTS: usize = 150;
 
-fn percent(fraction: f64) -> f64 {
+pub(super) fn percent(fraction: f64) -> f64 {
     (1000.0 * fraction.clamp(0.0, 1.0)).round() / 10.0
 }
 

@@ -6,6 +6,7 @@ use etalon_support::{columns, one_line, printable, table};
 use itertools::chain;
 use unicode_width::UnicodeWidthStr;
 
+use super::rankings::{RANKING_HEADING, RANKING_NUMBERS};
 use super::{COMPARISON_HEADING, SUMMARY_HEADING, View};
 use crate::document::Report;
 use crate::hottest::Hottest;
@@ -21,6 +22,12 @@ impl Report {
             [engine.label.clone(), digest, engine.describe()]
         });
         let mut blocks = Vec::new();
+        for table in self.ranking_tables(view) {
+            let rows = fit(RANKING_HEADING, table.lines.iter(), &RANKING_NUMBERS);
+            let mut block = wrap(&table.title) + &rows.concat();
+            block.extend(table.notes.iter().map(|note| wrap(note)));
+            blocks.push(block);
+        }
         if self.engines.iter().any(|engine| engine.sha256.is_some()) {
             let legend = table(["ENGINE", "SHA-256", "BUILT FROM"], legend, &[]);
             blocks.push(wrap_lines(&legend));

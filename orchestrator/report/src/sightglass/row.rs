@@ -48,6 +48,7 @@ pub(super) enum Capitalised {
     Instantiation,
     #[serde(alias = "execution")]
     Execution,
+    Process,
 }
 
 impl Row<'_> {

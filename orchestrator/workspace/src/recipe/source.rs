@@ -35,6 +35,12 @@ pub enum Origin {
         url: String,
         commit: String,
     },
+    /// A layer's package from PyPI.
+    Wheel {
+        name: String,
+        version: String,
+        sha256: Digest,
+    },
     /// The packages, by name and version, that a `Cargo.lock` takes from one git `source`.
     GitCrates {
         source: String,
@@ -63,7 +69,7 @@ impl TryFrom<Written> for Source {
     fn try_from(written: Written) -> Result<Self, String> {
         let sha256 = written
             .sha256
-            .ok_or("this source is not pinned; add its `sha256`");
+            .ok_or("this source is not pinned; add its `sha256`, or run `etalon source pin`");
         let origin = match (written.crate_name, written.debian, written.url, written.git) {
             (Some(name), None, None, None) => Origin::Crate {
                 version: written
@@ -103,7 +109,7 @@ impl Origin {
     /// The last part of its address.
     pub fn file_name(&self) -> &str {
         let address = match self {
-            Self::Crate { name, .. } => name,
+            Self::Crate { name, .. } | Self::Wheel { name, .. } => name,
             Self::Debian { file, .. } => file.as_str(),
             Self::Url { url, .. } | Self::Git { url, .. } => url,
             Self::GitCrates { source, .. } => source,

@@ -18,10 +18,13 @@ fn all_holds_every_benchmark_and_each_other_suite_what_its_name_says() {
         .collect();
     assert!(names.len() >= 24);
     assert_eq!(listed("all"), names);
-    for language in ["c", "cpp", "rust"] {
+    for language in ["c", "cpp", "go", "ocaml", "rust", "zig"] {
         assert_eq!(listed(language), listed(&format!("--lang {language}")));
     }
-    let vectorised = listed("--feature simd");
+    for feature in ["exceptions", "gc", "memory64", "relaxed-simd", "tail-call"] {
+        assert_eq!(listed(feature), listed(&format!("--feature {feature}")));
+    }
+    let vectorised = &listed("--feature simd") - &listed("relaxed-simd");
     let pairs = vectorised
         .iter()
         .flat_map(|name| [name.clone(), name.replace("-simd", "")]);
@@ -35,6 +38,13 @@ fn all_holds_every_benchmark_and_each_other_suite_what_its_name_says() {
     in_repository("list --feature smid")
         .exits(2)
         .says("relaxed-simd");
+}
+
+#[test]
+fn all_takes_in_a_workspaces_own_benchmark() {
+    let sandbox = Sandbox::new();
+    sandbox.run("new mine").exits(0);
+    sandbox.run("list all").exits(0).says("mine").says("sqlite");
 }
 
 #[test]

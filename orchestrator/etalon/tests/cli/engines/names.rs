@@ -101,11 +101,11 @@ fn a_bad_name_revision_or_repository_is_refused() {
     for (words, message) in [
         ("engine build wasmtmie@main", "did you mean `wasmtime`?"),
         (
-            &format!("engine fetch wasmy@{}", "a".repeat(40)),
+            &format!("engine fetch wasmii@{}", "a".repeat(40)),
             "did you mean `wasmi`?",
         ),
-        ("engine build wasmy@1.1.0", "did you mean `wasmi`?"),
-        ("run -e wasmy", "did you mean `wasmi`?"),
+        ("engine build wasmii@1.1.0", "did you mean `wasmi`?"),
+        ("run -e wasmii", "did you mean `wasmi`?"),
         (
             "engine build 'plain@--upload-pack=touch pwned' --repo repo",
             "cannot start with a dash",

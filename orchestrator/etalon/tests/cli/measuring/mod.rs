@@ -1,6 +1,8 @@
 //! `run`, `report` and `doctor`.
 
+mod commands;
 mod control;
+mod coverage;
 mod denoise;
 mod faults;
 mod folders;

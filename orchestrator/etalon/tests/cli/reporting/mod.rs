@@ -3,4 +3,5 @@
 mod checks;
 mod formats;
 mod inputs;
+mod rankings;
 mod verdicts;

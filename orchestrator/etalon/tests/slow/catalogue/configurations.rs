@@ -7,7 +7,7 @@ use crate::support::{Sandbox, in_repository, real_engine, rows};
 #[test]
 fn every_configuration_runs_under_its_name_and_is_recorded_by_its_flags() {
     let list = in_repository("list --format json").exits(0).json();
-    for engine in ["wasmtime", "wasmi"] {
+    for engine in ["wasmtime", "wasmi", "wazero", "v8", "spidermonkey"] {
         let configurations = rows(&list["configurations"], &[("engine", engine)]);
         let flags: String = configurations
             .iter()
@@ -15,11 +15,11 @@ fn every_configuration_runs_under_its_name_and_is_recorded_by_its_flags() {
             .into_iter()
             .collect();
         let report = in_repository(&format!(
-            "run kernels/gemm -e {engine} {flags} --small-workload {ONCE}"
+            "run kernels/gemm -e {engine} {flags} --engine-flags= --small-workload {ONCE}"
         ))
         .exits(0)
         .json();
-        assert!(configurations.len() > 1 && report["skipped"] == serde_json::json!([]));
+        assert!(!configurations.is_empty() && report["skipped"] == serde_json::json!([]));
         for (wanted, found) in configurations
             .iter()
             .zip(report["engines"].as_array().unwrap())

@@ -4,4 +4,5 @@ mod caching;
 mod failures;
 mod hermeticity;
 mod image;
+mod layers;
 mod sources;

@@ -1,5 +1,6 @@
 //! Engines by `name@rev`, and stores.
 
+mod adapters;
 mod git;
 mod names;
 mod releases;

@@ -33,3 +33,11 @@ fn doctor_finds_a_docker_that_answers() {
     let docker = crate::support::rows(&doctor["findings"], &[("check", "docker")]);
     assert_eq!(docker[0]["status"], "ok");
 }
+
+#[test]
+fn callgrind_refuses_an_engine_that_works_in_a_child() {
+    crate::support::measuring::scripted()
+        .run("run ok.wasm -e fake.so --engine-flags child-us=1000 --measure callgrind --phase execution")
+        .exits(1)
+        .says("which Callgrind does not follow");
+}

@@ -4,8 +4,8 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::Sandbox;
-use crate::support::reporting::{HOSTILE, as_json, two_engines};
+use crate::support::reporting::{HOSTILE, as_json, four_engines, two_engines};
+use crate::support::{Sandbox, rows};
 
 /// Replaces the page with what it finds there.
 const PROBE: &str = r#"<script>addEventListener("load", () => {
@@ -21,10 +21,27 @@ const PROBE: &str = r#"<script>addEventListener("load", () => {
             verdict: row.cells[4].textContent,
             side: Math.sign(Math.round(middle(row.querySelector("circle")) - middle(row.querySelector(".one")))),
         })),
+        engines: all(".scatter g").map(point => ({
+            name: point.querySelector("text").textContent,
+            x: Math.round(point.querySelector("circle").getBoundingClientRect().x),
+            y: Math.round(point.querySelector("circle").getBoundingClientRect().y),
+            label: Math.round(point.querySelector("text").getBoundingClientRect().y),
+        })),
         dots: drawn(".over-time circle"),
         bars: drawn(".distribution rect") > 0,
     })).replaceAll("%", "=");
 })</script>"#;
+
+fn write_page(results: String) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("results", results);
+    sandbox.run("report results -o page.html").exits(0);
+    sandbox.write(
+        "probed.html",
+        fs::read_to_string(sandbox.path("page.html")).unwrap() + PROBE,
+    );
+    sandbox
+}
 
 fn probe(sandbox: &Sandbox, width: u32) -> Value {
     let dom = sandbox.shell(&format!(
@@ -55,18 +72,10 @@ fn probe(sandbox: &Sandbox, width: u32) -> Value {
 
 #[test]
 fn the_page_plots_intervals_and_samples_fetches_nothing_and_runs_no_name() {
-    let sandbox = Sandbox::new();
-    sandbox.write(
-        "results",
-        as_json(&two_engines(1.5)).replace("\"b.wasm\"", &json!(HOSTILE).to_string()),
-    );
-    sandbox.run("report results -o page.html").exits(0);
-    sandbox.write(
-        "probed.html",
-        fs::read_to_string(sandbox.path("page.html")).unwrap() + PROBE,
-    );
+    let sandbox =
+        write_page(as_json(&two_engines(1.5)).replace("\"b.wasm\"", &json!(HOSTILE).to_string()));
     let wanted = json!({
-        "fetched": 0, "scripts": 1, "overflows": false, "dots": 40, "bars": true,
+        "fetched": 0, "scripts": 1, "overflows": false, "dots": 40, "bars": true, "engines": [],
         "rows": [
             {"name": HOSTILE, "verdict": "1.50x slower", "side": 1},
             {"name": "a.wasm", "verdict": "same", "side": 0},
@@ -76,4 +85,23 @@ fn the_page_plots_intervals_and_samples_fetches_nothing_and_runs_no_name() {
     for width in [1280, 500] {
         assert_eq!(probe(&sandbox, width), wanted, "{width}");
     }
+}
+
+#[test]
+fn many_engines_are_plotted_by_compilation_and_execution_with_labels_apart() {
+    let sandbox =
+        write_page(as_json(&four_engines()).replace("\"twin\"", &json!(HOSTILE).to_string()));
+    let page = probe(&sandbox, 1280);
+    assert_eq!(page["scripts"], 1);
+    let place = |name: &str, field: &str| {
+        rows(&page["engines"], &[("name", name)])[0][field]
+            .as_i64()
+            .unwrap()
+    };
+    for field in ["x", "y"] {
+        assert!(place("interpreter", field) < place("baseline", field));
+        assert!(place("baseline", field) < place("jit", field));
+        assert_eq!(place("jit", field), place(HOSTILE, field));
+    }
+    assert!((place("jit", "label") - place(HOSTILE, "label")).abs() > 10);
 }

@@ -1,0 +1,2 @@
+schema: 1
+repository: https://github.com/bytecodealliance/wasm-micro-runtime

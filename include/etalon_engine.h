@@ -1,0 +1,1 @@
+../engines/common/etalon_engine.h

@@ -1,0 +1,93 @@
+//! Finds an engine whose timers miss the work, by holding them against another engine's.
+//!
+//! A short region alone proves nothing, since engines differ a hundredfold. Nor does a small share of
+//! the call, since a guest may prepare for long. Both together do.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use etalon_model::Phase;
+use etalon_model::protocol::Coverage;
+
+const FACTOR: u32 = 100;
+/// Less may be the cost of reaching the timers.
+const LEAST_TIMED: Duration = Duration::from_micros(200);
+/// Less may be the cost of the meters, and of opening files.
+const LEAST_UNTIMED: Duration = Duration::from_millis(1);
+/// A true instantiation may take a hundredth of the time that opening its files does, but not less than this.
+const SHORTEST_INSTANTIATION: Duration = Duration::from_micros(2);
+
+/// Each engine's best iteration of each phase, so that an accident in one does not count against it.
+#[derive(Default)]
+pub(crate) struct Coverages(BTreeMap<(Phase, String), Coverage>);
+
+fn share(coverage: Coverage) -> f64 {
+    coverage
+        .timed
+        .div_duration_f64(coverage.whole.max(Duration::from_nanos(1)))
+}
+
+impl Coverages {
+    pub(crate) fn add(&mut self, phase: Phase, engine: &str, coverage: Coverage) {
+        let best = self.0.entry((phase, engine.to_owned())).or_insert(coverage);
+        if share(coverage) > share(*best) {
+            *best = coverage;
+        }
+    }
+
+    /// Says how the engine fails the check, if it does.
+    pub(crate) fn fault(&self, engine: &str) -> Option<String> {
+        let mut own = self.0.iter().filter(|((_, label), _)| label == engine);
+        own.find_map(|(&(phase, _), &ours)| {
+            let mut others = self.0.iter().filter(|((other, _), _)| *other == phase);
+            let ((_, witness), theirs) = others.find(|(_, theirs)| misses_work(phase, ours, **theirs))?;
+            Some(format!(
+                "{phase}: it fails the coverage check: its timer saw {:.1?} of a call that worked for {:.1?}, \
+                 where that of {witness} saw {:.1?} of {:.1?}; `etalon engine check` finds the fault",
+                ours.timed, ours.whole, theirs.timed, theirs.whole
+            ))
+        })
+    }
+}
+
+fn misses_work(phase: Phase, ours: Coverage, theirs: Coverage) -> bool {
+    ours.timed * FACTOR < theirs.timed
+        && share(ours) * f64::from(FACTOR) < share(theirs)
+        && theirs.timed >= LEAST_TIMED
+        && ours.whole >= ours.timed + LEAST_UNTIMED
+        && (phase != Phase::Instantiation || ours.timed < SHORTEST_INSTANTIATION)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_short_region_in_a_long_call_beside_a_long_region_fails() {
+        let microseconds = |[timed, whole]: [u64; 2]| Coverage {
+            timed: Duration::from_micros(timed),
+            whole: Duration::from_micros(whole),
+        };
+        for (phase, ours, theirs, fails) in [
+            (Phase::Execution, [1, 50_000], [40_000, 50_000], true),
+            (Phase::Execution, [1, 50_000], [500, 50_000], true),
+            (Phase::Instantiation, [1, 5_000], [4_000, 5_000], true),
+            // A far quicker engine, a guest that prepares for long, and an empty region.
+            (
+                Phase::Compilation,
+                [2_000, 3_500],
+                [900_000, 901_000],
+                false,
+            ),
+            (Phase::Execution, [10, 50_000], [2_000, 9_000_000], false),
+            (Phase::Execution, [0, 50_000], [30, 50_000], false),
+            (Phase::Instantiation, [10, 2_000], [9_000, 10_000], false),
+        ] {
+            assert_eq!(
+                misses_work(phase, microseconds(ours), microseconds(theirs)),
+                fails,
+                "{ours:?}"
+            );
+        }
+    }
+}
