@@ -14,8 +14,10 @@ const FACTOR: u32 = 100;
 const LEAST_TIMED: Duration = Duration::from_micros(200);
 /// Less may be the cost of the meters, and of opening files.
 const LEAST_UNTIMED: Duration = Duration::from_millis(1);
-/// A true instantiation may take a hundredth of the time that opening its files does, but not less than this.
-const SHORTEST_INSTANTIATION: Duration = Duration::from_micros(2);
+/// Not even an instantiation fits in less, though one may take a hundredth of the time that opening its files does.
+const EMPTY: Duration = Duration::from_micros(2);
+/// No engine does in an empty region what takes another this long.
+const SURELY_WORK: Duration = Duration::from_millis(10);
 
 /// Each engine's best iteration of each phase, so that an accident in one does not count against it.
 #[derive(Default)]
@@ -51,11 +53,17 @@ impl Coverages {
 }
 
 fn misses_work(phase: Phase, ours: Coverage, theirs: Coverage) -> bool {
-    ours.timed * FACTOR < theirs.timed
+    let works_elsewhere = ours.timed * FACTOR < theirs.timed
         && share(ours) * f64::from(FACTOR) < share(theirs)
         && theirs.timed >= LEAST_TIMED
-        && ours.whole >= ours.timed + LEAST_UNTIMED
-        && (phase != Phase::Instantiation || ours.timed < SHORTEST_INSTANTIATION)
+        && ours.whole >= ours.timed + LEAST_UNTIMED;
+    let is_empty = ours.timed < EMPTY;
+    match phase {
+        Phase::Instantiation => works_elsewhere && is_empty,
+        // An engine that runs no guest has no work outside its region either.
+        Phase::Execution => works_elsewhere || (is_empty && theirs.timed >= SURELY_WORK),
+        _ => works_elsewhere,
+    }
 }
 
 #[cfg(test)]
@@ -63,7 +71,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_a_short_region_in_a_long_call_beside_a_long_region_fails() {
+    fn timers_that_miss_the_work_fail_and_quick_engines_do_not() {
         let microseconds = |[timed, whole]: [u64; 2]| Coverage {
             timed: Duration::from_micros(timed),
             whole: Duration::from_micros(whole),
@@ -71,6 +79,7 @@ mod tests {
         for (phase, ours, theirs, fails) in [
             (Phase::Execution, [1, 50_000], [40_000, 50_000], true),
             (Phase::Execution, [1, 50_000], [500, 50_000], true),
+            (Phase::Execution, [0, 30], [40_000, 50_000], true),
             (Phase::Instantiation, [1, 5_000], [4_000, 5_000], true),
             // A far quicker engine, a guest that prepares for long, and an empty region.
             (

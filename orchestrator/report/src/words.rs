@@ -1,6 +1,8 @@
 //! Verdicts and intervals in words. Each says how the candidate stands to the baseline.
 
-use etalon_model::{Event, Phase};
+use std::fmt::Display;
+
+use etalon_model::Event;
 use etalon_stats::{Interval, Judgement, Verdict};
 
 use crate::document::Comparison;
@@ -84,7 +86,7 @@ pub fn interval(judgement: Judgement) -> String {
     }
 }
 
-pub(crate) fn left_out(phase: Phase, names: &[String]) -> Option<String> {
+pub(crate) fn left_out(phase: impl Display, names: &[String]) -> Option<String> {
     const NAMED: usize = 10;
     let named = names[..names.len().min(NAMED)].join(", ");
     let more = match names.len() {

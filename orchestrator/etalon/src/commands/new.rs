@@ -35,10 +35,10 @@ const BENCHMARK_STEPS: [[&str; 2]; 3] = [
 ];
 const ENGINE_STEPS: [[&str; 2]; 3] = [
     [
-        "build -e NAME --update-checksums",
-        "build it, and record its checksums",
+        "engine check NAME",
+        "build it, and see which rules it breaks",
     ],
-    ["engine check NAME", "see which rules it breaks"],
+    ["build -e NAME --update-checksums", "record its checksums"],
     ["run -e wasmtime -e NAME", "measure it"],
 ];
 

@@ -66,3 +66,46 @@ fn a_real_runtimes_own_library_is_built_from_neighbouring_commits_and_from_its_w
         (&json!("wasmi"), &json!(true))
     );
 }
+
+/// The repository is the source that the engine's own recipe pins, with one message changed.
+#[test]
+fn the_recipes_in_c_and_go_build_a_commit_in_place_of_their_release() {
+    for (engine, folder, message) in [
+        (
+            "wamr",
+            "upstream/wasm-micro-runtime",
+            "magic header not detected",
+        ),
+        ("wasm3", "upstream/wasm3", "malformed Wasm binary"),
+        (
+            "wazero",
+            "/usr/share/gocode/src/github.com/tetratelabs/wazero",
+            "invalid magic number",
+        ),
+    ] {
+        let sandbox = Sandbox::with_image();
+        sandbox.shell(&format!(
+            "cp -R '{}/engines/{engine}' benchmarks/source; cd benchmarks/source
+             sed '/^shared:/d; /^build:/,$d' engine.yaml >benchmark.yaml
+             echo 'build: [tar -chf $OUT/source.tar -C {folder} .]' >>benchmark.yaml",
+            repository().display()
+        ));
+        let source = sandbox
+            .run("build source --format json")
+            .exits(0)
+            .output("source.tar");
+        sandbox.shell(&format!(
+            "mkdir repo; tar --no-same-owner -xf '{}' -C repo; grep -rlI '{message}' repo | xargs sed -i 's/{message}/from the commit/'",
+            source.display()
+        ));
+        let commit = sandbox.commit("repo");
+        sandbox
+            .run(&format!("engine check {engine}@{commit} --repo repo"))
+            .exits(0);
+        sandbox.write("bad/text.wasm", "not a module");
+        sandbox
+            .run(&format!("run bad/text.wasm -e {engine}@main --repo repo"))
+            .exits(1)
+            .says("from the commit");
+    }
+}

@@ -199,9 +199,10 @@ impl Report {
             .map(|row| format!("{} of {}", row.phase, names(&row.benchmark)))
             .join(", ");
         if self.observations.is_interleaved() && !in_turn.is_empty() {
+            let is_all = self.observations.benchmarks.len() > 1 && !rows.iter().any(is_interleaved);
             notes.push(format!(
                 "In lock-step, since it is short, an engine waits in it, or the engines are far apart: {}.",
-                in_turn
+                if is_all { "every row" } else { &in_turn }
             ));
         }
         for mean in self

@@ -1,6 +1,7 @@
 //! The table that opens a report on more than two engines.
 
 use etalon_model::Event;
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::View;
@@ -31,29 +32,16 @@ impl Report {
 
     fn ranking_table(&self, view: &View, event: &Event) -> Option<Rankings> {
         let is_shown = |ranking: &&Ranking| ranking.event == *event && view.shows(ranking.phase);
-        let mut lines = Vec::new();
+        let rankings: Vec<_> = self.rankings.iter().filter(is_shown).collect();
+        let lines: Vec<_> = rankings.iter().flat_map(|ranking| lines(ranking)).collect();
         let mut notes = Vec::new();
-        for ranking in self.rankings.iter().filter(is_shown) {
-            let phase = ranking.phase;
-            lines.extend(ranking.engines.iter().enumerate().map(|(index, row)| {
-                [
-                    phase.to_string(),
-                    row.engine.clone(),
-                    row.rank.to_string(),
-                    readable(row.geomean, event),
-                    format!("{}x", digits(row.ratio)),
-                    if index == 0 {
-                        String::new()
-                    } else {
-                        interval(row)
-                    },
-                ]
-            }));
-            notes.extend(match ranking.benchmarks {
+        for alike in rankings.chunk_by(|a, b| a.left_out == b.left_out) {
+            let phases = alike.iter().map(|ranking| ranking.phase).join(" and ");
+            notes.extend(match alike[0].benchmarks {
                 0 => Some(format!(
-                    "No benchmark's {phase} was measured alike on every engine."
+                    "No benchmark's {phases} was measured alike on every engine."
                 )),
-                _ => words::left_out(phase, &ranking.left_out),
+                _ => words::left_out(phases, &alike[0].left_out),
             });
         }
         if lines.is_empty() {
@@ -69,6 +57,23 @@ impl Report {
             notes,
         })
     }
+}
+
+fn lines(ranking: &Ranking) -> impl Iterator<Item = [String; 6]> {
+    ranking.engines.iter().enumerate().map(|(index, row)| {
+        [
+            ranking.phase.to_string(),
+            row.engine.clone(),
+            row.rank.to_string(),
+            readable(row.geomean, &ranking.event),
+            format!("{}x", digits(row.ratio)),
+            if index == 0 {
+                String::new()
+            } else {
+                interval(row)
+            },
+        ]
+    })
 }
 
 fn interval(row: &Ranked) -> String {

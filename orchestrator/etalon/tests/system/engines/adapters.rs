@@ -104,7 +104,6 @@ fn follow_the_guide(language: &str, advice: &str) -> Sandbox {
         .run(&format!("new mine --engine --lang {language}"))
         .exits(0)
         .says("etalon engine check mine");
-    sandbox.run("build -e mine --update-checksums").exits(0);
     sandbox
         .run("engine check mine")
         .exits(1)
