@@ -4,6 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use etalon_measure::{Engine, Outcome, RoundRunner};
+use etalon_model::protocol::SMALL_WORKLOAD;
 use etalon_model::{BenchmarkFailure, Event, FailureKind, Phase, RunSettings, Workload};
 use etalon_runner::{HostRequest, Plan, RunRequest};
 use etalon_support::{Failure, IoContext, Result, printable};
@@ -278,9 +279,12 @@ impl Checker<'_> {
     }
 
     fn environment(&self) -> Result<Option<String>> {
-        self.prints(Probe::Variables, "WASM_BENCH_USE_SMALL_WORKLOAD=1\0", |printed| {
-            let names: Vec<_> = printed.split_terminator('\0').filter_map(|pair| pair.split('=').next()).collect();
-            format!("a guest printed the variables {names:?}; pass on WASM_BENCH_USE_SMALL_WORKLOAD, and no other")
+        let wanted = format!("{SMALL_WORKLOAD}=1\0");
+        // The values may be secrets of the host's.
+        self.prints(Probe::Variables, &wanted, |printed| {
+            let pairs = printed.split_terminator('\0');
+            let names: Vec<_> = pairs.filter_map(|pair| pair.split('=').next()).collect();
+            format!("a guest saw the variables {names:?}; pass on {SMALL_WORKLOAD} alone")
         })
     }
 

@@ -131,8 +131,8 @@ impl<'a> Inputs<'a> {
         for path in paths {
             list_files(None, root, path, &mut tree)?;
         }
-        let own = self.files.iter().filter(|file| file.folder.is_none());
-        let mut taken: HashSet<_> = own.map(|file| file.relative.clone()).collect();
+        let of_recipe = self.files.iter().filter(|file| file.folder.is_none());
+        let mut taken: HashSet<_> = of_recipe.map(|file| file.relative.clone()).collect();
         taken.insert(self.target.kind.recipe_file().into());
         tree.retain(|file| taken.insert(file.relative.clone()));
         self.list.extend(tree.iter().map(LocalFile::input));

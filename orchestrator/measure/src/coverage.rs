@@ -39,16 +39,22 @@ impl Coverages {
 
     /// Says how the engine fails the check, if it does.
     pub(crate) fn fault(&self, engine: &str) -> Option<String> {
-        let mut own = self.0.iter().filter(|((_, label), _)| label == engine);
-        own.find_map(|(&(phase, _), &ours)| {
-            let mut others = self.0.iter().filter(|((other, _), _)| *other == phase);
-            let ((_, witness), theirs) = others.find(|(_, theirs)| misses_work(phase, ours, **theirs))?;
-            Some(format!(
-                "{phase}: it fails the coverage check: its timer saw {:.1?} of a call that worked for {:.1?}, \
-                 where that of {witness} saw {:.1?} of {:.1?}; `etalon engine check` finds the fault",
-                ours.timed, ours.whole, theirs.timed, theirs.whole
-            ))
-        })
+        for (&(phase, ref label), &ours) in &self.0 {
+            let shows_it = |((other, _), theirs): &(&(Phase, String), &Coverage)| {
+                *other == phase && misses_work(phase, ours, **theirs)
+            };
+            if label == engine
+                && let Some(((_, witness), theirs)) = self.0.iter().find(shows_it)
+            {
+                return Some(format!(
+                    "{phase}: it fails the coverage check: its timer saw {:.1?} of a call that \
+                     worked for {:.1?}, where that of {witness} saw {:.1?} of {:.1?}; \
+                     `etalon engine check` finds the fault",
+                    ours.timed, ours.whole, theirs.timed, theirs.whole
+                ));
+            }
+        }
+        None
     }
 }
 

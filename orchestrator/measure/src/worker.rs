@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::Child;
 use std::time::{Duration, Instant};
 
-use etalon_model::protocol::{Answer, Assignment, Reply, Request, Runner};
+use etalon_model::protocol::{Answer, Assignment, Reply, Request, Runner, SMALL_WORKLOAD};
 use etalon_model::{Digest, Event, FailureKind, Phase, Warning, Workload};
 use etalon_support::process::{self, log_tail};
 use etalon_support::{Failure, IoContext, disk, process_tree};
@@ -21,7 +21,6 @@ use crate::probe::Probe;
 use crate::unmarked::unmarked;
 use crate::{Engine, launch};
 
-const SMALL_WORKLOAD: &str = "WASM_BENCH_USE_SMALL_WORKLOAD";
 const MAX_OUTPUT_BYTES: u64 = 256 << 20;
 /// The C library would map a much larger block by itself, and leave the heap where it was.
 const MOST_HEAP_PADDING: usize = 64 << 10;

@@ -10,6 +10,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Digest, Event, FailureKind, Phase, Warning};
 
+/// The variable that asks a guest for its small workload. A worker has it from its supervisor.
+pub const SMALL_WORKLOAD: &str = "WASM_BENCH_USE_SMALL_WORKLOAD";
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Request {
     /// Pin, open the meters and load the engine. Always first.

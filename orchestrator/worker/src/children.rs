@@ -31,13 +31,13 @@ impl Children {
             Err(Errno::CHILD) => Vec::new(),
             _ => process_tree::descendants(),
         };
-        let own = getrusage(UsageWho::RUSAGE_CHILDREN).map_or(0, |usage| {
+        let microseconds = getrusage(UsageWho::RUSAGE_CHILDREN).map_or(0, |usage| {
             (usage.user_time() + usage.system_time()).num_microseconds()
         });
-        let theirs: Duration = present.iter().filter_map(|&id| reaped_by(id)).sum();
+        let by_children: Duration = present.iter().filter_map(|&id| reaped_by(id)).sum();
         Self {
             present,
-            reaped: Duration::from_micros(own.unsigned_abs()) + theirs,
+            reaped: Duration::from_micros(microseconds.unsigned_abs()) + by_children,
         }
     }
 

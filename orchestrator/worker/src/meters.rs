@@ -121,15 +121,15 @@ impl Meters {
             return;
         }
         self.wall[1] = now;
-        let own = cpu_time();
+        let in_worker = cpu_time();
         self.counters.iter_mut().rev().for_each(Counter::stop);
         self.children[1] = Children::find();
         let [before, after] = &self.children;
-        self.cpu[1] = own + after.cpu_time();
+        self.cpu[1] = in_worker + after.cpu_time();
         // The peak of a child that came or went meanwhile is unknown, and so the total is too.
         let is_known = self.memory_was_reset && before == after;
         let memory = self.memory.as_mut().filter(|_| is_known);
-        self.peak_bytes = memory.and_then(|own| Some(own.bytes()? + after.peak_bytes()?));
+        self.peak_bytes = memory.and_then(|meter| Some(meter.bytes()? + after.peak_bytes()?));
     }
 
     /// The CPU time of the worker and its descendants so far. Under Callgrind it would mean nothing.

@@ -7,7 +7,7 @@ use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
 use std::process::{Child, Command, ExitStatus, Stdio};
 
-use etalon_model::protocol::{Assignment, Iteration};
+use etalon_model::protocol::{Assignment, Iteration, SMALL_WORKLOAD};
 use etalon_model::{Event, Phase};
 use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::io::{FdFlags, fcntl_setfd};
@@ -15,7 +15,6 @@ use rustix::io::{FdFlags, fcntl_setfd};
 use crate::meters::Timestamp;
 use crate::recorder::{MarkerError, Recorder};
 
-const SMALL_WORKLOAD: &str = "WASM_BENCH_USE_SMALL_WORKLOAD";
 /// The first word of a message from `markers.c`. The other two are the region's wall and CPU time.
 const START: u64 = 1;
 

@@ -38,14 +38,14 @@ pub(super) fn find(session: &Session, root: &Path) -> Result<Option<Target>> {
     if let Some(listed) = named(listed_name(session, root))? {
         return Ok(Some(listed));
     }
-    let mut own = Workspace::engines_in(root)?;
-    own.retain(builds_trees);
-    match own.len() {
+    let mut recipes = Workspace::engines_in(root)?;
+    recipes.retain(builds_trees);
+    match recipes.len() {
         0 => named(root.file_name().and_then(OsStr::to_str)),
-        1 => Ok(own.pop()),
+        1 => Ok(recipes.pop()),
         _ => Err(Failure::input(format!(
             "it has the recipes {}; list the folder under `repositories` in etalon.yaml by one of those names",
-            own.iter().map(|engine| &engine.name).format(", ")
+            recipes.iter().map(|engine| &engine.name).format(", ")
         ))),
     }
 }

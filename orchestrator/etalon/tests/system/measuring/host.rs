@@ -36,7 +36,7 @@ fn doctor_finds_a_docker_that_answers() {
 
 #[test]
 fn callgrind_refuses_an_engine_that_works_in_a_child() {
-    crate::support::measuring::scripted()
+    scripted()
         .run("run ok.wasm -e fake.so --engine-flags child-us=1000 --measure callgrind --phase execution")
         .exits(1)
         .says("which Callgrind does not follow");
