@@ -5,12 +5,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <linux/openat2.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/random.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -288,8 +286,8 @@ static uint32_t fd_close(Wasi *wasi, const uint64_t *args) {
     return OK;
 }
 
-// The first four arguments are a folder, whether to follow a link, and a path with its length. The
-// kernel keeps the path inside that folder.
+// The first four arguments are a folder, whether to follow a link, and a path with its length. To
+// stay inside that folder, it takes no absolute path, `..` or link.
 static int open_beneath(Wasi *wasi, const uint64_t *args, int flags) {
     char path[PATH_MAX];
     if (args[3] >= sizeof path || !load(wasi, args[2], path, args[3])) {
@@ -297,12 +295,25 @@ static int open_beneath(Wasi *wasi, const uint64_t *args, int flags) {
         return -1;
     }
     path[args[3]] = '\0';
-    struct open_how how = {
-        .flags = flags | O_CLOEXEC | (args[1] & 1 ? 0 : O_NOFOLLOW),
-        .mode = flags & O_CREAT ? 0666 : 0,
-        .resolve = RESOLVE_BENEATH,
-    };
-    return (int)syscall(SYS_openat2, file(wasi, args[0]), path, &how, sizeof how);
+    // `openat2` would do this in one call, but Valgrind 3.19 does not know it.
+    int folder = file(wasi, args[0]);
+    int opened = -1;
+    for (char *rest = path; rest;) {
+        const char *name = strsep(&rest, "/");
+        bool leaves = strcmp(name, "..") == 0 || (name == path && name[0] == '\0');
+        int mode = (rest ? O_PATH | O_DIRECTORY : flags) | O_NOFOLLOW | O_CLOEXEC;
+        int next = leaves ? -1 : openat(folder, name[0] ? name : ".", mode, 0666);
+        int error = leaves ? EXDEV : errno;
+        if (opened >= 0) {
+            close(opened);
+        }
+        if (next < 0) {
+            errno = error;
+            return -1;
+        }
+        folder = opened = next;
+    }
+    return opened;
 }
 
 static uint32_t path_open(Wasi *wasi, const uint64_t *args) {

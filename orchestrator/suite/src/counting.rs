@@ -6,7 +6,8 @@
 
 use wasm_encoder::{ConstExpr, Encode, GlobalType, InstructionSink, MemArg, MemArgTarget, ValType};
 use wasmparser::{
-    BinaryReader, CodeSectionReader, FunctionBody, ImportSectionReader, Operator, Result, TypeRef,
+    BinaryReader, CodeSectionReader, FunctionBody, ImportSectionReader, MemorySectionReader,
+    Operator, Result, TypeRef,
 };
 
 use crate::mix::{CLASSES, Mix};
@@ -15,6 +16,7 @@ const HEADER_BYTES: usize = 8;
 const MODULE_VERSION: &[u8] = &[1, 0, 0, 0];
 const NESTED_MODULE: u8 = 1;
 const IMPORTS: u8 = 2;
+const MEMORIES: u8 = 5;
 const GLOBALS: u8 = 6;
 const EXPORTS: u8 = 7;
 const CODE: u8 = 10;
@@ -79,6 +81,11 @@ impl InstrumentedModule {
                 }
                 // A component's other modules are glue.
                 _ if indices.end.is_none() => put(id, contents),
+                MEMORIES => {
+                    let first = MemorySectionReader::new(section)?.into_iter().next();
+                    indices.is_memory64 = first.transpose()?.is_some_and(|memory| memory.memory64);
+                    put(id, contents);
+                }
                 GLOBALS => {
                     put(id, &indices.add_counters(section)?);
                     has_counters = true;
@@ -165,6 +172,7 @@ struct Indices {
     write: Option<u32>,
     /// The globals that come before the counters.
     globals: u32,
+    is_memory64: bool,
 }
 
 impl Indices {
@@ -237,32 +245,43 @@ impl Indices {
             target: MemArgTarget::Memory(0),
             ordering: None,
         };
-        sink.i32_const(1).memory_grow(0).drop();
-        last_page(last_page(&mut sink))
+        self.widen(sink.i32_const(1)).memory_grow(0).drop();
+        self.last_page(self.widen(self.last_page(&mut sink)))
             .i32_const(8)
             .i32_add()
             .i32_store(at(0));
-        last_page(&mut sink)
+        self.widen(self.last_page(&mut sink))
             .i32_const(8 * (1 + CLASSES.len() as i32))
             .i32_store(MemArg { offset: 4, ..at(0) });
-        last_page(&mut sink)
+        self.widen(self.last_page(&mut sink))
             .i64_const(i64::from_le_bytes(MAGIC))
             .i64_store(at(1));
         for (word, counter) in (2..).zip(self.counters()) {
-            last_page(&mut sink).global_get(counter).i64_store(at(word));
+            self.widen(self.last_page(&mut sink))
+                .global_get(counter)
+                .i64_store(at(word));
         }
-        last_page(sink.i32_const(2)).i32_const(1);
-        last_page(&mut sink).call(write).drop();
+        self.last_page(sink.i32_const(2)).i32_const(1);
+        self.last_page(&mut sink).call(write).drop();
     }
-}
 
-/// Pushes the address of the last page of memory.
-fn last_page<'a, 'b>(sink: &'a mut InstructionSink<'b>) -> &'a mut InstructionSink<'b> {
-    sink.memory_size(0)
-        .i32_const(1)
-        .i32_sub()
-        .i32_const(16)
-        .i32_shl()
+    /// Pushes the address of the last page of memory, as the `i32` that WASI takes.
+    fn last_page<'a, 'b>(&self, sink: &'a mut InstructionSink<'b>) -> &'a mut InstructionSink<'b> {
+        sink.memory_size(0);
+        if self.is_memory64 {
+            sink.i32_wrap_i64();
+        }
+        sink.i32_const(1).i32_sub().i32_const(16).i32_shl()
+    }
+
+    /// Turns an `i32` into the memory's own type of address.
+    fn widen<'a, 'b>(&self, sink: &'a mut InstructionSink<'b>) -> &'a mut InstructionSink<'b> {
+        if self.is_memory64 {
+            sink.i64_extend_i32_u()
+        } else {
+            sink
+        }
+    }
 }
 
 #[cfg(test)]

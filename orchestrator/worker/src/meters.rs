@@ -132,6 +132,10 @@ impl Meters {
         self.peak_bytes = memory.and_then(|meter| Some(meter.bytes()? + after.peak_bytes()?));
     }
 
+    pub(crate) fn uses_callgrind(&self) -> bool {
+        self.callgrind.is_some()
+    }
+
     /// The CPU time of the worker and its descendants so far. Under Callgrind it would mean nothing.
     pub(crate) fn work_so_far(&self) -> Option<Duration> {
         let work = || cpu_time() + Children::find().cpu_time();

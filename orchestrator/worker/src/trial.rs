@@ -120,6 +120,12 @@ impl Runtime {
             tier = engine.tier();
         }
         let has_children = !Children::find().present().is_empty();
+        if let Self::Engine(engine) = self
+            && has_children
+            && engine.recorder().meters().uses_callgrind()
+        {
+            return Err(TrialError::Uncounted);
+        }
         Ok(Reply::Created { tier, has_children })
     }
 
@@ -145,7 +151,7 @@ fn measure_call(engine: &mut LoadedEngine, phase: Phase) -> Result<Iteration, Tr
     let called = engine.call(phase);
     let after = engine.recorder().meters().work_so_far();
     let mut iteration = outcome(called, engine.recorder().iteration())?;
-    if iteration.has_children && iteration.count(&Event::CALLGRIND_INSTRUCTIONS).is_some() {
+    if iteration.has_children && engine.recorder().meters().uses_callgrind() {
         return Err(TrialError::Uncounted);
     }
     if let Some(timed) = iteration.count(&Event::NANOSECONDS)

@@ -1,5 +1,7 @@
 //! What each adapter adds to a measured region.
 
+use std::collections::BTreeSet;
+
 use crate::support::{Usage, etalon, report};
 
 const EMPTY: &str = r#"(module (import "bench" "start" (func)) (import "bench" "end" (func))
@@ -10,8 +12,11 @@ pub(crate) fn empty_regions() {
     let module = folder.path().join("empty.wasm");
     std::fs::write(&module, wat::parse_str(EMPTY).unwrap()).unwrap();
     let list = Usage::of(&mut etalon("list --format json")).json();
-    for engine in list["engines"].as_array().unwrap() {
-        let name = engine["name"].as_str().unwrap();
+    let releases = list["engines"].as_array().unwrap().iter();
+    let names: BTreeSet<_> = releases
+        .map(|engine| engine["name"].as_str().unwrap())
+        .collect();
+    for name in names {
         let words = format!(
             "run -e {name} --phase execution --processes 15 --event nanoseconds --format json"
         );

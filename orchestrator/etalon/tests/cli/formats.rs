@@ -36,3 +36,23 @@ fn a_version_1_run_of_a_cluster_keeps_its_nodes_and_its_lost_shard() {
         "a"
     );
 }
+
+#[test]
+fn a_version_1_run_of_whole_processes_keeps_its_command_tier_and_pinned_build() {
+    let sandbox = Sandbox::new();
+    sandbox.write("run", include_str!("../fixtures/v1/processes.jsonl"));
+    let report = sandbox.run("report run --format json").exits(0).json();
+    let engines = &report["engines"];
+    assert_eq!(
+        engines[1]["name"],
+        "cmd:wasmer run --disable-cache --volume . {wasm}"
+    );
+    assert_eq!(engines[2]["tier"], "TurboFan alone, compiled eagerly");
+    assert_eq!(engines[2]["lineage"]["builder"], "prebuilt");
+    let ranking = rows(
+        &report["rankings"],
+        &[("phase", "process"), ("event", "nanoseconds")],
+    )[0];
+    assert_eq!(ranking["engines"][0]["engine"], "cmd:wasmer");
+    sandbox.run("import run").exits(0).says("12 points");
+}

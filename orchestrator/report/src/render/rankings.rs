@@ -14,6 +14,8 @@ pub(super) const RANKING_HEADING: [&str; 6] =
     ["PHASE", "ENGINE", "RANK", "GEOMEAN", "RATIO", "INTERVAL"];
 pub(super) const RANKING_NUMBERS: [usize; 3] = [2, 3, 4];
 
+const LEGEND: &str = "Ratios are to each phase's first engine. A rank counts only the engines that are surely ahead.";
+
 /// Every phase's ranking, in one event.
 #[derive(Serialize)]
 pub(super) struct Rankings {
@@ -36,10 +38,10 @@ impl Report {
         let lines: Vec<_> = rankings.iter().flat_map(|ranking| lines(ranking)).collect();
         let mut notes = Vec::new();
         for alike in rankings.chunk_by(|a, b| a.left_out == b.left_out) {
-            let phases = alike.iter().map(|ranking| ranking.phase).join(" and ");
+            let phases = alike.iter().map(|ranking| ranking.phase).join(", ");
             notes.extend(match alike[0].benchmarks {
                 0 => Some(format!(
-                    "No benchmark's {phases} was measured alike on every engine."
+                    "No benchmark was measured alike on every engine in {phases}."
                 )),
                 _ => words::left_out(phases, &alike[0].left_out),
             });
@@ -47,7 +49,7 @@ impl Report {
         if lines.is_empty() {
             return None;
         }
-        notes.push("Ratios are to each phase's first engine. Engines that cannot be told apart share a rank.".into());
+        notes.push(LEGEND.into());
         Some(Rankings {
             title: format!(
                 "{}: ranking, over the benchmarks that every engine ran",

@@ -5,7 +5,7 @@ use crate::support::in_repository;
 
 #[test]
 fn real_modules_and_a_component_are_counted_as_they_run() {
-    let words = "suite pick blake3 blake3-simd serde-json serde-json-component -k 3 --small-workload --processes 1 --format json";
+    let words = "suite pick blake3 blake3-simd serde-json serde-json-component lz4-memory64 -k 3 --small-workload --processes 1 --format json";
     let choice = in_repository(words)
         .exits(0)
         .never_says("could not print")

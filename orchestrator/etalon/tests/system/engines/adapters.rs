@@ -150,3 +150,38 @@ fn a_new_c_adapter_builds_and_then_works_from_its_runtimes_checkout_and_commits(
         .map(|engine| &engine["lineage"]["hermetic"]);
     assert_eq!(hermetic.collect::<Vec<_>>(), [true, false]);
 }
+
+#[test]
+fn our_own_wasi_works_under_callgrind_and_opens_nothing_outside_the_guests_folder() {
+    in_repository("run bzip2 -e wasm3 --measure callgrind --phase execution --small-workload")
+        .exits(0);
+
+    let sandbox = Sandbox::new();
+    sandbox.write("guest/inner/file", "");
+    let absolute = sandbox.write("secret", "").display().to_string();
+    for (path, code) in [
+        ("inner//file", 0),
+        ("./inner/", 0),
+        ("..", 1),
+        ("inner/../..", 1),
+        (&absolute, 1),
+    ] {
+        let text = format!(
+            r#"(import "bench" "start" (func)) (import "bench" "end" (func))
+            (import "wasi_snapshot_preview1" "path_open" (func (param i32 i32 i32 i32 i32 i64 i64 i32 i32) (result i32)))
+            (memory (export "memory") 1) (data (i32.const 8) "{path}")
+            (func (export "_start") (call 0) (call 1)
+                (if (call 2 (i32.const 3) (i32.const 1) (i32.const 8) (i32.const {}) (i32.const 0)
+                        (i64.const 2) (i64.const 0) (i32.const 0) (i32.const 0))
+                    (then unreachable)))"#,
+            path.len()
+        );
+        sandbox.write("guest/opens.wasm", wat::parse_str(text).unwrap());
+        sandbox
+            .run(&format!(
+                "run guest/opens.wasm -e {} {ONCE}",
+                real_engine("wasm3")
+            ))
+            .exits(code);
+    }
+}
