@@ -54,10 +54,16 @@ pub(crate) fn lock_layers(
     command: &str,
     update: bool,
 ) -> Result<Vec<PackageChange>> {
-    // Locking is also how a damaged lock is mended.
-    let old = LayerLock::read(path)
-        .map(|lock| lock.layers)
-        .unwrap_or_default();
+    // An update is also how a damaged lock is mended.
+    let old = match LayerLock::read(path) {
+        Ok(lock) => lock.layers,
+        Err(_) if update || !path.exists() => BTreeMap::new(),
+        Err(failure) => {
+            return Err(Failure::input(format!(
+                "{failure}; restore the lock, or replace it with `{command} --update`"
+            )));
+        }
+    };
     let mut new = BTreeMap::new();
     for layer in layers {
         let Some(request) = layer.request() else {

@@ -9,7 +9,7 @@ const RUN: &str = "run ok.wasm -e ./fake.so --processes 1";
 fn with_small(sandbox: &Sandbox, folder: &str, fill: &str, words: &str) -> Ran {
     let script = format!(
         r#"set -e; mkdir -p {folder}; rm -rf saved; cp -a {folder} saved
-           mount -t tmpfs -o size=4m,nr_inodes=1000 small {folder}; cp -a saved/. {folder}
+           mount -t tmpfs -o size=16m,nr_inodes=4000 small {folder}; cp -a saved/. {folder}
            (cd {folder}; {fill}) 2>/dev/null || true
            exec "$0" {words}"#
     );
@@ -64,7 +64,7 @@ fn a_cache_with_no_room_for_a_folder_can_still_be_cleaned() {
     let sandbox = Sandbox::new();
     sandbox.run("clean logs").exits(0);
     sandbox.write(sandbox.cache().join("v1/logs/a-0123456789ab.log"), "old");
-    let fill = "seq 1000 | xargs touch";
+    let fill = "seq 4000 | xargs touch";
     with_small(&sandbox, "../cache", fill, "list")
         .exits(3)
         .says("free some space");

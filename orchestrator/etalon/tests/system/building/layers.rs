@@ -49,6 +49,9 @@ fn a_layer_is_locked_and_seen_by_its_own_recipe_alone() {
         .run("build layered")
         .exits(2)
         .says("older than layer `tool`");
+    sandbox.shell("echo '<<<<<<< HEAD' >>$(ls benchmarks/layered/*.lock)");
+    sandbox.run("source pin").exits(2).says("restore the lock");
+    sandbox.run("source pin --update").exits(0).says("tool/sl");
 }
 
 #[test]
