@@ -8,6 +8,7 @@ fn the_baseline_is_built_at_its_anchor_and_measured_beside_the_commit() {
     let sandbox = Sandbox::with_c_engine();
     let gate = "gate --repo repo --measure-baseline -e plain ok.wasm --format json";
     let sizes = format!("{gate} --measure code-bytes --phase compilation --tolerance 5");
+    sandbox.write("repo/work.c", work(&[("slow", 1)]));
     sandbox.change("", "First");
     sandbox.run(&sizes).exits(3).says("baseline is missing");
     let declared = sandbox.change("A=200", "Metric Increase: ok");
