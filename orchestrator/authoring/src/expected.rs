@@ -71,7 +71,7 @@ pub fn record_expected_output(
     for benchmark in &plan.benchmarks {
         for workload in [Workload::Default, Workload::Small] {
             let found = agreed_output(context, benchmark, &plan.engines, workload);
-            files.extend(found.map_err(|failure| failure.about(&benchmark.identity.name))?);
+            files.extend(found.map_err(|failure| failure.about(&benchmark.name))?);
         }
     }
     for (path, bytes) in files {
@@ -102,10 +102,8 @@ fn agreed_output(
         interrupt: &context.interrupt,
     };
     // A digest in the recipe still holds, since only the recipe's author can change it.
-    let unchecked = Benchmark {
-        expected_in: Vec::new(),
-        ..benchmark.clone()
-    };
+    let mut unchecked = benchmark.clone();
+    unchecked.expected.folders.clear();
     let mut agreed: Option<(&str, [Vec<u8>; 2])> = None;
     for engine in engines.iter().flat_map(|engine| [engine; 2]) {
         let outcome = round_runner.round(&unchecked, &[engine])?;
@@ -126,11 +124,12 @@ fn agreed_output(
     }
     let (_, printed) =
         agreed.ok_or_else(|| Failure::input("every engine skips it; name another with -e"))?;
+    let expected = &benchmark.expected;
     let (size, digest) = match workload {
-        Workload::Default => ("", benchmark.stdout_sha256),
-        Workload::Small => (".small", benchmark.small_stdout_sha256),
+        Workload::Default => ("", expected.stdout_sha256),
+        Workload::Small => (".small", expected.small_stdout_sha256),
     };
-    let module = benchmark.module.file_stem().unwrap_or_default().display();
+    let module = expected.stem.display();
     let file = |(stream, bytes): (&str, Vec<u8>)| {
         if bytes.len() > LARGEST_FILE {
             return Err(Failure::check(
@@ -138,8 +137,8 @@ fn agreed_output(
             ));
         }
         let [specific, shared] = [&module.to_string(), "default"]
-            .map(|stem| benchmark.expected_in[0].join(format!("{stem}{size}.{stream}.expected")));
-        let is_alone = !benchmark.identity.name.contains('/') && !specific.exists();
+            .map(|stem| expected.folders[0].join(format!("{stem}{size}.{stream}.expected")));
+        let is_alone = !benchmark.name.contains('/') && !specific.exists();
         Ok((if is_alone { shared } else { specific }, bytes))
     };
     let streams = ["stdout", "stderr"].into_iter().zip(printed);

@@ -80,15 +80,23 @@ fn validate_plan(context: &Context, plan: &Plan) -> Result<Vec<Validation>> {
         plan.failures.iter().partition(|build| build.is_native);
     let mut rows = Vec::new();
     for benchmark in &plan.benchmarks {
-        let name = &benchmark.identity.name;
+        let name = &benchmark.name;
         let resolved = &plan.request.benchmarks.resolved;
         let mut recipes = resolved.iter().filter_map(ResolvedBenchmark::recipe);
-        let recipe = recipes
-            .find(|target| target.folder == benchmark.expected_in[0] && benchmark.has_recipe());
+        let recipe = recipes.find(|target| {
+            target.folder == benchmark.expected.folders[0] && benchmark.has_recipe()
+        });
+        let build = benchmark.build();
+        let (module, _) = build.runnable();
         let mut row = match recipe {
-            Some(target) => Validation::of(&benchmark.module, name, Some(&target.recipe.features))?,
-            None => Validation::of(&benchmark.module, benchmark.module.display(), None)?,
+            Some(target) => Validation::of(module, name, Some(&target.recipe.features))?,
+            None => Validation::of(module, build.module.display(), None)?,
         };
+        if build.is_ordinary && build.identity.invocation.invoke.is_none() {
+            row.warnings.push(
+                "it has no markers, so all of `_start` is measured; call bench_start() and bench_end() around the work".into(),
+            );
+        }
         let unbuilt = native_failures
             .iter()
             .filter(|build| build.benchmark == *name);
@@ -192,7 +200,7 @@ impl Validation {
                 "it prints nothing, so a wrong result would pass; print a checksum of its work"
                     .into(),
             );
-        } else if !benchmark.has_expected_output(Workload::Default) {
+        } else if !benchmark.expected.is_known(Workload::Default) {
             self.warnings.push(
                 "it has no expected output yet; record that with `etalon build NAME --update-expected`, or write default.stdout.expected".into(),
             );

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use etalon_measure::{Benchmark, Engine, Pace, RoundRunner};
 use etalon_model::{Digest, Event, Phase, Profile, Record, RunSettings};
-use etalon_runner::{Commits, DEFAULT_FREQUENCY, take_profiles};
+use etalon_runner::{Commits, ProfileRequest, take_profiles};
 use etalon_stats::{Side, pair_trials};
 use etalon_support::{Fault, Progress, Result, short_rev};
 use etalon_workspace::Context;
@@ -62,7 +62,7 @@ impl<'a> CommitTester<'a> {
 
     pub(crate) fn subject(&self, subject: usize) -> (&str, Phase, Event) {
         let (ref benchmark, phase) = self.subjects[subject];
-        (&benchmark.identity.name, phase, self.settings.deciding())
+        (&benchmark.name, phase, self.settings.deciding())
     }
 
     /// Profiles two commits, unless the change is one of size. A failure here is only a warning.
@@ -93,7 +93,7 @@ impl<'a> CommitTester<'a> {
         match take_profiles(
             self.context,
             &self.settings.only(phase),
-            DEFAULT_FREQUENCY,
+            &ProfileRequest::default(),
             std::slice::from_ref(benchmark),
             &engines,
             &mut keep,

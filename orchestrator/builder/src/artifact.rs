@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use etalon_model::{Digest, Lineage, SCHEMA};
 use etalon_support::{Failure, IoContext, Result, read_json, write_atomically};
-use etalon_workspace::{CacheKind, FileDigest};
+use etalon_workspace::{BuiltFiles, CacheKind, FileDigest};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 use walkdir::WalkDir;
@@ -139,6 +139,13 @@ impl Artifact {
     /// The folder that holds its files and nothing else.
     pub fn folder(&self) -> PathBuf {
         self.entry.join(FILES)
+    }
+
+    pub fn built_files(&self) -> BuiltFiles {
+        BuiltFiles {
+            folder: self.folder(),
+            files: self.files.clone(),
+        }
     }
 
     /// Whether its folder outlasts this command.

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::PathBuf;
 
 use etalon_support::{Failure, Result, write_atomically};
-use etalon_workspace::{CacheKind, ChecksumKey, FileDigest, Input};
+use etalon_workspace::{CacheKind, ChecksumKey, FileDigest, Input, Target};
 use serde::{Deserialize, Serialize};
 
 use crate::image::{self};
@@ -96,7 +96,14 @@ pub fn build(session: &Session, targets: &[BuildTarget], checksums: Checksums) -
                 || !matches!(session.workspace.record(pinned), Ok(None))
         };
         let changes = match target.pinned().filter(has_checksums) {
-            Some(pinned) => check_or_update(session, &pinned, files, &obtained.inputs, checksums)?,
+            Some(pinned) => check_or_update(
+                session,
+                target.recipe(),
+                &pinned,
+                files,
+                &obtained.inputs,
+                checksums,
+            )?,
             None => Vec::new(),
         };
         Ok(Built {
@@ -140,7 +147,7 @@ fn checked_image(session: &Session, checksums: Checksums) -> Result<Built<Loaded
             layers = sized;
         }
     }
-    let changes = check_or_update(session, &pinned, &layers, &base.inputs, checksums)
+    let changes = check_or_update(session, None, &pinned, &layers, &base.inputs, checksums)
         .map_err(|failure| failure.about(image::LABEL))?;
     let provenance = session
         .cache()?
@@ -177,6 +184,7 @@ pub(crate) fn expected_size(session: &Session, target: &BuildTarget) -> u64 {
 /// Checks files against their record, or rewrites it.
 fn check_or_update(
     session: &Session,
+    target: Option<&Target>,
     pinned: &ChecksumKey,
     files: &[FileDigest],
     inputs: &[Input],
@@ -206,7 +214,10 @@ fn check_or_update(
         return Ok(changes);
     }
     let mut lines: Vec<_> = changes.iter().map(ToString::to_string).collect();
-    lines.extend(drift::causes(&record, inputs));
+    lines.extend(drift::causes(
+        &record,
+        &drift::input_changes(session, target, &record, inputs),
+    ));
     Err(Failure::check(format!(
         "it differs from {}\n    {}\n  `etalon verify` shows how; if the change is meant, run `etalon build --update-checksums`",
         session.workspace.record_paths(pinned).0.display(),

@@ -1,13 +1,21 @@
 //! Says what differs between two builds: in what came out, and in what went in.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt;
 
-use etalon_workspace::{ChecksumRecord, FileDigest, Input, InputKind, RelativePath};
-use serde::Serialize;
+use etalon_support::clip;
+use etalon_workspace::{ChecksumRecord, FileDigest, Input, InputKind, RelativePath, Target};
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use crate::pins::without_credentials;
+use crate::{Session, pinned};
 
 /// More changes than this of one kind share a line.
 const LISTED_SINGLY: usize = 4;
+const LONGEST_EXCERPT: usize = 300;
+/// What a value begins with if only its digest is known.
+const DIGEST: &str = "digest ";
 
 #[derive(Clone, Debug, Serialize)]
 pub struct FileChange {
@@ -47,55 +55,138 @@ pub(crate) fn same_files(a: &[FileDigest], b: &[FileDigest]) -> bool {
     changed_files(a, b).is_empty()
 }
 
-/// Why a build no longer gives what was recorded, one cause a line.
-pub(crate) fn causes(record: &ChecksumRecord, inputs: &[Input]) -> Vec<String> {
+/// An input that differs from its record.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct InputChange {
+    pub kind: InputKind,
+    pub name: String,
+    /// Each is a version or a text if that is known, else a digest. It is absent if the input is.
+    pub old: Option<String>,
+    pub new: Option<String>,
+}
+
+impl InputChange {
+    pub fn subject(&self) -> String {
+        format!("{} {}", noun(self.kind), self.name)
+    }
+}
+
+impl fmt::Display for InputChange {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = &self.name;
+        match (&self.old, &self.new) {
+            (None, _) => write!(f, "{name} was added"),
+            (_, None) => write!(f, "{name} was removed"),
+            (Some(old), Some(new)) if old.starts_with(DIGEST) && new.starts_with(DIGEST) => {
+                write!(f, "{name} changed")
+            }
+            (Some(old), Some(new)) if has_text(self.kind) => {
+                write!(f, "{name} changed from `{old}` to `{new}`")
+            }
+            (Some(old), Some(new)) => write!(f, "{name} changed from {old} to {new}"),
+        }
+    }
+}
+
+fn has_text(kind: InputKind) -> bool {
+    matches!(kind, InputKind::Recipe | InputKind::Setting)
+}
+
+/// How a build's inputs differ from its record's. The image has no target.
+pub(crate) fn input_changes(
+    session: &Session,
+    target: Option<&Target>,
+    record: &ChecksumRecord,
+    inputs: &[Input],
+) -> Vec<InputChange> {
     let Some(recorded) = &record.inputs else {
+        return Vec::new();
+    };
+    let changes = changed_inputs(recorded, inputs, &HashMap::new());
+    match target {
+        Some(target) if changes.iter().any(|change| has_text(change.kind)) => {
+            changed_inputs(recorded, inputs, &pinned::texts(session, target, recorded))
+        }
+        _ => changes,
+    }
+}
+
+/// Why a build no longer gives what was recorded, one cause a line.
+pub(crate) fn causes(record: &ChecksumRecord, changes: &[InputChange]) -> Vec<String> {
+    if record.inputs.is_none() {
         return vec![
             "its inputs were not recorded beside its checksums, so the cause is unknown".into(),
         ];
-    };
-    let causes = changed_inputs(recorded, inputs);
-    if causes.is_empty() {
+    }
+    if changes.is_empty() {
         return vec![
             "no input changed: the same inputs gave other bytes, so the build depends on something \
              that is not pinned, or its checksums were altered"
                 .into(),
         ];
     }
-    causes
+    lines(changes)
 }
 
-pub(crate) fn changed_inputs(old: &[Input], new: &[Input]) -> Vec<String> {
-    let mut by_name: BTreeMap<_, [Vec<&Input>; 2]> = BTreeMap::new();
+/// `texts` are by their digests.
+pub(crate) fn changed_inputs(
+    old: &[Input],
+    new: &[Input],
+    texts: &HashMap<String, String>,
+) -> Vec<InputChange> {
+    let mut by_name: BTreeMap<_, [Option<&Input>; 2]> = BTreeMap::new();
     for (side, (these, those)) in [(old, new), (new, old)].into_iter().enumerate() {
         let those: BTreeSet<_> = those.iter().collect();
         for input in these.iter().filter(|input| !those.contains(input)) {
-            by_name.entry((input.kind, &input.name)).or_default()[side].push(input);
+            by_name.entry((input.kind, &input.name)).or_default()[side].get_or_insert(input);
         }
     }
-    let mut by_kind: BTreeMap<_, Vec<String>> = BTreeMap::new();
-    for ((kind, name), [old, new]) in by_name {
-        let what = match (old.first(), new.first()) {
-            (None, _) => "was added".to_owned(),
-            (_, None) => "was removed".to_owned(),
-            (Some(old), Some(new)) => match (&old.version, &new.version) {
-                (Some(old), Some(new)) if old != new => format!("changed from {old} to {new}"),
-                _ => "changed".to_owned(),
-            },
+    let value = |input: &Input, other: Option<&Input>| {
+        let text = |input: &Input| texts.get(&input.digest).filter(|_| has_text(input.kind));
+        let known = match input.kind {
+            InputKind::Recipe => (text(input).zip(other.and_then(text)))
+                .map(|(ours, theirs)| lines_only_in(ours, theirs)),
+            InputKind::Setting => text(input).cloned(),
+            InputKind::File => None,
+            _ => (input.version.clone())
+                .filter(|_| other.is_none_or(|other| other.version != input.version)),
         };
-        by_kind
-            .entry(kind)
-            .or_default()
-            .push(format!("{name} {what}"));
-    }
+        known.unwrap_or_else(|| format!("{DIGEST}{:.12}", input.digest))
+    };
+    let change =
+        |((kind, name), [old, new]): ((InputKind, &String), [Option<&Input>; 2])| InputChange {
+            kind,
+            name: name.clone(),
+            old: old.map(|old| value(old, new)),
+            new: new.map(|new| value(new, old)),
+        };
+    by_name.into_iter().map(change).collect()
+}
+
+/// Reports are published, so a password or a token in an address stays out.
+fn lines_only_in(recipe: &str, other: &str) -> String {
+    let others: BTreeSet<_> = other.lines().collect();
+    let lines = recipe.lines().filter(|line| !others.contains(line));
+    let words = lines.flat_map(str::split_whitespace).map(|word| {
+        if word.contains("://") {
+            without_credentials(word)
+        } else {
+            word.to_owned()
+        }
+    });
+    clip(&words.collect::<Vec<_>>().join(" "), LONGEST_EXCERPT)
+}
+
+pub(crate) fn lines(changes: &[InputChange]) -> Vec<String> {
     let mut lines = Vec::new();
-    for (kind, changes) in by_kind {
-        let noun = noun(kind);
-        match changes.len() {
-            ..=LISTED_SINGLY => {
-                lines.extend(changes.iter().map(|change| format!("{noun} {change}")))
-            }
-            count => lines.push(format!("{count} {noun}s differ: {}", changes.join(", "))),
+    for alike in changes.chunk_by(|a, b| a.kind == b.kind) {
+        let noun = noun(alike[0].kind);
+        match alike.len() {
+            ..=LISTED_SINGLY => lines.extend(alike.iter().map(|change| format!("{noun} {change}"))),
+            count => lines.push(format!(
+                "{count} {noun}s differ: {}",
+                alike.iter().format(", ")
+            )),
         }
     }
     lines
@@ -135,7 +226,7 @@ mod tests {
             package("make", "4"),
         ];
         assert_eq!(
-            changed_inputs(&old, &new),
+            lines(&changed_inputs(&old, &new, &HashMap::new())),
             [
                 "file b.c changed",
                 "file c.c was removed",

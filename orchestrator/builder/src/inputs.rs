@@ -108,7 +108,7 @@ impl<'a> Inputs<'a> {
         ]);
         let sandbox = Digest::of(sandbox.to_string());
         list.push(Input::new(InputKind::Setting, "sandbox", sandbox));
-        for (name, value) in base.environment(target.kind, "{src}") {
+        for (name, value) in base.environment_of(target, "{src}") {
             list.push(Input::new(InputKind::Setting, name, Digest::of(value)));
         }
         if target.kind == Kind::Native {

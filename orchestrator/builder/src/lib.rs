@@ -22,6 +22,7 @@ mod mutations;
 mod native;
 mod obtain;
 mod pack;
+mod pinned;
 mod pinning;
 mod pins;
 mod pool;
@@ -39,7 +40,7 @@ pub use artifact::{Artifact, Via};
 pub use builder::{Builds, Built, Checksums, LoadedImage, build, build_image};
 pub use clean::{Cleaning, Clutter, Fate, Item};
 pub use docker::docker_finding;
-pub use drift::FileChange;
+pub use drift::{FileChange, InputChange};
 pub use engine::{
     Checkout, Choice, Listed, ResolvedEngine, Revision, Source, SourceOptions, check_library,
     list_engines, lock_release, resolve_engines,
@@ -52,4 +53,4 @@ pub use selection::{Selection, add_engines, add_pinned_natives, native_recipes};
 pub use session::{BuildOptions, BuildPolicy, Session};
 pub use stores::{Publisher, Pushed, key_password};
 pub use target::BuildTarget;
-pub use verify::{Scope, Shard, Status, Verified, verify};
+pub use verify::{Scope, Shard, Status, Verified, VerifyOptions, verify};

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use etalon_model::Digest;
 use etalon_support::{Failure, Result, did_you_mean, text, write_atomically};
-use etalon_workspace::{Kind, LayerLock, UnpinnedRecipe};
+use etalon_workspace::{Kind, LayerLock, Target, UnpinnedRecipe, WASM_OPT_FOLDER};
 use serde::Serialize;
 
 use crate::image::lock_layers;
@@ -38,6 +38,14 @@ pub fn pin_recipes(session: &Session, names: &[String], update: bool) -> Result<
             recipes.extend(path.exists().then_some((kind, name, path)));
         }
     }
+    let wasm_opt = root
+        .join(WASM_OPT_FOLDER)
+        .join(Kind::Benchmark.recipe_file());
+    recipes.extend(
+        wasm_opt
+            .exists()
+            .then(|| (Kind::Benchmark, "wasm-opt".into(), wasm_opt)),
+    );
     let known: Vec<_> = recipes.iter().map(|(_, name, _)| name).collect();
     if let Some(name) = names.iter().find(|name| !known.contains(name)) {
         let next =
@@ -83,9 +91,8 @@ fn pin(session: &Session, kind: Kind, name: &str, path: &Path, update: bool) -> 
         write_atomically(path, text)?;
     }
     let mut packages = Vec::new();
-    if let Some(target) = session.workspace.target(kind, name)?
-        && !target.recipe.layers.is_empty()
-    {
+    let target = Target::load(kind, name, path.parent().unwrap_or(path), false)?;
+    if !target.recipe.layers.is_empty() {
         let lock = LayerLock::path(&target.folder, &session.workspace.settings.platform);
         packages = lock_layers(
             session,

@@ -1,6 +1,8 @@
 //! In-toto statements with a SLSA v1 predicate. They hold no time and no host name, so that equal
 //! builds have equal statements.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use etalon_model::Digest;
 use etalon_support::{Failure, Result};
 use etalon_workspace::{FileDigest, Input, InputKind, Kind, Origin, Package};
@@ -26,7 +28,7 @@ pub(crate) fn of_target(
     let target = inputs.target;
     let fixed = Conditions::fixed();
     let mut environment = fixed.variables();
-    environment.extend(base.environment(target.kind, &format!("/build/{}", fixed.folders().0)));
+    environment.extend(base.environment_of(target, &format!("/build/{}", fixed.folders().0)));
     // Statements are published, so a password or a token in a source's address stays out.
     let mut recipe = target.recipe_text.clone();
     for source in &target.recipe.sources {
@@ -36,7 +38,7 @@ pub(crate) fn of_target(
     }
     let mut external = json!({
         "kind": target.kind,
-        "name": target.to_string(),
+        "name": target.id(),
         "recipe": recipe,
         "build": crate::native::lines(target),
     });
@@ -152,6 +154,8 @@ pub(crate) struct Statement {
     pub(crate) engine: Option<BuiltEngine>,
     pub(crate) files: Vec<FileDigest>,
     pub(crate) inputs: Vec<Input>,
+    pub(crate) recipe: Option<String>,
+    pub(crate) environment: BTreeMap<String, String>,
 }
 
 impl Statement {
@@ -193,7 +197,7 @@ impl Statement {
             .map(file)
             .collect::<Option<_>>()?;
         // A second file of one name would be written over the first, which is the one that is checked.
-        let names: std::collections::BTreeSet<_> = files.iter().map(|file| &file.path).collect();
+        let names: BTreeSet<_> = files.iter().map(|file| &file.path).collect();
         if definition["buildType"] != BUILD_TYPE || names.len() != files.len() {
             return None;
         }
@@ -203,6 +207,8 @@ impl Statement {
             input_key: get(&definition["internalParameters"]["inputKey"])?,
             engine: get(&external["engine"])?,
             files,
+            recipe: get(&external["recipe"]),
+            environment: get(&definition["internalParameters"]["environment"]).unwrap_or_default(),
             inputs: definition["resolvedDependencies"]
                 .as_array()?
                 .iter()

@@ -81,7 +81,7 @@ pub(crate) fn run(
         );
     }
     let mut variables = conditions.variables();
-    variables.extend(base.environment(target.kind, &format!("/build/{}", conditions.folders().0)));
+    variables.extend(base.environment_of(target, &format!("/build/{}", conditions.folders().0)));
     let mut command = vec!["/bin/sh".to_owned(), "/input/sandbox.sh".to_owned()];
     for (name, value) in variables {
         command.push(format!("{name}={value}"));
@@ -176,6 +176,10 @@ fn log_path(session: &Session, inputs: &Inputs, attempt: &str) -> Result<PathBuf
     let attempt = attempt.replace(|c: char| !c.is_alphanumeric(), "-");
     session.cache()?.claim(
         CacheKind::Logs,
-        &format!("{}-{}-{attempt}.log", inputs.target, inputs.key.short()),
+        &format!(
+            "{}-{}-{attempt}.log",
+            inputs.target.id(),
+            inputs.key.short()
+        ),
     )
 }

@@ -41,7 +41,7 @@ struct Stores {
 /// What one command's builds share. Docker and the host lock are taken on first use, so that a
 /// command with nothing to build needs neither; both are given up when this is dropped.
 pub struct Session<'a> {
-    context: &'a Context,
+    pub(crate) context: &'a Context,
     pub(crate) workspace: &'a Workspace,
     pub(crate) jobs: NonZeroUsize,
     pub(crate) policy: BuildPolicy,
@@ -66,6 +66,14 @@ impl<'a> Session<'a> {
             stores: OnceLock::new(),
             daemon: OnceLock::new(),
             host: OnceLock::new(),
+        }
+    }
+
+    pub(crate) fn options(&self) -> BuildOptions {
+        BuildOptions {
+            policy: self.policy,
+            jobs: Some(self.jobs),
+            stores: self.named_stores.clone(),
         }
     }
 

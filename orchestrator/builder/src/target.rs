@@ -35,6 +35,13 @@ impl BuildTarget {
         }
     }
 
+    pub fn recipe(&self) -> Option<&Target> {
+        match self {
+            Self::Recipe(target) => Some(target),
+            _ => None,
+        }
+    }
+
     /// A release or a full commit.
     pub fn rev(&self) -> Option<&str> {
         match self {

@@ -18,6 +18,8 @@ Examples:
   etalon run sqlite lua -e wasmtime@main -e ../wasmtime --format markdown
   etalon run --engine-flags '' --engine-flags winch --phase compilation
   etalon run -e wasmtime -e 'cmd:iwasm --dir=. {wasm}'
+  etalon run zstd --variant 'CFLAGS+=-O2' --variant 'CFLAGS+=-O3'
+  etalon run --variant old.wasm --variant new.wasm --arg input.txt
   etalon run all --executor slurm --save run.jsonl";
 
 pub(crate) const REPORT: &str = "\
@@ -30,6 +32,7 @@ Examples:
   etalon profile lua                                  The hottest functions of one execution
   etalon profile lua --phase compilation -o lua.svg   A flame graph of the compiler
   etalon profile lua -e wasmtime@main -e .            What the working tree changed, by function
+  etalon profile lua --engine-flags '' --engine-flags winch --function luaV_execute -o code.html
   etalon profile lua --profiler 'perf record -o {benchmark}.data'";
 
 pub(crate) const BISECT: &str = "\
@@ -111,6 +114,7 @@ pub(crate) const VERIFY: &str = "\
 Examples:
   etalon verify --all
   etalon verify zstd --vary
+  etalon verify --all --measure -o drift.md
   etalon verify --all --changed-since origin/main --allow-empty --format junit -o verify.xml";
 
 pub(crate) const DIFF: &str = "\

@@ -64,7 +64,7 @@ pub(crate) fn judge(
         let names: BTreeSet<_> = keys.clone().map(|key| &key.benchmark).collect();
         plan.benchmarks.clone_from(&benchmarks);
         plan.benchmarks
-            .retain(|benchmark| names.contains(&benchmark.identity.name));
+            .retain(|benchmark| names.contains(&benchmark.name));
         plan.settings.threshold_percent = keys
             .map(|key| rules.tolerance_of(&key.benchmark, &key.metric))
             .reduce(Threshold::min)

@@ -35,6 +35,7 @@ pub fn record(repository: &Repository, request: &RecordRequest) -> Result<Record
     let commit = repository.commit("--revision", request.revision.as_deref().unwrap_or("HEAD"))?;
     let medians = RunMedians::read(&request.run_file)?;
     let header = &medians.header;
+    (header.check_no_variants()).map_err(|failure| failure.about(request.run_file.display()))?;
     check_events(&request.events, &header.events)?;
     let engines = choose_engines(&header.engines, &request.engines, &commit)?;
     for engine in &engines {

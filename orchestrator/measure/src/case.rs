@@ -5,10 +5,12 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
-use etalon_model::{BenchmarkIdentity, Digest, EngineIdentity};
+use etalon_model::{BenchmarkIdentity, BuildIdentity, Digest, EngineIdentity, VariantIdentity};
 
-use crate::CommandLine;
+use crate::{CommandLine, ExpectedOutput};
 
+/// An engine, paired by its identity with one build of each benchmark.
+#[derive(Clone)]
 pub struct Engine {
     pub identity: EngineIdentity,
     /// Native code and commands have none.
@@ -71,31 +73,109 @@ impl Engine {
 
 #[derive(Clone)]
 pub struct Benchmark {
-    pub identity: BenchmarkIdentity,
+    pub name: String,
+    /// Its only build, or one for each variant that built. It is never empty.
+    pub builds: Vec<Build>,
+    /// What every build must print.
+    pub expected: ExpectedOutput,
+}
+
+#[derive(Clone)]
+pub struct Build {
+    pub variant: Option<String>,
+    pub identity: BuildIdentity,
+    /// The module as it was built or given.
     pub module: PathBuf,
+    /// Its size in the binary format.
+    pub bytes: u64,
+    /// What engines are given in its place, if it cannot run as it is.
+    pub rewritten: Option<PathBuf>,
+    /// Whether it is an ordinary program, with no markers of its own.
+    pub is_ordinary: bool,
+    /// Whether it still imports the markers in a run of whole processes.
+    pub keeps_markers: bool,
     /// The same benchmark as a program for the host, if that was built.
     pub program: Option<(PathBuf, Digest)>,
     /// Its guest runs in a copy of this folder.
     pub working_dir: PathBuf,
-    /// Where to look for files of expected output, in order.
-    pub expected_in: Vec<PathBuf>,
-    pub stdout_sha256: Option<Digest>,
-    pub small_stdout_sha256: Option<Digest>,
+    pub stdin: Option<PathBuf>,
+}
+
+impl Build {
+    pub fn new(identity: BuildIdentity, module: PathBuf, working_dir: PathBuf) -> Self {
+        Self {
+            variant: None,
+            identity,
+            module,
+            bytes: 0,
+            rewritten: None,
+            is_ordinary: false,
+            keeps_markers: false,
+            program: None,
+            working_dir,
+            stdin: None,
+        }
+    }
+
+    /// The module that engines are given.
+    pub fn runnable(&self) -> (&Path, Digest) {
+        let rewritten = self
+            .rewritten
+            .as_deref()
+            .zip(self.identity.rewritten_sha256);
+        rewritten.unwrap_or((&self.module, self.identity.sha256))
+    }
+
+    /// Puts another module in the place of its own, and keeps its folder.
+    pub fn replace_module(&mut self, module: PathBuf, sha256: Digest) {
+        self.module = module;
+        self.identity.sha256 = sha256;
+        self.rewritten = None;
+        self.identity.rewritten_sha256 = None;
+    }
 }
 
 impl Benchmark {
-    /// Whether it was built from a recipe, rather than given by its path.
-    pub fn has_recipe(&self) -> bool {
-        !self.identity.files.is_empty()
+    /// Its only build, or the first of its variants.
+    pub fn build(&self) -> &Build {
+        &self.builds[0]
     }
 
-    /// The same benchmark, with any output accepted.
-    pub fn unchecked(&self) -> Self {
-        Self {
-            expected_in: Vec::new(),
-            stdout_sha256: None,
-            small_stdout_sha256: None,
-            ..self.clone()
+    /// The position of the build that this engine is paired with.
+    pub(crate) fn position_for(&self, engine: &Engine) -> Option<usize> {
+        let mut variants = self.builds.iter().map(|build| build.variant.as_deref());
+        variants.position(|variant| variant == engine.identity.variant_name())
+    }
+
+    pub fn identity(&self) -> BenchmarkIdentity {
+        let variant = |build: &Build| {
+            Some(VariantIdentity {
+                name: build.variant.clone()?,
+                bytes: build.bytes,
+                build: build.identity.clone(),
+            })
+        };
+        BenchmarkIdentity {
+            name: self.name.clone(),
+            build: self.build().identity.clone(),
+            variants: self.builds.iter().filter_map(variant).collect(),
         }
+    }
+
+    /// The engines to measure, as [`BenchmarkIdentity::groups`] has them.
+    pub fn groups<'e>(&self, engines: &'e [Engine]) -> Vec<Vec<&'e Engine>> {
+        let identities: Vec<_> = engines
+            .iter()
+            .map(|engine| engine.identity.clone())
+            .collect();
+        let groups = self.identity().groups(&identities).into_iter();
+        groups
+            .map(|group| group.into_iter().map(|index| &engines[index]).collect())
+            .collect()
+    }
+
+    /// Whether it was built from a recipe, rather than given by its path.
+    pub fn has_recipe(&self) -> bool {
+        !self.build().identity.files.is_empty()
     }
 }

@@ -12,6 +12,7 @@ use itertools::Itertools;
 
 const MODULE: &str = "{wasm}";
 
+#[derive(Clone)]
 pub struct CommandLine {
     pub program: PathBuf,
     arguments: Vec<String>,

@@ -1,4 +1,4 @@
-//! What the workers of a round share: settings, files, and how they are profiled.
+//! What a worker is started with: settings, files, and how it is profiled.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -10,7 +10,7 @@ use etalon_profile::{Access, Objects, StackCounts};
 use etalon_support::Interrupt;
 
 use crate::folder::GuestFolders;
-use crate::{Benchmark, Engine};
+use crate::{Build, Engine};
 
 #[derive(Clone, Copy)]
 pub(crate) struct WorkerConfig<'a> {
@@ -19,9 +19,11 @@ pub(crate) struct WorkerConfig<'a> {
     pub(crate) scratch: &'a Path,
     /// Without these, a worker runs in `scratch`.
     pub(crate) folders: Option<&'a GuestFolders>,
+    /// The benchmark's name.
+    pub(crate) benchmark: &'a str,
+    pub(crate) build: Option<&'a Build>,
+    /// The build's module, or one with which the engine is only being tried.
     pub(crate) module: Option<(&'a Path, Digest)>,
-    /// What native code runs in the module's place.
-    pub(crate) program: Option<(&'a Path, Digest)>,
     pub(crate) probing: Option<&'a Probing<'a>>,
 }
 
@@ -37,20 +39,17 @@ impl<'a> WorkerConfig<'a> {
             interrupt,
             scratch,
             folders: None,
+            benchmark: "",
+            build: None,
             module: None,
-            program: None,
             probing: None,
         }
     }
 
-    pub(crate) fn with(self, benchmark: &'a Benchmark, folders: &'a GuestFolders) -> Self {
-        let program = benchmark.program.as_ref();
-        Self {
-            folders: Some(folders),
-            module: Some((&benchmark.module, benchmark.identity.sha256)),
-            program: program.map(|(path, sha256)| (path.as_path(), *sha256)),
-            ..self
-        }
+    /// What native code runs in the module's place.
+    pub(crate) fn program(&self) -> Option<(&'a Path, Digest)> {
+        let (path, sha256) = self.build?.program.as_ref()?;
+        Some((path, *sha256))
     }
 
     /// A compilation that is not measured may use every CPU, and so ends sooner.

@@ -1,13 +1,15 @@
 //! Finds an engine whose timers miss the work, by holding them against another engine's.
 //!
 //! A short region alone proves nothing, since engines differ a hundredfold. Nor does a small share of
-//! the call, since a guest may prepare for long. Both together do.
+//! the call, since a guest may prepare for long. Both together do, and so does an empty execution
+//! beside a long one. Only engines that run the same build are compared, since a variant may truly
+//! have optimised its work away.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use etalon_model::Phase;
 use etalon_model::protocol::Coverage;
+use etalon_model::{EngineIdentity, Phase};
 
 const FACTOR: u32 = 100;
 /// Less may be the cost of reaching the timers.
@@ -21,7 +23,10 @@ const SURELY_WORK: Duration = Duration::from_millis(10);
 
 /// Each engine's best iteration of each phase, so that an accident in one does not count against it.
 #[derive(Default)]
-pub(crate) struct Coverages(BTreeMap<(Phase, String), Coverage>);
+pub(crate) struct Coverages(BTreeMap<Key, Coverage>);
+
+/// A phase, a variant, and an engine's label.
+type Key = (Phase, Option<String>, String);
 
 fn share(coverage: Coverage) -> f64 {
     coverage
@@ -30,21 +35,26 @@ fn share(coverage: Coverage) -> f64 {
 }
 
 impl Coverages {
-    pub(crate) fn add(&mut self, phase: Phase, engine: &str, coverage: Coverage) {
-        let best = self.0.entry((phase, engine.to_owned())).or_insert(coverage);
+    pub(crate) fn add(&mut self, phase: Phase, engine: &EngineIdentity, coverage: Coverage) {
+        let key = (
+            phase,
+            engine.variant_name().map(String::from),
+            engine.label.clone(),
+        );
+        let best = self.0.entry(key).or_insert(coverage);
         if share(coverage) > share(*best) {
             *best = coverage;
         }
     }
 
     /// Says how the engine fails the check, if it does.
-    pub(crate) fn fault(&self, engine: &str) -> Option<String> {
-        for (&(phase, ref label), &ours) in &self.0 {
-            let shows_it = |((other, _), theirs): &(&(Phase, String), &Coverage)| {
-                *other == phase && misses_work(phase, ours, **theirs)
+    pub(crate) fn fault(&self, engine: &EngineIdentity) -> Option<String> {
+        for (&(phase, ref variant, ref label), &ours) in &self.0 {
+            let shows_it = |(other, theirs): &(&Key, &Coverage)| {
+                other.0 == phase && other.1 == *variant && misses_work(phase, ours, **theirs)
             };
-            if label == engine
-                && let Some(((_, witness), theirs)) = self.0.iter().find(shows_it)
+            if *label == engine.label
+                && let Some(((_, _, witness), theirs)) = self.0.iter().find(shows_it)
             {
                 return Some(format!(
                     "{phase}: it fails the coverage check: its timer saw {:.1?} of a call that \

@@ -1,5 +1,6 @@
 //! Holds a guest's output against what it should be.
 
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
@@ -7,11 +8,20 @@ use std::path::{Path, PathBuf};
 use etalon_model::{Digest, Workload};
 use etalon_support::one_line;
 
-use crate::Benchmark;
-
 /// Lines are compared in pieces of this size, so that a huge one needs no more memory.
 const PIECE: u64 = 1 << 16;
 const SHOWN: usize = 100;
+
+/// Where a benchmark's expected output is, for either workload. By default it has none.
+#[derive(Clone, Default)]
+pub struct ExpectedOutput {
+    /// Where to look for files, in order.
+    pub folders: Vec<PathBuf>,
+    /// The stem of the module's name.
+    pub stem: OsString,
+    pub stdout_sha256: Option<Digest>,
+    pub small_stdout_sha256: Option<Digest>,
+}
 
 pub(crate) struct Expected {
     stdout: Option<PathBuf>,
@@ -19,8 +29,8 @@ pub(crate) struct Expected {
     stdout_sha256: Option<Digest>,
 }
 
-impl Benchmark {
-    pub fn has_expected_output(&self, workload: Workload) -> bool {
+impl ExpectedOutput {
+    pub fn is_known(&self, workload: Workload) -> bool {
         Expected::find(self, workload).is_known()
     }
 }
@@ -28,19 +38,18 @@ impl Benchmark {
 impl Expected {
     /// `STEM.STREAM.expected`, else `default.STREAM.expected`; with `.small` after the stem for
     /// the small workload, which never borrows the other's files.
-    pub(crate) fn find(benchmark: &Benchmark, workload: Workload) -> Self {
+    pub(crate) fn find(output: &ExpectedOutput, workload: Workload) -> Self {
         let (size, stdout_sha256) = match workload {
-            Workload::Default => ("", benchmark.stdout_sha256),
-            Workload::Small => (".small", benchmark.small_stdout_sha256),
+            Workload::Default => ("", output.stdout_sha256),
+            Workload::Small => (".small", output.small_stdout_sha256),
         };
-        let module = benchmark.module.file_stem().unwrap_or_default();
         let file = |stream: &str| {
-            let names = [module, "default".as_ref()].map(|stem| {
+            let names = [&*output.stem, "default".as_ref()].map(|stem| {
                 let mut name = stem.to_owned();
                 name.push(format!("{size}.{stream}.expected"));
                 name
             });
-            let folders = &benchmark.expected_in;
+            let folders = &output.folders;
             let mut paths = names
                 .iter()
                 .flat_map(|name| folders.iter().map(move |folder| folder.join(name)));
@@ -126,7 +135,7 @@ impl Pieces {
     }
 }
 
-fn first_difference(expected: &Path, found: &Path) -> io::Result<Option<String>> {
+pub(crate) fn first_difference(expected: &Path, found: &Path) -> io::Result<Option<String>> {
     let mut expected = Pieces::open(expected)?;
     let mut found = Pieces::open(found)?;
     let mut line = 1;

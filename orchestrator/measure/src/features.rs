@@ -13,7 +13,7 @@ use wasmparser::{Validator, WasmFeatures};
 
 use crate::Engine;
 use crate::config::WorkerConfig;
-use crate::worker::{Worker, WorkerError};
+use crate::worker::{SPARE_SLOT, Worker, WorkerError};
 
 /// Its flag for the validator, and a module that needs it.
 fn describe(feature: WasmFeature) -> (WasmFeatures, &'static str) {
@@ -115,14 +115,13 @@ fn refuses(config: WorkerConfig, engine: &Engine, text: &str) -> Result<bool> {
     let bytes = wat::parse_str(text).map_err(Failure::input)?;
     fs::write(&path, &bytes).writing(&path)?;
     let module = Some((path.as_path(), Digest::of(&bytes)));
-    // The round's other workers may still be using their slots' files.
     let mut worker = Worker::spawn(
         WorkerConfig {
             module,
             settings,
             ..config
         },
-        usize::MAX,
+        SPARE_SLOT,
     )?;
     let compiled = worker
         .load(engine)

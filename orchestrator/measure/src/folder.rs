@@ -16,7 +16,7 @@ use etalon_support::{Failure, IoContext, Result};
 use itertools::Itertools;
 use walkdir::{DirEntry, WalkDir};
 
-use crate::{Benchmark, contract};
+use crate::{Build, contract};
 
 const MOST_ENTRIES: usize = 10_000;
 const MOST_BYTES: u64 = 1 << 30;
@@ -32,7 +32,7 @@ pub struct Listing {
     folders: Vec<PathBuf>,
 }
 
-impl Benchmark {
+impl Build {
     /// What its guest is given. `scratch` is Etalon's own folder, which is never part of that.
     pub fn list_files(&self, scratch: &Path) -> Result<Listing> {
         if !self.identity.files.is_empty() {
@@ -40,11 +40,11 @@ impl Benchmark {
         }
         match Listing::of_folder(&self.working_dir, scratch) {
             Some(listing) => Ok(listing),
-            None if !contract::may_open_files(&self.module)? => Ok(Listing::default()),
+            None if !contract::may_open_files(self.runnable().0)? => Ok(Listing::default()),
             None => Err(Failure::input(format!(
                 "{} runs in a copy of {}, which is over the limit of {MOST_ENTRIES} files or 1 GiB; \
                  put the module and its inputs in a folder of their own, or give one with --working-dir",
-                self.identity.name,
+                self.module.display(),
                 self.working_dir.display()
             ))),
         }
@@ -111,19 +111,19 @@ fn stamp(file: &Metadata) -> Stamp {
 
 impl GuestFolders {
     /// They are all kept in `root`, in place of anything that is there.
-    pub(crate) fn new(benchmark: &Benchmark, root: PathBuf) -> Result<Self> {
+    pub(crate) fn new(build: &Build, root: PathBuf) -> Result<Self> {
         if root.exists() {
             fs::remove_dir_all(&root).writing(&root)?;
         }
-        let mut listing = benchmark.list_files(&root)?;
+        let mut listing = build.list_files(&root)?;
         let snapshot = root.join("snapshot");
         create_folders(&snapshot, &listing).writing(&snapshot)?;
         for name in std::mem::take(&mut listing.files) {
-            let original = benchmark.working_dir.join(&name);
+            let original = build.working_dir.join(&name);
             let kept = snapshot.join(&name);
             let expected = name
                 .to_str()
-                .and_then(|name| benchmark.identity.files.get(name));
+                .and_then(|name| build.identity.files.get(name));
             let source = match File::open(&original) {
                 // Other programs go on working in the user's folder.
                 Err(error) if error.kind() == ErrorKind::NotFound && expected.is_none() => continue,

@@ -1,5 +1,6 @@
 //! Checks the host, then measures benchmarks in rounds of worker processes.
 
+mod agreement;
 mod case;
 mod command_line;
 mod config;
@@ -17,15 +18,16 @@ mod profiler;
 mod round;
 mod round_runner;
 mod scheduler;
+mod staged;
 mod supervisor;
 mod trial;
-mod unmarked;
 mod worker;
 
-pub use case::{Benchmark, Engine};
+pub use case::{Benchmark, Build, Engine};
 pub use command_line::CommandLine;
 pub use config::ProfileMethod;
 pub use contract::contract_faults;
+pub use expected::ExpectedOutput;
 pub use features::needed_features;
 pub use folder::Listing;
 pub use host::{Machine, Tuner, parse_cpus};

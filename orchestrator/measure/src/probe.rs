@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use etalon_model::Phase;
 use etalon_model::protocol::Iteration;
-use etalon_profile::{ProfiledProcess, Sampler, perf_map_path, read_dumps};
+use etalon_profile::{ProfiledProcess, Sampler, generated_code, perf_map_path, read_dumps};
 use etalon_support::{Failure, Result};
 
 use crate::config::{Probing, ProfileMethod, WorkerConfig};
@@ -40,7 +40,7 @@ impl<'a> Probe<'a> {
             }
             _ => None,
         };
-        let program = config.program.filter(|_| engine.is_native());
+        let program = config.program().filter(|_| engine.is_native());
         Ok(Self {
             probing,
             label: engine.identity.label.clone(),
@@ -73,9 +73,14 @@ impl<'a> Probe<'a> {
             .extend(self.is_in_phase.then_some(iteration.span));
     }
 
+    /// Leaves out the latest iteration, so that every side's samples are of as many.
+    pub(crate) fn discount(&mut self) {
+        self.spans.pop();
+    }
+
     /// Collects the samples, which needs the engine to be still loaded.
     pub(crate) fn finish(mut self) -> Result<()> {
-        let counts = match (self.sampler.take(), self.probing.method) {
+        let mut counts = match (self.sampler.take(), self.probing.method) {
             (Some(sampler), _) => sampler.finish(&self.spans),
             (None, ProfileMethod::Callgrind) => {
                 // The first dump is of the meters' own rehearsal.
@@ -90,7 +95,11 @@ impl<'a> Probe<'a> {
             _ => return Ok(()),
         };
         let mut all = self.probing.stack_counts.borrow_mut();
-        all.entry(self.label.clone()).or_default().push(counts);
+        let rounds = all.entry(self.label.clone()).or_default();
+        if rounds.is_empty() {
+            counts.code = generated_code(self.process.process);
+        }
+        rounds.push(counts);
         Ok(())
     }
 }

@@ -6,9 +6,9 @@ use std::path::Path;
 use std::time::Duration;
 
 use etalon_model::{
-    BenchmarkFailure, Event, Phase, Profile, Record, RunSettings, Schedule, Warning,
+    BenchmarkFailure, Event, Origin, Phase, Profile, Record, RunSettings, Schedule, Warning,
 };
-use etalon_profile::{Access, Objects, StackCounts, assemble, sampling_access};
+use etalon_profile::{Access, Objects, StackCounts, add_code, assemble, sampling_access};
 use etalon_support::{Failure, Interrupt, Result};
 use itertools::chain;
 
@@ -34,6 +34,8 @@ pub struct Profiler<'a> {
     scratch: &'a Path,
     interrupt: &'a Interrupt,
     objects: Objects,
+    /// Part of the name of a function whose code is kept even if it is never sampled.
+    pub function: Option<&'a str>,
 }
 
 #[derive(Default)]
@@ -98,17 +100,17 @@ impl<'a> Profiler<'a> {
             scratch,
             interrupt,
             objects: Objects::default(),
+            function: None,
         }
     }
 
-    pub fn profile(&self, benchmark: &Benchmark, engines: &[Engine]) -> Result<Profiled> {
+    pub fn profile(&self, benchmark: &Benchmark, mut engines: Vec<&Engine>) -> Result<Profiled> {
         if self.settings.stop_after == Phase::Process {
             return Err(Failure::input(
                 "a whole process has no profile; give engines' libraries, and one of their phases",
             ));
         }
         let mut profiled = Profiled::default();
-        let mut engines: Vec<_> = engines.iter().collect();
         let is_beyond = matches!(self.method, ProfileMethod::Callgrind)
             || self.settings.stop_after != Phase::Execution;
         if is_beyond && engines.iter().any(|engine| engine.is_native()) {
@@ -150,13 +152,21 @@ impl<'a> Profiler<'a> {
             profiled.drop_failed(outcome, &mut engines);
         }
         let mut stack_counts = probing.stack_counts.take();
+        let mut sources = Vec::new();
         for engine in engines {
             if let Some(rounds) = stack_counts.remove(&engine.identity.label) {
                 let profile = self.assemble(benchmark, engine, &rounds);
                 profiled.warnings.extend(doubts(&profile, &rounds));
                 profiled.profiles.push(profile);
+                sources.push((rounds, code_file(benchmark, engine)));
             }
         }
+        add_code(
+            &mut profiled.profiles,
+            sources.into_iter(),
+            &self.objects,
+            self.function,
+        );
         Ok(profiled)
     }
 
@@ -220,7 +230,7 @@ impl<'a> Profiler<'a> {
             _ => (Event::CALLGRIND_INSTRUCTIONS, 1),
         };
         Profile {
-            benchmark: benchmark.identity.name.clone(),
+            benchmark: benchmark.name.clone(),
             engine: engine.identity.label.clone(),
             phase: self.settings.stop_after,
             event,
@@ -228,8 +238,20 @@ impl<'a> Profiler<'a> {
             iterations: rounds.iter().map(|round| round.iterations.max(1)).collect(),
             functions,
             stacks,
+            code: Vec::new(),
         }
     }
+}
+
+/// The engine's library, or else the native program.
+fn code_file<'a>(benchmark: &'a Benchmark, engine: &'a Engine) -> Option<(&'a Path, Origin)> {
+    if let Some(library) = &engine.library {
+        return Some((library, Origin::Engine));
+    }
+    let (program, _) = benchmark.builds[benchmark.position_for(engine)?]
+        .program
+        .as_ref()?;
+    Some((program, Origin::Guest))
 }
 
 fn doubts(profile: &Profile, rounds: &[StackCounts]) -> impl Iterator<Item = Warning> + use<> {

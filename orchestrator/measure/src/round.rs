@@ -10,14 +10,14 @@ use etalon_model::{
 use etalon_support::{Failure, Result};
 use itertools::{Itertools, chain};
 
+use crate::agreement::{Finding, Printed};
 use crate::config::WorkerConfig;
 use crate::coverage::Coverages;
-use crate::expected::Expected;
 use crate::metronome::Metronome;
 use crate::pace::are_far_apart;
+use crate::staged::{Case, Staged};
 use crate::trial::{RunningTrial, Step, Turn};
-use crate::unmarked::is_marked_component;
-use crate::worker::{Worker, WorkerError};
+use crate::worker::{SPARE_SLOT, Worker, WorkerError};
 use crate::{Engine, Pace, features};
 
 /// Iterations of one trial are not independent, so past this many a new round is worth more.
@@ -31,9 +31,8 @@ const LONGEST_SOLO: f64 = 0.025;
 const SHORTEST_SOLO: Duration = Duration::from_millis(2);
 
 pub(crate) struct RunningRound<'a> {
-    benchmark: &'a str,
+    benchmark: &'a Staged<'a>,
     config: WorkerConfig<'a>,
-    expected: &'a Expected,
     shuffle: &'a mut fastrand::Rng,
     running: Vec<RunningTrial<'a>>,
     warnings: Vec<Warning>,
@@ -49,16 +48,14 @@ pub(crate) struct RunningRound<'a> {
 
 impl<'a> RunningRound<'a> {
     pub(crate) fn new(
-        benchmark: &'a str,
+        benchmark: &'a Staged<'a>,
         config: WorkerConfig<'a>,
-        expected: &'a Expected,
         shuffle: &'a mut fastrand::Rng,
         pace: &'a mut Pace,
     ) -> Self {
         Self {
             benchmark,
             config,
-            expected,
             shuffle,
             running: Vec::new(),
             warnings: Vec::new(),
@@ -74,20 +71,24 @@ impl<'a> RunningRound<'a> {
     /// Gives the round and its failures and warnings.
     pub(crate) fn run(mut self, engines: &[&'a Engine]) -> Result<Vec<Record>> {
         let began = Instant::now();
-        let mut order = Vec::new();
+        let mut cases = Vec::new();
         for (slot, &engine) in engines.iter().enumerate() {
-            match self.obstacle(engine)? {
+            let Some(case) = self.benchmark.case(engine, self.config, slot) else {
+                continue;
+            };
+            match case.obstacle() {
                 Some(reason) => self.skip(engine, reason.into()),
-                None => order.push((slot, engine)),
+                None => cases.push(case),
             }
         }
+        let mut order = cases.clone();
         // Whoever starts first may get other memory, so that is shuffled too.
         self.shuffle.shuffle(&mut order);
         let settings = self.config.settings;
         let mut trials = Vec::new();
         if settings.schedule == Schedule::Sequential {
-            for engine in &order {
-                trials.extend(self.take_trials(std::slice::from_ref(engine))?);
+            for case in &order {
+                trials.extend(self.take_trials(std::slice::from_ref(case))?);
             }
         } else {
             trials = self.take_trials(&order)?;
@@ -99,19 +100,14 @@ impl<'a> RunningRound<'a> {
         if self.pace.rounds == 0 && self.phases_together() != together {
             together = self.phases_together();
             let has_trial = |label: &str| trials.iter().any(|trial| trial.engine == label);
-            order.retain(|(_, engine)| has_trial(&engine.identity.label));
+            order.retain(|case| has_trial(&case.engine.identity.label));
             trials = self.take_trials(&order)?;
         }
-        trials.retain(|trial| self.covers_work(trial));
-        trials.sort_by_key(|trial| {
-            engines
-                .iter()
-                .position(|engine| engine.identity.label == trial.engine)
-        });
+        let trials = self.keep_sound(&cases, trials)?;
         let [nanoseconds, in_engine] =
             [began.elapsed(), self.in_engine].map(|time| time.as_nanos() as u64);
         let round = (!trials.is_empty()).then(|| Round {
-            benchmark: self.benchmark.into(),
+            benchmark: self.benchmark.name.into(),
             trials,
             together,
             timing: Some(Timing {
@@ -126,35 +122,45 @@ impl<'a> RunningRound<'a> {
         Ok(chain!(round.map(Record::Round), self.records, warnings).collect())
     }
 
-    /// Why the engine cannot be given this benchmark, if that is plain beforehand.
-    fn obstacle(&self, engine: &Engine) -> Result<Option<&'static str>> {
-        if engine.is_native() && self.config.program.is_none() {
-            return Ok(Some("it has no recipe that builds natively"));
+    /// The trials that stand up against the others, in the order of their cases. The rest are failures.
+    fn keep_sound(&mut self, cases: &[Case], mut trials: Vec<Trial>) -> Result<Vec<Trial>> {
+        let mut sound = Vec::new();
+        for case in cases {
+            let engine = case.engine;
+            let Some(index) = trials
+                .iter()
+                .position(|trial| trial.engine == engine.identity.label)
+            else {
+                continue;
+            };
+            if let Some(message) = self.coverages.fault(&engine.identity) {
+                self.record_failure(engine, FailureKind::Markers, message);
+            } else if let Some(message) = self.disagreement(case)? {
+                self.record_failure(engine, FailureKind::WrongOutput, message);
+            } else {
+                sound.push(trials.swap_remove(index));
+            }
         }
-        if let Some((module, _)) = self.config.module
-            && engine.command.is_some()
-            && self.pace.rounds == 0
-            && is_marked_component(module)?
-        {
-            return Ok(Some(
-                "it is a component that imports the markers, which a command lacks",
-            ));
-        }
-        Ok(None)
+        Ok(sound)
     }
 
-    /// Records a failure if it does not.
-    fn covers_work(&mut self, trial: &Trial) -> bool {
-        let Some(message) = self.coverages.fault(&trial.engine) else {
-            return true;
+    /// How the output of the case's last execution differs from the other engines', if it does.
+    fn disagreement(&mut self, case: &Case) -> Result<Option<String>> {
+        let Some(agreement) = &self.benchmark.agreement else {
+            return Ok(None);
         };
-        self.records.push(Record::Failure(BenchmarkFailure {
-            benchmark: self.benchmark.into(),
-            engine: Some(trial.engine.clone()),
-            kind: FailureKind::Markers,
-            message,
-        }));
-        false
+        let printed = Worker::printed(self.config.scratch, case.slot);
+        let label = &case.engine.identity.label;
+        let findings =
+            (agreement.borrow_mut())
+                .check(self.benchmark.name, label, &printed, || print_again(*case))?;
+        for finding in findings {
+            match finding {
+                Finding::Differs(message) => return Ok(Some(message)),
+                Finding::Varies(warning) => self.warnings.push(warning),
+            }
+        }
+        Ok(None)
     }
 
     fn phases_together(&self) -> Vec<Phase> {
@@ -165,13 +171,11 @@ impl<'a> RunningRound<'a> {
             .collect()
     }
 
-    /// Takes a trial of each of these engines, which come with their slots.
-    fn take_trials(&mut self, engines: &[(usize, &'a Engine)]) -> Result<Vec<Trial>> {
+    fn take_trials(&mut self, cases: &[Case<'a>]) -> Result<Vec<Trial>> {
         let began = Instant::now();
         let settings = self.config.settings;
-        for &(slot, engine) in engines {
-            let worker = Worker::spawn(self.config, slot)?;
-            self.running.push(RunningTrial::new(engine, worker));
+        for &case in cases {
+            self.running.push(RunningTrial::start(case)?);
         }
         self.in_turn(|trial, _| trial.load())?;
         if self.running.iter().any(|trial| trial.has_children) {
@@ -234,7 +238,7 @@ impl<'a> RunningRound<'a> {
 
     fn iterate(&mut self, compiles: bool) -> Result<()> {
         let last = self.config.settings.stop_after;
-        let expected = self.expected;
+        let expected = &self.benchmark.expected;
         let first = if last == Phase::Process {
             last
         } else if compiles {
@@ -275,7 +279,8 @@ impl<'a> RunningRound<'a> {
                 .as_ref()
                 .and_then(|measured| measured.coverage)
             {
-                self.coverages.add(phase, &trial.samples.engine, coverage);
+                self.coverages
+                    .add(phase, &trial.case.engine.identity, coverage);
             }
         }
         self.each(|trial, warnings| trial.keep(phase, settings, warnings))
@@ -291,7 +296,7 @@ impl<'a> RunningRound<'a> {
                     "cannot start a thread: {error}; raise the process limit"
                 ))
             })?;
-        let expected = self.expected;
+        let expected = &self.benchmark.expected;
         let sharers = self.running.len();
         let began = Instant::now();
         self.in_turn(|trial, _| trial.begin(phase, sharers))?;
@@ -372,23 +377,19 @@ impl<'a> RunningRound<'a> {
     }
 
     fn fail(&mut self, trial: &RunningTrial, kind: FailureKind, cause: &str) -> Result<()> {
-        let RunningTrial { engine, step, .. } = *trial;
+        let RunningTrial { case, step, .. } = *trial;
+        let engine = case.engine;
         let message = format!("{step}: {cause}{}", trial.worker.log_tails());
         let (kind, lacking) = match (step, kind) {
             // An engine that compiled the module has its features, whatever went wrong later.
             (Step::Phase(Phase::Compilation | Phase::Process), FailureKind::Error) => {
-                (kind, features::lacking(self.config, engine)?)
+                (kind, features::lacking(case.config, engine)?)
             }
             (Step::Unloading, _) => (FailureKind::Unload, Vec::new()),
             _ => (kind, Vec::new()),
         };
         if lacking.is_empty() {
-            self.records.push(Record::Failure(BenchmarkFailure {
-                benchmark: self.benchmark.into(),
-                engine: Some(engine.identity.label.clone()),
-                kind,
-                message: self.with_position(&message),
-            }));
+            self.record_failure(engine, kind, self.with_position(&message));
         } else {
             let features = WasmFeature::list(&lacking);
             self.skip(
@@ -407,11 +408,31 @@ impl<'a> RunningRound<'a> {
         format!("{first} ({position}){rest}")
     }
 
+    fn record_failure(&mut self, engine: &Engine, kind: FailureKind, message: String) {
+        self.records.push(Record::Failure(BenchmarkFailure {
+            benchmark: self.benchmark.name.into(),
+            engine: Some(engine.identity.label.clone()),
+            kind,
+            message,
+        }));
+    }
+
     fn skip(&mut self, engine: &Engine, reason: String) {
         self.records.push(Record::Skip(Skip {
-            benchmark: self.benchmark.into(),
+            benchmark: self.benchmark.name.into(),
             engine: engine.identity.label.clone(),
             reason,
         }));
+    }
+}
+
+/// Runs a case once more, outside the round. It gives `None` if that fails.
+fn print_again(mut case: Case) -> Result<Option<Printed>> {
+    case.slot = SPARE_SLOT;
+    case.config.probing = None;
+    match RunningTrial::start(case)?.run_once() {
+        Ok(()) => Ok(Some(Worker::printed(case.config.scratch, SPARE_SLOT))),
+        Err(WorkerError::Trial(..)) => Ok(None),
+        Err(WorkerError::Run(failure)) => Err(failure),
     }
 }

@@ -7,9 +7,8 @@ use etalon_model::{BenchmarkFailure, Event, Phase, Record, RunSettings, Skip, Tr
 use etalon_support::{Interrupt, IoContext, Result};
 
 use crate::config::{Probing, WorkerConfig};
-use crate::expected::Expected;
-use crate::folder::GuestFolders;
 use crate::round::RunningRound;
+use crate::staged::Staged;
 use crate::worker::Worker;
 use crate::{Benchmark, Engine, Pace};
 
@@ -51,16 +50,14 @@ impl RoundRunner<'_> {
         pace: &mut Pace,
         probing: Option<&'a Probing<'a>>,
     ) -> Result<Outcome> {
-        let folders = GuestFolders::new(benchmark, self.scratch.join("files"))?;
+        let stem = self.scratch.join("benchmark");
+        let staged = Staged::new(benchmark, &self.settings, engines.len(), &stem, &[])?;
         let config = WorkerConfig {
             probing,
             ..WorkerConfig::empty(&self.settings, self.interrupt, self.scratch)
-                .with(benchmark, &folders)
         };
-        let expected = Expected::find(benchmark, self.settings.workload);
         let mut shuffle = fastrand::Rng::new();
-        let name = &benchmark.identity.name;
-        let round = RunningRound::new(name, config, &expected, &mut shuffle, pace);
+        let round = RunningRound::new(&staged, config, &mut shuffle, pace);
         let mut outcome = Outcome::default();
         for record in round.run(engines)? {
             match record {
@@ -70,8 +67,11 @@ impl RoundRunner<'_> {
                 _ => {}
             }
         }
-        for (bytes, stream) in outcome.printed.iter_mut().zip(["stdout", "stderr"]) {
-            let path = Worker::file(self.scratch, 0, stream);
+        for (bytes, path) in outcome
+            .printed
+            .iter_mut()
+            .zip(Worker::printed(self.scratch, 0))
+        {
             if outcome.failures.is_empty() && outcome.skips.is_empty() && !engines.is_empty() {
                 *bytes = fs::read(&path).reading(&path)?;
             }

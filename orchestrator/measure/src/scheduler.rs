@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use etalon_model::{Phase, Record, RiskPlan, RunHeader};
+use etalon_model::{Phase, Record, RiskPlan, Round, RunHeader};
 use etalon_stats::{Estimate, Precision, Risk, Verdict, median, pair_trials};
 use itertools::{Itertools, iproduct};
 
@@ -14,8 +14,12 @@ const LEAST_ROUNDS_FOR_SAME: usize = 19;
 /// One round's counts of the deciding event, by engine and phase.
 type Times = BTreeMap<(usize, Phase), Vec<f64>>;
 
+/// One benchmark, and the engines that share its rounds.
 #[derive(Default)]
-struct BenchmarkState {
+struct Group {
+    benchmark: usize,
+    /// The first is the baseline.
+    engines: Vec<usize>,
     rounds: Vec<Times>,
     failed: BTreeSet<usize>,
     is_decided: bool,
@@ -26,17 +30,25 @@ struct BenchmarkState {
 
 pub(crate) struct Scheduler<'a> {
     header: &'a RunHeader,
-    states: Vec<BenchmarkState>,
+    states: Vec<Group>,
     plan: RiskPlan,
 }
 
 impl<'a> Scheduler<'a> {
     pub(crate) fn new(header: &'a RunHeader) -> Self {
-        let states = header
-            .benchmarks
-            .iter()
-            .map(|_| BenchmarkState::default())
-            .collect();
+        let mut states = Vec::new();
+        for (benchmark, identity) in header.benchmarks.iter().enumerate() {
+            states.extend(
+                identity
+                    .groups(&header.engines)
+                    .into_iter()
+                    .map(|engines| Group {
+                        benchmark,
+                        engines,
+                        ..Group::default()
+                    }),
+            );
+        }
         Self {
             header,
             states,
@@ -44,58 +56,91 @@ impl<'a> Scheduler<'a> {
         }
     }
 
+    /// How many groups there are.
+    pub(crate) fn len(&self) -> usize {
+        self.states.len()
+    }
+
+    pub(crate) fn benchmark(&self, group: usize) -> usize {
+        self.states[group].benchmark
+    }
+
+    pub(crate) fn group_of(&self, round: &Round) -> Option<usize> {
+        let (group, _) = self.find(&round.benchmark, &round.trials.first()?.engine)?;
+        Some(group)
+    }
+
+    fn engine(&self, label: &str) -> Option<usize> {
+        self.header
+            .engines
+            .iter()
+            .position(|known| known.label == label)
+    }
+
+    /// The positions of a group and of one of its engines.
+    fn find(&self, benchmark: &str, label: &str) -> Option<(usize, usize)> {
+        let benchmark = self.header.benchmark_index(benchmark)?;
+        let engine = self.engine(label)?;
+        let has_both =
+            |group: &Group| group.benchmark == benchmark && group.engines.contains(&engine);
+        Some((self.states.iter().position(has_both)?, engine))
+    }
+
+    fn drop_engine(&mut self, benchmark: &str, label: &str) {
+        if let Some((group, engine)) = self.find(benchmark, label) {
+            self.states[group].failed.insert(engine);
+        }
+    }
+
     pub(crate) fn record(&mut self, record: &Record) {
-        let header = self.header;
-        let benchmark = |name: &str| header.benchmark_index(name);
-        let engine = |label: &str| header.engines.iter().position(|known| known.label == label);
         match record {
             Record::Resume { .. } => self.plan.resumptions.note_resume(),
             Record::Round(round) => {
                 self.plan.resumptions.note_round();
-                let Some(index) = benchmark(&round.benchmark) else {
+                let Some(index) = self.group_of(round) else {
                     return;
                 };
                 let times = iproduct!(&round.trials, Phase::ALL).filter_map(|(trial, phase)| {
                     let counts = trial.counts(phase, &self.plan.deciding)?;
-                    Some(((engine(&trial.engine)?, phase), counts))
+                    Some(((self.engine(&trial.engine)?, phase), counts))
                 });
-                self.states[index].rounds.push(times.collect());
+                let times = times.collect();
+                self.states[index].rounds.push(times);
                 self.states[index].is_decided = self.is_decided(index);
             }
-            Record::Skip(skip) => {
-                if let Some(index) = benchmark(&skip.benchmark) {
-                    self.states[index].failed.extend(engine(&skip.engine));
-                }
-            }
+            Record::Skip(skip) => self.drop_engine(&skip.benchmark, &skip.engine),
             Record::Failure(failure) if failure.kind.is_final() => {
-                if let Some(index) = benchmark(&failure.benchmark) {
-                    self.states[index]
-                        .failed
-                        .extend(failure.engine.as_deref().and_then(engine));
+                if let Some(label) = &failure.engine {
+                    self.drop_engine(&failure.benchmark, label);
                 }
             }
             _ => {}
         }
     }
 
-    pub(crate) fn charge(&mut self, benchmark: usize, time: Duration) {
-        let state = &mut self.states[benchmark];
+    pub(crate) fn charge(&mut self, group: usize, time: Duration) {
+        let state = &mut self.states[group];
         state.spent += time;
         state.latest = time;
     }
 
-    /// The engines that have not failed on a benchmark.
-    pub(crate) fn engines(&self, benchmark: usize) -> impl Iterator<Item = usize> {
-        (0..self.header.engines.len())
-            .filter(move |engine| !self.states[benchmark].failed.contains(engine))
+    /// The engines of a group that have not failed.
+    pub(crate) fn engines(&self, group: usize) -> impl Iterator<Item = usize> {
+        let Group {
+            engines, failed, ..
+        } = &self.states[group];
+        engines
+            .iter()
+            .copied()
+            .filter(|engine| !failed.contains(engine))
     }
 
     fn risk(&self) -> Risk {
         self.plan.risk(&self.plan.deciding, self.header.pairings())
     }
 
-    /// The open benchmark whose interval another second narrows most. The budgets are pooled, so
-    /// the time that one benchmark does not need goes to the others.
+    /// The open group whose interval another second narrows most. The budgets are pooled, so
+    /// the time that one does not need goes to the others.
     pub(crate) fn next(&self, seconds_each: Option<f64>) -> Option<usize> {
         let left = self.seconds_left(seconds_each);
         let fixed = self.header.settings.processes;
@@ -111,7 +156,7 @@ impl<'a> Scheduler<'a> {
                 || left.is_none_or(|left| state.latest.as_secs_f64() <= left);
             is_wanted && fits && self.engines(*index).next().is_some()
         });
-        let worth = |state: &BenchmarkState| match (fixed, state.rounds.len()) {
+        let worth = |state: &Group| match (fixed, state.rounds.len()) {
             (None, rounds @ 2..) => self.risk().gain(rounds) / state.latest.as_secs_f64(),
             (None, rounds) => f64::MAX / (rounds + 1) as f64,
             (Some(_), rounds) => -(rounds as f64),
@@ -145,25 +190,27 @@ impl<'a> Scheduler<'a> {
 
     /// Whether the deciding event is settled in every phase that sampling waits for. An engine that
     /// runs alone is done once its own level is known to within the threshold.
-    fn is_decided(&self, benchmark: usize) -> bool {
+    fn is_decided(&self, group: usize) -> bool {
         let header = self.header;
-        let rounds = &self.states[benchmark].rounds;
+        let state = &self.states[group];
+        let rounds = &state.rounds;
         let event = &self.plan.deciding;
         let risk = self.risk();
         if !event.precision().allows_look(rounds.len()) {
             return false;
         }
-        let engines: Vec<_> = self.engines(benchmark).collect();
+        let engines: Vec<_> = self.engines(group).collect();
         // The time is for comparisons, and this benchmark is in none.
-        if engines.len() == 1 && header.engines.len() > 1 {
+        if engines.len() == 1 && state.engines.len() > 1 {
             return true;
         }
-        let is_comparison = engines.len() > 1 && engines[0] == 0;
+        let baseline = state.engines[0];
+        let is_comparison = engines.len() > 1 && engines[0] == baseline;
         let is_known = |engine: usize, phase: Phase| {
             let time = |round: &Times, engine| median(round.get(&(engine, phase))?.iter().copied());
             let estimate = if is_comparison {
                 let pairs = rounds.iter().filter_map(|round| {
-                    pair_trials(round.get(&(0, phase))?, round.get(&(engine, phase))?)
+                    pair_trials(round.get(&(baseline, phase))?, round.get(&(engine, phase))?)
                 });
                 Estimate::paired(&pairs.collect_vec(), event.precision(), risk)
             } else {
@@ -178,7 +225,7 @@ impl<'a> Scheduler<'a> {
                 && !matches!(event.precision(), Precision::Within(_))
                 && Verdict::of(estimate, threshold) == Verdict::Same;
             is_absent(engine)
-                || (is_comparison && is_absent(0))
+                || (is_comparison && is_absent(baseline))
                 || (!is_hasty && estimate.is_settled(threshold, event.precision(), rounds.len()))
         };
         let mut phases = header

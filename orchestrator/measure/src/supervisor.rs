@@ -3,20 +3,18 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
-use std::rc::Rc;
 use std::time::Instant;
 
-use etalon_model::{Event, Record, RunHeader, RunSettings, Warning, Workload};
+use etalon_model::{Event, Phase, Record, RunHeader, RunSettings, Warning, Workload};
 use etalon_support::{Failure, Interrupt, IoContext, Progress, Result, clip, one_line};
 
 use crate::config::WorkerConfig;
-use crate::expected::Expected;
-use crate::folder::GuestFolders;
 use crate::host::Watch;
 use crate::round::RunningRound;
 use crate::scheduler::Scheduler;
+use crate::staged::Staged;
 use crate::worker::{Worker, WorkerError};
-use crate::{Benchmark, Engine, Machine, Pace};
+use crate::{Benchmark, Build, Engine, Machine, Pace};
 
 const LONGEST_TIER: usize = 80;
 
@@ -68,32 +66,52 @@ impl Supervisor<'_> {
             }
         }
         events.retain(|event| self.settings.allows(event));
-        let file = match self.settings.workload {
-            Workload::Default => "default.stdout.expected",
-            Workload::Small => "default.small.stdout.expected",
-        };
-        let unchecked = self.benchmarks.iter().filter(|benchmark| {
-            self.settings.stop_after.runs_guest()
-                && !benchmark.has_expected_output(self.settings.workload)
-        });
-        warnings.extend(unchecked.map(|benchmark| {
-            let name = &benchmark.identity.name;
-            let recipe = name.split('/').next().unwrap_or(name);
-            let how = if benchmark.has_recipe() {
-                format!(" with `etalon build {recipe} --update-expected`")
-            } else {
-                String::new()
-            };
-            let message = format!(
-                "{name} has no expected output, so a wrong result would pass; add {file}{how}"
-            );
-            Warning::new("unchecked-output", message)
-        }));
+        if self.settings.stop_after.runs_guest() {
+            for benchmark in self.benchmarks {
+                warnings.extend(self.unmarked(benchmark));
+                warnings.extend(self.unchecked(benchmark));
+            }
+        }
         Ok(Capabilities {
             events: events.into_iter().collect(),
             warnings,
             tiers,
         })
+    }
+
+    fn unmarked(&self, benchmark: &Benchmark) -> Option<Warning> {
+        let is_whole =
+            |build: &Build| build.is_ordinary && build.identity.invocation.invoke.is_none();
+        let message = format!(
+            "{} has no markers, so all of `_start` is measured",
+            benchmark.name
+        );
+        (self.settings.stop_after == Phase::Execution && benchmark.builds.iter().any(is_whole))
+            .then(|| Warning::new("unmarked", message))
+    }
+
+    fn unchecked(&self, benchmark: &Benchmark) -> Option<Warning> {
+        let name = &benchmark.name;
+        let file = match self.settings.workload {
+            Workload::Default => "default.stdout.expected",
+            Workload::Small => "default.small.stdout.expected",
+        };
+        let next = if benchmark.expected.folders.is_empty() {
+            "its recipe's is for other arguments".to_owned()
+        } else if benchmark.has_recipe() {
+            let recipe = name.split('/').next().unwrap_or(name);
+            format!("add {file} with `etalon build {recipe} --update-expected`")
+        } else {
+            format!("add {file}")
+        };
+        let result = if self.engines.len() > 1 {
+            "what is compared need only agree"
+        } else {
+            "a wrong result would pass"
+        };
+        let message = format!("{name} has no expected output, so {result}; {next}");
+        let is_known = benchmark.expected.is_known(self.settings.workload);
+        (!is_known).then(|| Warning::new("unchecked-output", message))
     }
 
     fn check_native(&self) -> Result<()> {
@@ -117,7 +135,7 @@ impl Supervisor<'_> {
     ) -> Result<()> {
         let mut scheduler = Scheduler::new(header);
         let mut reported = Reported::default();
-        let mut paces = vec![Pace::default(); self.benchmarks.len()];
+        let mut paces = vec![Pace::default(); scheduler.len()];
         let mut seed = header.seed;
         for record in earlier {
             let record = record?;
@@ -126,35 +144,29 @@ impl Supervisor<'_> {
             // A resumed run must not repeat the orders that it began with.
             seed = seed.wrapping_add(1);
             if let Record::Round(round) = &record
-                && let Some(index) = header.benchmark_index(&round.benchmark)
+                && let Some(index) = scheduler.group_of(round)
             {
                 paces[index].note(round, self.settings);
             }
         }
-        let mut staged: Vec<(Rc<GuestFolders>, Expected)> = Vec::new();
+        let mut staged = Vec::new();
         for (index, benchmark) in self.benchmarks.iter().enumerate() {
-            // Modules that lie side by side share their folders.
-            let neighbour = self.benchmarks[..index].iter().position(|other| {
-                other.working_dir == benchmark.working_dir
-                    && other.identity.files == benchmark.identity.files
-            });
-            let folders = match neighbour.map(|other| &staged[other].0) {
-                Some(folders) if !folders.is_empty() => Rc::clone(folders),
-                _ => Rc::new(GuestFolders::new(
-                    benchmark,
-                    self.scratch.join(index.to_string()),
-                )?),
-            };
-            staged.push((folders, Expected::find(benchmark, self.settings.workload)));
+            let stem = self.scratch.join(format!("benchmark-{index}"));
+            staged.push(Staged::new(
+                benchmark,
+                self.settings,
+                self.engines.len(),
+                &stem,
+                &staged,
+            )?);
         }
 
         let mut shuffle = fastrand::Rng::with_seed(seed);
         let budget = self.settings.time_limit_seconds;
         let mut watch = Watch::new(self.machine, self.settings.cpus.as_deref(), Instant::now());
         while let Some(index) = scheduler.next(budget) {
-            let benchmark = &self.benchmarks[index];
-            let (folders, expected) = &staged[index];
-            let name = &benchmark.identity.name;
+            let benchmark = &staged[scheduler.benchmark(index)];
+            let name = benchmark.name;
             on_progress(Progress::Measuring {
                 fraction: Some(scheduler.fraction(budget)),
                 message: name,
@@ -164,13 +176,8 @@ impl Supervisor<'_> {
                 .map(|engine| &self.engines[engine])
                 .collect();
             let began = Instant::now();
-            let round = RunningRound::new(
-                name,
-                self.config().with(benchmark, folders),
-                expected,
-                &mut shuffle,
-                &mut paces[index],
-            );
+            let round =
+                RunningRound::new(benchmark, self.config(), &mut shuffle, &mut paces[index]);
             let mut records = round.run(&engines)?;
             records.extend(watch.look(Instant::now()).into_iter().map(Record::Warning));
             self.keep_logs(name, &engines)?;

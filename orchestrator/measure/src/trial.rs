@@ -1,17 +1,18 @@
-//! One engine's part in a round.
+//! One engine's part in a round, with its build.
 
 use std::collections::BTreeMap;
 use std::time::Instant;
 
 use etalon_model::protocol::{Iteration, Reply, Request};
 use etalon_model::{Event, FailureKind, Phase, RunSettings, Trial, Warning};
+use etalon_support::Failure;
 
-use crate::Engine;
 use crate::expected::Expected;
+use crate::staged::Case;
 use crate::worker::{Worker, WorkerError};
 
 pub(crate) struct RunningTrial<'a> {
-    pub(crate) engine: &'a Engine,
+    pub(crate) case: Case<'a>,
     pub(crate) worker: Worker<'a>,
     pub(crate) samples: Trial,
     pub(crate) step: Step,
@@ -46,11 +47,12 @@ pub(crate) enum Turn {
 }
 
 impl<'a> RunningTrial<'a> {
-    pub(crate) fn new(engine: &'a Engine, worker: Worker<'a>) -> Self {
-        Self {
-            engine,
+    pub(crate) fn start(case: Case<'a>) -> Result<Self, Failure> {
+        let worker = Worker::spawn(case.config, case.slot)?;
+        Ok(Self {
+            case,
             samples: Trial {
-                engine: engine.identity.label.clone(),
+                engine: case.engine.identity.label.clone(),
                 process: Some(worker.id()),
                 samples: BTreeMap::new(),
             },
@@ -60,18 +62,32 @@ impl<'a> RunningTrial<'a> {
             has_children: false,
             measured: None,
             measured_at: None,
-        }
+        })
     }
 
     pub(crate) fn load(&mut self) -> Result<(), WorkerError> {
-        self.has_children = self.worker.load(self.engine)?.has_children;
+        self.has_children = self.worker.load(self.case.engine)?.has_children;
+        Ok(())
+    }
+
+    /// Takes the guest once through every phase, and keeps no sample.
+    pub(crate) fn run_once(&mut self) -> Result<(), WorkerError> {
+        self.load()?;
+        let phases = match self.case.config.settings.stop_after {
+            Phase::Process => &[Phase::Process][..],
+            _ => &Phase::IN_ENGINE,
+        };
+        for &phase in phases {
+            self.begin(phase, 1)?;
+            self.finish(phase)?;
+        }
         Ok(())
     }
 
     /// Asks for an iteration, if the engine has the phase. `sharers` is how many will be busy at once.
     pub(crate) fn begin(&mut self, phase: Phase, sharers: usize) -> Result<(), WorkerError> {
         self.step = Step::Phase(phase);
-        if phase.runs_guest() || !self.engine.is_native() {
+        if phase.runs_guest() || !self.case.engine.is_native() {
             let request = Request::Measure(phase);
             self.worker.send(&request, sharers)?;
             self.turn = Turn::Measuring;
@@ -109,7 +125,10 @@ impl<'a> RunningTrial<'a> {
                 self.begin(phase, sharers)?;
                 Turn::Filling
             }
-            (Turn::Filling, _) => Turn::Resting,
+            (Turn::Filling, _) => {
+                self.worker.discount();
+                Turn::Resting
+            }
             _ => return Err(WorkerError::out_of_turn()),
         };
         Ok(())
@@ -122,7 +141,7 @@ impl<'a> RunningTrial<'a> {
         sharers: usize,
         expected: &Expected,
     ) -> Result<(), WorkerError> {
-        if self.turn != Turn::Resting || self.engine.is_native() || phase == Phase::Process {
+        if self.turn != Turn::Resting || self.case.engine.is_native() || phase == Phase::Process {
             return Ok(());
         }
         let request = if phase == Phase::Execution {

@@ -9,16 +9,18 @@ use std::path::{Path, PathBuf};
 use std::process::Child;
 use std::time::{Duration, Instant};
 
-use etalon_model::protocol::{Answer, Assignment, Reply, Request, Runner, SMALL_WORKLOAD};
-use etalon_model::{Digest, Event, FailureKind, Phase, Warning, Workload};
+use etalon_model::protocol::{
+    Answer, Assignment, NativeProgram, Reply, Request, Runner, SMALL_WORKLOAD,
+};
+use etalon_model::{Event, FailureKind, Phase, Warning, Workload};
 use etalon_support::process::{self, log_tail};
 use etalon_support::{Failure, IoContext, disk, process_tree};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Signal, WaitIdStatus, kill_process_group};
 
+use crate::agreement::Printed;
 use crate::config::WorkerConfig;
 use crate::probe::Probe;
-use crate::unmarked::unmarked;
 use crate::{Engine, launch};
 
 const MAX_OUTPUT_BYTES: u64 = 256 << 20;
@@ -30,6 +32,9 @@ const POLL: Duration = Duration::from_millis(100);
 const LEAST_PATIENCE: Duration = Duration::from_secs(10);
 /// About how many times slower a program runs under Callgrind.
 const CALLGRIND_SLOWDOWN: f64 = 50.0;
+
+/// The slot of a worker that answers a question while a round's own may still be using their files.
+pub(crate) const SPARE_SLOT: usize = usize::MAX;
 
 /// Why a worker can go no further.
 #[derive(derive_more::From)]
@@ -122,6 +127,10 @@ impl<'a> Worker<'a> {
         scratch.join(format!("{slot}.{stream}"))
     }
 
+    pub(crate) fn printed(scratch: &Path, slot: usize) -> Printed {
+        ["stdout", "stderr"].map(|stream| Self::file(scratch, slot, stream))
+    }
+
     pub(crate) fn id(&self) -> u32 {
         self.child.id()
     }
@@ -138,22 +147,27 @@ impl<'a> Worker<'a> {
         }
     }
 
-    /// The module that this engine is given. Whole processes all get the one that a command can run.
-    fn module(&self, engine: &Engine) -> Result<Option<(PathBuf, Digest)>, Failure> {
-        let owned = |(path, sha256): (&Path, Digest)| (path.to_owned(), sha256);
-        match self.config.module {
-            _ if engine.is_native() => Ok(self.config.program.map(owned)),
-            Some(module) if self.config.settings.start_at == Phase::Process => {
-                unmarked(module, self.config.scratch).map(Some)
-            }
-            _ if engine.command.is_some() && self.config.settings.start_at != Phase::Process => {
-                Err(Failure::input(format!(
+    fn runner(&self, engine: &Engine) -> Result<Runner, Failure> {
+        let config = self.config;
+        Ok(match (&engine.library, &engine.command) {
+            (Some(library), _) => Runner::Library(library.into()),
+            (_, Some(_)) if config.settings.start_at != Phase::Process => {
+                return Err(Failure::input(format!(
                     "{} is a command, which can only be timed as a whole process; give a library here",
                     engine.identity.label
-                )))
+                )));
             }
-            module => Ok(module.map(owned)),
-        }
+            (_, Some(command)) => {
+                command.runner(config.module.map_or(Path::new(""), |(path, _)| path))
+            }
+            _ => Runner::Native(config.build.map_or_else(NativeProgram::default, |build| {
+                NativeProgram {
+                    name: config.benchmark.to_owned(),
+                    invocation: build.identity.invocation.clone(),
+                    has_markers: !build.is_ordinary,
+                }
+            })),
+        })
     }
 
     /// Loads the library, if it still has its digest, and creates the engine's state.
@@ -165,15 +179,14 @@ impl<'a> Worker<'a> {
             );
             return Err(WorkerError::Trial(FailureKind::Changed, message));
         }
-        let module = self.module(engine)?;
+        let module = if engine.is_native() {
+            self.config.program()
+        } else {
+            self.config.module
+        };
+        let stdin = self.config.build.and_then(|build| build.stdin.as_deref());
         let assignment = Assignment {
-            runner: match (&engine.library, &engine.command) {
-                (Some(library), _) => Runner::Library(library.into()),
-                (_, Some(command)) => {
-                    command.runner(module.as_ref().map_or(Path::new(""), |(path, _)| path))
-                }
-                _ => Runner::Native,
-            },
+            runner: self.runner(engine)?,
             flags: (self.config.probing).map_or(engine.identity.flags.clone(), |probing| {
                 probing.flags(engine)
             }),
@@ -181,6 +194,7 @@ impl<'a> Worker<'a> {
             working_dir: utf8(&self.reset_folder()?)?,
             stdout: utf8(&self.stdout)?,
             stderr: utf8(&self.stderr)?,
+            stdin: stdin.map(utf8).transpose()?,
             cpus: self
                 .config
                 .settings
@@ -309,6 +323,11 @@ impl<'a> Worker<'a> {
             }
             Err(_) => Err(self.crash()),
         }
+    }
+
+    /// Keeps the latest iteration out of its profile.
+    pub(crate) fn discount(&mut self) {
+        self.probe.iter_mut().for_each(Probe::discount);
     }
 
     /// Asks it to unload, and waits for it to exit.

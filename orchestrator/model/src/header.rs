@@ -4,12 +4,18 @@ use std::collections::BTreeMap;
 
 use etalon_stats::{RUN_RISK, Stopping, Threshold};
 use etalon_support::{Failure, Result, did_you_mean};
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, Event, Finding, Host, Lineage, Phase, Resumptions, RiskPlan};
+use crate::{
+    BenchmarkIdentity, Digest, Event, Finding, Host, Lineage, Phase, Resumptions, RiskPlan,
+};
 
 /// The version of the way of measuring. It changes when numbers stop being comparable.
 pub const METHOD: u32 = 1;
+
+/// The latest version of run files. It added variants, and guests with arguments or input.
+pub(crate) const RUN_SCHEMA: u32 = 2;
 
 /// The name of the engine that stands for native code.
 pub const NATIVE: &str = "native";
@@ -29,7 +35,7 @@ pub struct RunHeader {
     pub settings: RunSettings,
     /// Every event that the run may record.
     pub events: Vec<Event>,
-    /// The first is the baseline.
+    /// Each engine, once for each variant. The first is the baseline.
     pub engines: Vec<EngineIdentity>,
     pub benchmarks: Vec<BenchmarkIdentity>,
     /// For a shard: how many benchmarks the whole run has, among which its risk is shared.
@@ -50,6 +56,31 @@ impl RunHeader {
             },
             resumptions: Resumptions::default(),
         }
+    }
+
+    /// The earliest version of run files that can hold this run, so that as many releases as can read it do.
+    pub fn least_schema(&self) -> u32 {
+        let mut benchmarks = self.benchmarks.iter();
+        if self.has_variants() || benchmarks.any(|benchmark| !benchmark.build.invocation.is_empty())
+        {
+            RUN_SCHEMA
+        } else {
+            1
+        }
+    }
+
+    pub fn has_variants(&self) -> bool {
+        self.engines.iter().any(|engine| engine.variant.is_some())
+    }
+
+    /// Refuses a run whose numbers would be taken for those of the pinned benchmarks.
+    pub fn check_no_variants(&self) -> Result<()> {
+        if self.has_variants() {
+            return Err(Failure::input(
+                "it is a run of variants, which would be mixed with the benchmarks' own results; give a run without --variant",
+            ));
+        }
+        Ok(())
     }
 
     pub fn benchmark_index(&self, name: &str) -> Option<usize> {
@@ -200,6 +231,7 @@ pub enum Workload {
     Small,
 }
 
+/// One of the things that a run compares: an engine, paired with one build of each benchmark.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct EngineIdentity {
     /// What results call it; distinct within a run.
@@ -217,6 +249,16 @@ pub struct EngineIdentity {
     /// Native code has no library, but a program for each benchmark; `sha256` is of this list.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub programs: BTreeMap<String, Digest>,
+    /// Without a variant, it runs each benchmark's only build.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub variant: Option<PairedVariant>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PairedVariant {
+    pub name: String,
+    /// The label that the engine would have in a run without variants.
+    pub engine: String,
 }
 
 impl EngineIdentity {
@@ -231,7 +273,24 @@ impl EngineIdentity {
             lineage: None,
             tier: None,
             programs: BTreeMap::new(),
+            variant: None,
         }
+    }
+
+    /// The label of the engine alone, which its variants share.
+    pub fn engine(&self) -> &str {
+        self.variant
+            .as_ref()
+            .map_or(&self.label, |variant| &variant.engine)
+    }
+
+    pub fn variant_name(&self) -> Option<&str> {
+        self.variant.as_ref().map(|variant| variant.name.as_str())
+    }
+
+    /// Whether a run of these compares variants within each engine, rather than the engines.
+    pub fn compare_variants(engines: &[Self]) -> bool {
+        !engines.iter().map(Self::variant_name).all_equal()
     }
 }
 
@@ -247,33 +306,27 @@ pub fn find_baseline<'a>(
         .ok_or_else(|| {
             let next = did_you_mean(wanted, labels).unwrap_or(format!("choose among {labels:?}"));
             Failure::input(format!(
-                "--baseline {wanted}: there is no such engine; {next}"
+                "--baseline {wanted}: there is no such engine or variant; {next}"
             ))
         })
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct BenchmarkIdentity {
-    /// Distinct within a run.
-    pub name: String,
-    /// The module's digest.
-    pub sha256: Digest,
-    /// The known files of its working directory.
-    pub files: BTreeMap<String, Digest>,
-}
-
 impl RunHeader {
-    /// A digest of a benchmark's files, the workload, the method and whether it ran in a duet. Notes and the
+    /// A digest of a benchmark's files and invocation, the workload, the method and whether it ran in a duet. Notes and the
     /// history hold it, so its text must stay as it is.
     pub fn benchmark_digest(&self, benchmark: &BenchmarkIdentity) -> Digest {
+        let build = &benchmark.build;
         let mut text = format!(
             "method {} small {} duet {}\n{}\n",
             self.method,
             self.settings.workload == Workload::Small,
             self.settings.schedule == Schedule::Duet,
-            benchmark.sha256
+            build.sha256
         );
-        text.extend((benchmark.files.iter()).map(|(name, sha256)| format!("{sha256}  {name}\n")));
+        text.extend((build.files.iter()).map(|(name, sha256)| format!("{sha256}  {name}\n")));
+        if !build.invocation.is_empty() {
+            text += &serde_json::json!(build.invocation).to_string();
+        }
         Digest::of(text)
     }
 }

@@ -1,5 +1,6 @@
 //! Types that are stored or cross a process boundary, and the reading and writing of run files.
 
+mod benchmark;
 mod conditions;
 mod digest;
 mod event;
@@ -15,18 +16,19 @@ mod risk_plan;
 pub mod run_file;
 mod warning;
 
+pub use benchmark::{BenchmarkIdentity, BuildIdentity, Invocation, VariantIdentity};
 pub use conditions::Conditions;
 pub use digest::{Digest, HashingWriter, InvalidDigest};
 pub use event::{Event, check_events};
 pub use feature::WasmFeature;
 pub use header::{
-    BenchmarkIdentity, COMMAND_PREFIX, EngineIdentity, METHOD, NATIVE, RunHeader, RunSettings,
+    COMMAND_PREFIX, EngineIdentity, METHOD, NATIVE, PairedVariant, RunHeader, RunSettings,
     Schedule, Workload, find_baseline,
 };
 pub use host::{Finding, Host, Status};
 pub use lineage::{Builder, Features, Lineage};
 pub use phase::Phase;
-pub use profile::{Cost, Function, Origin, Profile, Stack};
+pub use profile::{Code, Cost, Function, Origin, Profile, Stack};
 pub use record::{BenchmarkFailure, FailureKind, Record, Round, Skip, Timing, Trial};
 pub use risk_plan::{Resumptions, RiskPlan};
 pub use warning::Warning;

@@ -1,5 +1,7 @@
 //! Where one engine spent one phase of one benchmark.
 
+use std::collections::BTreeMap;
+
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +21,24 @@ pub struct Profile {
     pub iterations: Vec<u32>,
     pub functions: Vec<Function>,
     pub stacks: Vec<Stack>,
+    /// Every function of the guest that the engine names, and any other that was sampled on either side.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub code: Vec<Code>,
+}
+
+/// The machine code of one function. Several can have one name.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Code {
+    #[serde(flatten)]
+    pub function: Function,
+    pub address: u64,
+    pub size: u64,
+    /// They are kept only if the function was sampled on either side, or asked for.
+    #[serde(default, with = "hex", skip_serializing_if = "Vec::is_empty")]
+    pub bytes: Vec<u8>,
+    /// Each sampled instruction's offset, and its samples in all rounds.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub samples: Vec<(u64, u64)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -74,6 +94,16 @@ impl Profile {
     pub fn samples(&self) -> u64 {
         let all = self.stacks.iter().flat_map(|stack| &stack.1);
         all.fold(0, |sum, samples| sum.saturating_add(*samples))
+    }
+
+    /// The bytes of machine code under each name that has any.
+    pub fn code_sizes(&self) -> BTreeMap<&Function, u64> {
+        let mut sizes = BTreeMap::<_, u64>::new();
+        for code in &self.code {
+            let sum = sizes.entry(&code.function).or_default();
+            *sum = sum.saturating_add(code.size);
+        }
+        sizes
     }
 
     /// What these samples come to in one iteration.

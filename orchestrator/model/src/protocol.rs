@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, Event, FailureKind, Phase, Warning};
+use crate::{Digest, Event, FailureKind, Invocation, Phase, Warning};
 
 /// The variable that asks a guest for its small workload. A worker has it from its supervisor.
 pub const SMALL_WORKLOAD: &str = "WASM_BENCH_USE_SMALL_WORKLOAD";
@@ -36,10 +36,11 @@ pub struct Assignment {
     pub flags: Option<String>,
     /// A module's path and digest; `None` when the engine is only being tried.
     pub module: Option<(OsString, Digest)>,
-    // The engine ABI takes these three paths as UTF-8.
+    // The engine ABI takes these four paths as UTF-8.
     pub working_dir: String,
     pub stdout: String,
     pub stderr: String,
+    pub stdin: Option<String>,
     pub cpus: Option<Vec<usize>>,
     /// Earlier phases are run with no meter.
     pub start_at: Phase,
@@ -62,7 +63,16 @@ pub enum Runner {
     /// A program, and arguments that hold the module's path already.
     Command(OsString, Vec<OsString>),
     /// The module is itself a program.
-    Native,
+    Native(NativeProgram),
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct NativeProgram {
+    /// What it sees as its own name.
+    pub name: String,
+    pub invocation: Invocation<Digest>,
+    /// Without markers, all of its process is measured.
+    pub has_markers: bool,
 }
 
 /// A reply, with the nanoseconds that the worker spent in the engine to give it.

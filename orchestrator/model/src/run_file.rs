@@ -8,7 +8,8 @@ use etalon_support::json_lines::{LineReader, json_cause, to_line};
 use etalon_support::{Failure, IoContext, Result, Text, open_text, write_atomically};
 use serde::Deserialize;
 
-use crate::{Record, RunHeader, SCHEMA};
+use crate::header::RUN_SCHEMA;
+use crate::{Record, RunHeader};
 
 /// Appends whole lines, each in one write, so that a killed run loses no finished round.
 pub struct Writer {
@@ -82,7 +83,7 @@ impl Reader {
             )));
         };
         let why = match (serde_json::from_slice(line), serde_json::from_slice(line)) {
-            (Ok(Versioned { schema }), _) if schema > SCHEMA => {
+            (Ok(Versioned { schema }), _) if schema > RUN_SCHEMA => {
                 format!("schema {schema} is from a later release; upgrade Etalon")
             }
             (_, Ok(Record::Header(header))) => {

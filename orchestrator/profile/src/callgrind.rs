@@ -33,7 +33,9 @@ pub fn read_dumps(process: &ProfiledProcess, dumps: &[PathBuf]) -> io::Result<St
         ..StackCounts::default()
     };
     for (address, count) in costs.by_address {
-        counts.add(vec![space.function(address, &generated)], count);
+        let place = space.locate(address, &generated);
+        counts.add(vec![place.function.clone()], count);
+        counts.add_place(place, count);
     }
     for ((file, symbol), count) in costs.by_name {
         let file = Path::new(&file);

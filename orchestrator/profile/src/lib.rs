@@ -1,12 +1,15 @@
 //! Where a phase spends its time.
 //!
 //! ```text
-//! perf events -> unwound stacks -> named functions -> Profile -> a difference, or another tool's file
+//! perf events -> unwound stacks -> named functions -> Profile -> a difference, a disassembly, or another tool's file
 //! Callgrind's dumps ------------/
 //! ```
 
+mod align;
 mod callgrind;
+mod code;
 mod difference;
+mod disassembly;
 mod export;
 mod objects;
 mod perf_map;
@@ -24,8 +27,11 @@ mod sampler;
 mod space;
 mod stack_counts;
 
+pub use align::align;
 pub use callgrind::read_dumps;
-pub use difference::{Change, Difference};
+pub use code::{add_code, generated_code};
+pub use difference::{Change, Difference, SizeChange};
+pub use disassembly::{Instruction, disassemble};
 pub use export::{firefox, flame_graph, folded, speedscope};
 pub use objects::Objects;
 pub use perf_map::perf_map_path;

@@ -6,7 +6,10 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use etalon_model::{Function, Origin};
 use object::{Object as _, ObjectSection, ObjectSegment, ObjectSymbol, SymbolKind};
+
+use crate::space::Place;
 
 /// Each file is read once, however many workers map it.
 #[derive(Clone, Default)]
@@ -89,12 +92,37 @@ impl Object {
         range.start.wrapping_sub(offset).wrapping_sub(shift)
     }
 
-    /// The function at this address, or else the file's name in brackets.
-    pub(crate) fn name(&self, address: u64) -> String {
+    /// Code with no symbol goes by the file's name in brackets.
+    pub(crate) fn locate(&self, address: u64, origin: Origin) -> Place {
         let after = (self.symbols).partition_point(|(range, _)| range.start <= address);
         match self.symbols[..after].last() {
-            Some((range, name)) if range.contains(&address) => etalon_diff::demangle(name),
-            _ => format!("({})", self.file_name),
+            Some((range, name)) if range.contains(&address) => Place {
+                function: function(name, origin),
+                size: range.end - range.start,
+                offset: address - range.start,
+            },
+            _ => Place::unknown(format!("({})", self.file_name), origin),
         }
     }
+
+    /// Each function with its address and size.
+    pub(crate) fn functions(&self, origin: Origin) -> impl Iterator<Item = (Function, u64, u64)> {
+        let symbols = self.symbols.iter();
+        symbols.map(move |(range, name)| {
+            (function(name, origin), range.start, range.end - range.start)
+        })
+    }
+
+    /// Where in the file an address is.
+    pub(crate) fn file_offset(&self, address: u64) -> Option<u64> {
+        self.segments.iter().find_map(|(range, start)| {
+            let offset = range.start.checked_add(address.checked_sub(*start)?)?;
+            range.contains(&offset).then_some(offset)
+        })
+    }
+}
+
+fn function(symbol: &str, origin: Origin) -> Function {
+    let name = etalon_diff::demangle(symbol);
+    Function { name, origin }
 }

@@ -6,6 +6,8 @@ use std::path::PathBuf;
 
 use etalon_model::{Function, Origin};
 
+use crate::space::Place;
+
 /// Perf's convention, which ignores `TMPDIR`.
 pub fn perf_map_path(process: u32) -> PathBuf {
     format!("/tmp/perf-{process}.map").into()
@@ -41,17 +43,31 @@ impl PerfMap {
         map
     }
 
-    pub(crate) fn function(&self, address: u64) -> Option<Function> {
-        let (start, (size, name)) = self.0.range(..=address).next_back()?;
-        let is_glue = name.contains("_trampoline") || name.starts_with("wasmtime_builtin");
-        (address - start < *size).then(|| Function {
-            name: without_hashes(name.strip_prefix("wasm[0]::").unwrap_or(name)),
-            origin: if is_glue {
-                Origin::Engine
-            } else {
-                Origin::Guest
-            },
+    pub(crate) fn locate(&self, address: u64) -> Option<Place> {
+        let (start, &(size, ref name)) = self.0.range(..=address).next_back()?;
+        (address - start < size).then(|| Place {
+            function: function(name),
+            size,
+            offset: address - start,
         })
+    }
+
+    /// Each function with its address and size.
+    pub(crate) fn functions(&self) -> impl Iterator<Item = (Function, u64, u64)> {
+        let entries = self.0.iter();
+        entries.map(|(&address, (size, name))| (function(name), address, *size))
+    }
+}
+
+fn function(name: &str) -> Function {
+    let is_glue = name.contains("_trampoline") || name.starts_with("wasmtime_builtin");
+    Function {
+        name: without_hashes(name.strip_prefix("wasm[0]::").unwrap_or(name)),
+        origin: if is_glue {
+            Origin::Engine
+        } else {
+            Origin::Guest
+        },
     }
 }
 
@@ -82,11 +98,11 @@ mod tests {
             "0x100 10 core[8f3a1b2c3d4e5f60]::sort::<[u8; 4]>\nnonsense\n0x100 10 wasm[0]::function[3]::_RNv\n\
              120 8 wasm[0]::function[4]\n0x130 8 a::b::h0123456789abcdef\n0x140 8 wasm[0]::array_to_wasm_trampoline[1]",
         );
-        let name = |address| map.function(address).map(|function| function.name);
+        let name = |address| map.locate(address).map(|place| place.function.name);
         assert_eq!(name(0x10f).unwrap(), "core::sort::<[u8; 4]>");
         assert_eq!([name(0xff), name(0x110)], [None, None]);
         assert_eq!(name(0x120).unwrap(), "function[4]");
         assert_eq!(name(0x130).unwrap(), "a::b");
-        assert_eq!(map.function(0x140).unwrap().origin, Origin::Engine);
+        assert_eq!(map.locate(0x140).unwrap().function.origin, Origin::Engine);
     }
 }

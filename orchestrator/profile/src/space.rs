@@ -86,20 +86,35 @@ impl AddressSpace {
             .rfind(|mapping| mapping.range.contains(&address))
     }
 
-    pub(crate) fn function(&self, address: u64, generated: &PerfMap) -> Function {
-        if let Some(function) = generated.function(address) {
-            return function;
+    pub(crate) fn locate(&self, address: u64, generated: &PerfMap) -> Place {
+        if let Some(place) = generated.locate(address) {
+            return place;
         }
-        let (name, origin) = match self.find(address) {
-            None => ("(generated code)".into(), Origin::Guest),
-            Some(mapping) => match &mapping.object {
-                Some(object) => (
-                    object.name(address.wrapping_sub(mapping.bias)),
-                    mapping.origin,
-                ),
-                None => ("(etalon)".into(), mapping.origin),
-            },
+        let Some(mapping) = self.find(address) else {
+            return Place::unknown("(generated code)".into(), Origin::Guest);
         };
-        Function { name, origin }
+        match &mapping.object {
+            Some(object) => object.locate(address.wrapping_sub(mapping.bias), mapping.origin),
+            None => Place::unknown("(etalon)".into(), mapping.origin),
+        }
+    }
+}
+
+/// Where in a function an address is. The size tells apart functions that have one name.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Place {
+    pub(crate) function: Function,
+    pub(crate) size: u64,
+    pub(crate) offset: u64,
+}
+
+impl Place {
+    /// Somewhere in code that has no symbol.
+    pub(crate) fn unknown(name: String, origin: Origin) -> Self {
+        Self {
+            function: Function { name, origin },
+            size: 0,
+            offset: 0,
+        }
     }
 }

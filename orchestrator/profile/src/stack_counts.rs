@@ -2,12 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use etalon_model::{Function, Stack};
+use etalon_model::{Code, Function, Stack};
+
+use crate::space::Place;
 
 #[derive(Debug, Default)]
 pub struct StackCounts {
     /// The outermost function first.
     pub(crate) stacks: BTreeMap<Vec<Function>, u64>,
+    /// The samples on each instruction.
+    pub(crate) places: BTreeMap<Place, u64>,
+    /// What the engine generated. Only an engine's first round reads it.
+    pub code: Vec<Code>,
     pub iterations: u32,
     /// Samples that the kernel dropped, since they were not read in time.
     pub lost: u64,
@@ -16,6 +22,11 @@ pub struct StackCounts {
 impl StackCounts {
     pub(crate) fn add(&mut self, stack: Vec<Function>, samples: u64) {
         let sum = self.stacks.entry(stack).or_default();
+        *sum = sum.saturating_add(samples);
+    }
+
+    pub(crate) fn add_place(&mut self, place: Place, samples: u64) {
+        let sum = self.places.entry(place).or_default();
         *sum = sum.saturating_add(samples);
     }
 }

@@ -4,20 +4,16 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
 use etalon_model::{Event, Finding, Phase, SCHEMA, Skip, Warning, find_baseline};
-use etalon_stats::{
-    Estimate, Examiner, Judgement, Precision, RUN_RISK, Risk, Threshold, pair_trials,
-};
+use etalon_stats::{Estimate, Examiner, Judgement, Precision, RUN_RISK, Risk, Threshold};
 use etalon_support::Result;
 use itertools::{Itertools, chain};
 
 use crate::diagnosis::{self, logs};
 use crate::document::{Comparison, Geomean, Level, Report, Summary};
 use crate::engine::build_warnings;
-use crate::hottest::Hottest;
 use crate::nodes::Node;
-use crate::observations::{Cell, Key, Observations, Series, shared_keys};
+use crate::observations::{Cell, Key, Observations, shared_keys, shared_rounds};
 
-/// How many functions of each profile to show. `etalon profile` shows more.
 const TOP_FUNCTIONS: usize = 5;
 /// Two builds of one engine may differ by less than this through their layout alone.
 const LEAST_TIMED_CHANGE: f64 = 0.005;
@@ -27,12 +23,14 @@ const LEAST_TIMED_CHANGE: f64 = 0.005;
 pub struct ReportOptions {
     /// The default is the first run's threshold.
     pub threshold: Option<Threshold>,
-    /// An engine's label or name. The default is the first engine.
+    /// An engine's label or name, or a variant's name. The default is the first engine.
     pub baseline: Option<String>,
     /// The chance that any interval misses. The default is [`RUN_RISK`].
     pub risk: Option<f64>,
     /// The only phase to report on. The default is all.
     pub phase: Option<Phase>,
+    /// How many functions of each profile to list. The default is five.
+    pub top: Option<usize>,
 }
 
 impl Report {
@@ -76,9 +74,10 @@ impl Report {
             levels: Vec::new(),
             comparisons: Vec::new(),
             geomeans: Vec::new(),
-            profiles: (all.profiles.values())
-                .map(|profile| Hottest::of(profile, TOP_FUNCTIONS))
-                .collect(),
+            modules: all.modules(),
+            sizes: Vec::new(),
+            profiles: Vec::new(),
+            differences: Vec::new(),
             failures: std::mem::take(&mut all.failures),
             skipped: std::mem::take(&mut all.skipped),
             warnings: std::mem::take(&mut all.warnings),
@@ -86,8 +85,9 @@ impl Report {
             observations: Observations::default(),
         };
         report.summarise(&all);
-        for &candidate in &order[1..] {
-            report.compare(&all, [all.baseline_for(candidate, baseline), candidate]);
+        for columns in all.pairings(baseline) {
+            report.compare(&all, columns);
+            report.compare_sizes(&all, columns);
         }
         report.unjudged = report.find_unjudged(&all, baseline);
         // Each comparison is from one node, so it holds. A mean over unlike nodes does not.
@@ -100,6 +100,7 @@ impl Report {
         }
         report.warnings = report.warnings.into_iter().unique().collect();
         report.observations = all;
+        report.describe_profiles(options.top.unwrap_or(TOP_FUNCTIONS));
         Ok(report)
     }
 
@@ -213,6 +214,10 @@ impl Report {
         let unlike = build_warnings(baseline, candidate);
         self.warnings.extend(unlike.clone());
         for (row, benchmark) in all.benchmarks.iter().enumerate() {
+            if all.is_identical(row, columns) {
+                concerned.push(row);
+                continue;
+            }
             if columns
                 .iter()
                 .all(|&column| !all.cells.contains_key(&(row, column)))
@@ -293,8 +298,8 @@ impl Report {
             .collect();
         let medians = sides.map(|side| side.map_or(0.0, |side| side.median));
         let means = sides.map(|side| side.map_or(0.0, |side| side.mean));
-        let precision = all.precision(cells[0], key);
-        let (estimate, observations) = if all.are_paired(cells) {
+        let estimate = all.estimate(cells, key, risks);
+        let observations = if all.are_paired(cells) {
             let pairs = shared_rounds(series);
             let symptom = all.examiner(cells[0], key).and_then(|examiner| {
                 let [a, b] = series.map(|side| logs(side.values.iter().copied()));
@@ -304,11 +309,9 @@ impl Report {
             let warning = symptom.map(|symptom| diagnosis::describe(&place, key.0, symptom));
             self.warnings.extend(warning.clone());
             warnings.extend(warning);
-            (Estimate::paired(&pairs, precision, risks[0]), pairs.len())
+            pairs.len()
         } else {
-            let [a, b] = series.map(|side| &side.values[..]);
-            let estimate = Estimate::unpaired(a, b, precision, risks);
-            (estimate, a.len().min(b.len()))
+            series[0].values.len().min(series[1].values.len())
         };
         let more_rounds = estimate.rounds_lacking(self.threshold_percent, risks[0], observations);
         let pace = all.runs[cells[0].run]
@@ -429,13 +432,11 @@ fn is_tolerated(judgement: Judgement, is_exact: bool) -> bool {
 
 fn find_engine(all: &Observations, wanted: &str) -> Result<usize> {
     let labels: Vec<_> = all.engines.iter().map(|engine| &engine.label).collect();
-    let names = all.engines.iter().map(|engine| &engine.name);
+    let names = all.engines.iter().map(|engine| {
+        let variant = engine.variant.as_ref().filter(|variant| *variant == wanted);
+        variant.unwrap_or(&engine.name)
+    });
     find_baseline(wanted, &labels, names)
-}
-
-pub(crate) fn shared_rounds([baseline, candidate]: [&Series; 2]) -> Vec<(f64, f64)> {
-    let pair = |&round| pair_trials(baseline.trial(round)?, candidate.trial(round)?);
-    baseline.rounds.iter().filter_map(pair).collect()
 }
 
 fn separate_runs() -> Warning {

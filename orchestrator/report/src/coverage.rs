@@ -21,20 +21,20 @@ impl Report {
             .iter()
             .filter(|warning| warning.kind == "unfinished");
         let mut gaps: Vec<_> = unfinished.map(|warning| warning.message.clone()).collect();
-        let mut pairings: Vec<_> = (0..all.engines.len())
-            .map(|candidate| [all.baseline_for(candidate, baseline), candidate])
-            .collect();
+        let mut pairings = all.pairings(baseline);
         // A run on another machine may have a baseline of its own, which is then no candidate.
         let baselines: Vec<_> = pairings.iter().map(|columns| columns[0]).collect();
-        pairings.retain(|[_, candidate]| *candidate != baseline && !baselines.contains(candidate));
+        pairings.retain(|[_, candidate]| !baselines.contains(candidate));
         for (row, benchmark) in all.benchmarks.iter().enumerate() {
             let has_result = all.cells.range((row, 0)..(row + 1, 0)).next().is_some();
-            if !has_result && !self.has_failure_or_skip(benchmark) {
+            let is_identical = |&columns: &[usize; 2]| all.is_identical(row, columns);
+            let is_known = has_result || pairings.iter().any(is_identical);
+            if !is_known && !self.has_failure_or_skip(benchmark) {
                 gaps.push(format!(
                     "{benchmark} has no result; finish the run with --resume"
                 ));
             }
-            for &columns in &pairings {
+            for &columns in pairings.iter().filter(|columns| !is_identical(columns)) {
                 gaps.extend(self.gap(all, row, columns));
             }
         }

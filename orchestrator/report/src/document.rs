@@ -1,11 +1,13 @@
 //! What a report says. Its JSON is a promise to scripts.
 
 use etalon_model::{BenchmarkFailure, Event, Phase, Schedule, Skip, Warning};
+use etalon_profile::Difference;
 use etalon_stats::{Judgement, Threshold, Verdict};
 use serde::Serialize;
 
 use crate::engine::Engine;
 use crate::hottest::Hottest;
+use crate::modules::{Module, Size};
 use crate::nodes::Node;
 use crate::observations::Observations;
 use crate::ranking::Ranking;
@@ -30,7 +32,11 @@ pub struct Report {
     pub(crate) rankings: Vec<Ranking>,
     pub comparisons: Vec<Comparison>,
     pub(crate) geomeans: Vec<Geomean>,
-    pub(crate) profiles: Vec<Hottest>,
+    pub(crate) modules: Vec<Module>,
+    /// This is empty unless variants are compared.
+    pub(crate) sizes: Vec<Size>,
+    pub profiles: Vec<Hottest>,
+    pub differences: Vec<Difference>,
     pub failures: Vec<BenchmarkFailure>,
     pub skipped: Vec<Skip>,
     pub warnings: Vec<Warning>,

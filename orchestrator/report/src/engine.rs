@@ -14,6 +14,10 @@ pub(crate) struct Engine {
     pub(crate) sha256: Option<Digest>,
     pub(crate) lineage: Option<Lineage>,
     pub(crate) tier: Option<String>,
+    pub(crate) variant: Option<String>,
+    /// The label that an engine's variants share.
+    #[serde(skip)]
+    pub(crate) engine_label: String,
 }
 
 impl From<&EngineIdentity> for Engine {
@@ -26,6 +30,8 @@ impl From<&EngineIdentity> for Engine {
             sha256: Some(identity.sha256),
             lineage: identity.lineage.clone(),
             tier: identity.tier.clone(),
+            variant: identity.variant_name().map(String::from),
+            engine_label: identity.engine().to_owned(),
         }
     }
 }

@@ -22,6 +22,7 @@ pub struct EngineResults {
     pub lineage: Option<Lineage>,
     /// For each benchmark, phase and event, the median of each trial.
     pub trials: Vec<(String, (Phase, Event), Vec<f64>)>,
+    /// They have no machine code, which would be most of their size.
     pub profiles: Vec<Profile>,
 }
 
@@ -32,6 +33,9 @@ impl EngineResults {
         let mut parts = Vec::new();
         all.add(path, Input::of(path, text)?)?;
         for run in &all.runs {
+            if let Some(header) = &run.header {
+                (header.check_no_variants()).map_err(|failure| failure.about(path.display()))?;
+            }
             let hosts = (0..all.benchmarks.len()).map(|row| run.host(row)).unique();
             for (host, &column) in iproduct!(hosts, &run.engines) {
                 parts.push(Self::of(&all, run, column, host));
@@ -73,7 +77,12 @@ impl EngineResults {
             flags: engine.flags,
             lineage: engine.lineage,
             trials: trials.collect(),
-            profiles: profiles.map(|(_, profile)| profile.clone()).collect(),
+            profiles: profiles
+                .map(|(_, profile)| Profile {
+                    code: Vec::new(),
+                    ..profile.clone()
+                })
+                .collect(),
         }
     }
 }

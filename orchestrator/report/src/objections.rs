@@ -13,9 +13,9 @@ impl Report {
             .iter()
             .filter(|row| row.is_deciding)
             .collect();
-        if rows.is_empty() && self.unjudged.is_empty() {
+        if rows.is_empty() && self.unjudged.is_empty() && !self.has_identical_variant() {
             return vec![
-                "--fail-on has no comparison to judge; measure two engines on one benchmark".into(),
+                "--fail-on has no comparison to judge; measure two engines or variants on one benchmark".into(),
             ];
         }
         // Sampling waits for instantiation only when that is the last phase.

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 use etalon_model::{
-    BenchmarkFailure, BenchmarkIdentity, Event, Finding, Host, Phase, Profile, RiskPlan, RunHeader,
-    Schedule, Skip, Warning,
+    BenchmarkFailure, BenchmarkIdentity, EngineIdentity, Event, Finding, Host, Phase, Profile,
+    RiskPlan, RunHeader, Schedule, Skip, Warning,
 };
-use etalon_stats::{Precision, median};
+use etalon_stats::{Estimate, Precision, Risk, median, pair_trials};
 use etalon_support::Failure;
 use itertools::chain;
 
@@ -247,10 +247,59 @@ impl Observations {
         a.mismatch(b).or(hosts.or(digests).map(String::from))
     }
 
-    /// The baseline, unless the candidate cannot be compared with it but has the same engine
-    /// beside it, as on a second architecture.
-    pub(crate) fn baseline_for(&self, candidate: usize, baseline: usize) -> usize {
-        let run = |column| self.runs.iter().find(|run| run.engines.contains(&column));
+    /// The index of the run that gave this benchmark to this engine.
+    pub(crate) fn run_of(&self, row: usize, column: usize) -> Option<usize> {
+        let mut runs = self.runs.iter();
+        runs.position(|run| run.engines.contains(&column) && run.identities.contains_key(&row))
+    }
+
+    pub(crate) fn arch_of(&self, profile: &Profile) -> &str {
+        let column = self
+            .engines
+            .iter()
+            .position(|engine| engine.label == profile.engine);
+        let run = column.and_then(|column| self.first_run_with(column));
+        run.map_or("", |run| &run.arch)
+    }
+
+    fn first_run_with(&self, column: usize) -> Option<&Run> {
+        self.runs.iter().find(|run| run.engines.contains(&column))
+    }
+
+    /// Whether this engine is from a run that compares variants.
+    pub(crate) fn compares_variants(&self, column: usize) -> bool {
+        let header = self
+            .first_run_with(column)
+            .and_then(|run| run.header.as_ref());
+        header.is_some_and(|header| EngineIdentity::compare_variants(&header.engines))
+    }
+
+    /// Each baseline with a candidate, given the engine that the user takes for the baseline.
+    pub(crate) fn pairings(&self, baseline: usize) -> Vec<[usize; 2]> {
+        let candidates = (0..self.engines.len()).filter(|&column| column != baseline);
+        let pairings =
+            candidates.map(|candidate| [self.baseline_for(candidate, baseline), candidate]);
+        pairings
+            .filter(|[baseline, candidate]| baseline != candidate)
+            .collect()
+    }
+
+    /// A variant is compared within its engine. An engine is compared with the baseline, unless it
+    /// cannot be but has the same engine beside it, as on a second architecture.
+    fn baseline_for(&self, candidate: usize, baseline: usize) -> usize {
+        let run = |column| self.first_run_with(column);
+        if self.compares_variants(candidate) {
+            let columns = run(candidate)
+                .into_iter()
+                .flat_map(|run| run.engines.iter().copied());
+            let mut variants = columns.filter(|&column| {
+                self.engines[column].engine_label == self.engines[candidate].engine_label
+            });
+            let chosen = variants
+                .clone()
+                .find(|&column| self.engines[column].variant == self.engines[baseline].variant);
+            return chosen.or(variants.next()).unwrap_or(baseline);
+        }
         let apart = run(candidate)
             .zip(run(baseline))
             .filter(|(run, other)| run.mismatch(other).is_some());
@@ -271,6 +320,17 @@ impl Observations {
             .all(|run| schedule(run) == Some(Schedule::Interleaved))
     }
 
+    /// The second cell's ratio to the first, by their shared rounds if they have any.
+    pub(crate) fn estimate(&self, cells: [&Cell; 2], key: &Key, risks: [Risk; 2]) -> Estimate {
+        let [a, b] = cells.map(|cell| &cell.series[key]);
+        let precision = self.precision(cells[0], key);
+        if self.are_paired(cells) {
+            Estimate::paired(&shared_rounds([a, b]), precision, risks[0])
+        } else {
+            Estimate::unpaired(&a.values, &b.values, precision, risks)
+        }
+    }
+
     /// Whether both were measured in the same rounds.
     pub(crate) fn are_paired(&self, [a, b]: [&Cell; 2]) -> bool {
         a.run == b.run && self.runs[a.run].header.is_some()
@@ -279,4 +339,9 @@ impl Observations {
 
 pub(crate) fn shared_keys([baseline, candidate]: [&Cell; 2]) -> impl Iterator<Item = &Key> {
     (baseline.series.keys()).filter(|key| candidate.series.contains_key(key))
+}
+
+pub(crate) fn shared_rounds([baseline, candidate]: [&Series; 2]) -> Vec<(f64, f64)> {
+    let pair = |&round| pair_trials(baseline.trial(round)?, candidate.trial(round)?);
+    baseline.rounds.iter().filter_map(pair).collect()
 }

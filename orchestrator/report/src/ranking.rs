@@ -7,7 +7,6 @@ use etalon_stats::{Estimate, mean};
 use itertools::Itertools;
 use serde::Serialize;
 
-use crate::analysis::shared_rounds;
 use crate::observations::{Key, Observations};
 
 #[derive(Debug, Serialize)]
@@ -35,6 +34,7 @@ pub(crate) struct Ranked {
 impl Observations {
     pub(crate) fn is_ranked(&self) -> bool {
         self.engines.len() > 2
+            && !(0..self.engines.len()).any(|column| self.compares_variants(column))
     }
 
     pub(crate) fn rankings(&self) -> Vec<Ranking> {
@@ -98,15 +98,9 @@ impl Observations {
     fn ratio(&self, rows: &[usize], columns: [usize; 2], key: &Key) -> Estimate {
         let alone = |&row: &usize| {
             let cells = columns.map(|column| &self.cells[&(row, column)]);
-            let [a, b] = cells.map(|cell| &cell.series[key]);
             let shares = self.geomean_count() * rows.len();
             let risks = cells.map(|cell| self.runs[cell.run].plan.geomean_risk(&key.1, shares));
-            let precision = self.precision(cells[0], key);
-            if self.are_paired(cells) {
-                Estimate::paired(&shared_rounds([a, b]), precision, risks[0])
-            } else {
-                Estimate::unpaired(&a.values, &b.values, precision, risks)
-            }
+            self.estimate(cells, key, risks)
         };
         self.paired_geomean(rows.iter().copied(), columns, key)
             .unwrap_or_else(|| Estimate::geomean(&rows.iter().map(alone).collect_vec()))

@@ -86,7 +86,21 @@ pub fn interval(judgement: Judgement) -> String {
     }
 }
 
+pub(crate) fn no_code(engine: &str) -> String {
+    format!(
+        "{engine} cannot give the guest's machine code: it interprets, or does not name what it generates"
+    )
+}
+
 pub(crate) fn left_out(phase: impl Display, names: &[String]) -> Option<String> {
+    Some(format!(
+        "The geomean of {phase} leaves out {}.",
+        list(names)?
+    ))
+}
+
+/// Names the first few, unless there are none.
+pub fn list(names: &[String]) -> Option<String> {
     const NAMED: usize = 10;
     let named = names[..names.len().min(NAMED)].join(", ");
     let more = match names.len() {
@@ -94,7 +108,7 @@ pub(crate) fn left_out(phase: impl Display, names: &[String]) -> Option<String> 
         1..=NAMED => String::new(),
         count => format!(" and {} more", count - NAMED),
     };
-    Some(format!("The geomean of {phase} leaves out {named}{more}."))
+    Some(named + &more)
 }
 
 /// Takes off what all these paths share, so that `benchmarks/bz2/benchmark.wasm` reads as `bz2`.

@@ -2,11 +2,12 @@
 //! be built.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use etalon_measure::{Benchmark, CommandLine, Engine};
-use etalon_model::{BenchmarkIdentity, COMMAND_PREFIX, Digest, EngineIdentity, SCHEMA};
+use etalon_measure::{Benchmark, Build, CommandLine, Engine, ExpectedOutput};
+use etalon_model::{BuildIdentity, COMMAND_PREFIX, Digest, EngineIdentity, SCHEMA};
 use etalon_store::{Blob, Entry, Key, Store};
 use etalon_support::{IoContext, Result};
 use etalon_workspace::Context;
@@ -24,11 +25,22 @@ pub struct Bundle {
 
 #[derive(Clone, Serialize, Deserialize)]
 struct BundledBenchmark {
-    identity: BenchmarkIdentity,
-    module: PathBuf,
-    program: Option<(PathBuf, Digest)>,
+    name: String,
+    builds: Vec<BundledBuild>,
+    expected_stem: OsString,
     stdout_sha256: Option<Digest>,
     small_stdout_sha256: Option<Digest>,
+    expected: Files,
+}
+
+/// Its module travels as it was built, and is rewritten where it arrives.
+#[derive(Clone, Serialize, Deserialize)]
+struct BundledBuild {
+    variant: Option<String>,
+    identity: BuildIdentity,
+    module: PathBuf,
+    program: Option<(PathBuf, Digest)>,
+    stdin: Option<PathBuf>,
     files: Files,
 }
 
@@ -68,40 +80,48 @@ impl Bundle {
         }
     }
 
-    /// Fetches its files into `folder`, each checked against its digest, and adds to the two lists.
-    pub(crate) fn receive(
+    /// Fetches their files into `folder`, each checked against its digest.
+    pub(crate) fn receive_benchmarks(
         &self,
         context: &Context,
         folder: &Path,
-        benchmarks: &mut Vec<Benchmark>,
-        engines: &mut Vec<Engine>,
-    ) -> Result<()> {
+    ) -> Result<Vec<Benchmark>> {
         let store = Store::open(&self.store, &context.interrupt)?;
-        let fetch = |files: &Files, root: &Path| {
-            fs::create_dir_all(root.join("work")).writing(root)?;
-            files
-                .iter()
-                .try_for_each(|(name, blob)| store.fetch_blob(blob, &root.join(name)))
-        };
+        let mut benchmarks = Vec::new();
         for (index, bundled) in self.benchmarks.iter().enumerate() {
             let root = folder.join(format!("benchmark-{index}"));
-            fetch(&bundled.files, &root)?;
+            let expected = root.join("expected");
+            fetch(&store, &bundled.expected, &expected)?;
+            let builds = bundled.builds.iter().enumerate();
+            let builds =
+                builds.map(|(index, build)| build.receive(&store, &root.join(index.to_string())));
             benchmarks.push(Benchmark {
-                identity: bundled.identity.clone(),
-                module: root.join(&bundled.module),
-                program: bundled
-                    .program
-                    .as_ref()
-                    .map(|(path, sha256)| (root.join(path), *sha256)),
-                working_dir: root.join("work"),
-                expected_in: vec![root.join("expected")],
-                stdout_sha256: bundled.stdout_sha256,
-                small_stdout_sha256: bundled.small_stdout_sha256,
+                name: bundled.name.clone(),
+                builds: builds.collect::<Result<_>>()?,
+                expected: ExpectedOutput {
+                    folders: vec![expected],
+                    stem: bundled.expected_stem.clone(),
+                    stdout_sha256: bundled.stdout_sha256,
+                    small_stdout_sha256: bundled.small_stdout_sha256,
+                },
             });
         }
-        for (index, (identity, files)) in self.engines.iter().enumerate() {
-            let root = folder.join(format!("engine-{index}"));
-            fetch(files, &root)?;
+        Ok(benchmarks)
+    }
+
+    pub(crate) fn receive_engines(&self, context: &Context, folder: &Path) -> Result<Vec<Engine>> {
+        let store = Store::open(&self.store, &context.interrupt)?;
+        let mut engines = Vec::new();
+        for (identity, files) in &self.engines {
+            // An engine's variants share one file, as they would on the machine that sent it.
+            let position = self
+                .engines
+                .iter()
+                .position(|(other, _)| other.engine() == identity.engine());
+            let root = folder.join(format!("engine-{}", position.unwrap_or_default()));
+            if !root.exists() {
+                fetch(&store, files, &root)?;
+            }
             let library = files.keys().next().map(|name| root.join(name));
             // A command's program does not travel. The node has its own, which is held to the digest.
             engines.push(
@@ -112,7 +132,7 @@ impl Bundle {
                 },
             );
         }
-        Ok(())
+        Ok(engines)
     }
 }
 
@@ -121,39 +141,76 @@ fn send_benchmark(
     store: &Store,
     benchmark: &Benchmark,
 ) -> Result<BundledBenchmark> {
-    // The keys are where each file is to arrive, and the values where it is.
+    let expected = &benchmark.expected;
     let mut files = BTreeMap::new();
-    let listing = benchmark.list_files(&context.workspace.settings.cache_dir)?;
-    for name in listing.files {
-        let path = benchmark.working_dir.join(&name);
-        files.insert(Path::new("work").join(name), path);
-    }
-    let mut add = |folder: &str, path: &Path| {
-        let name = Path::new(folder).join(path.file_name().unwrap_or_default());
-        files.insert(name.clone(), path.to_owned());
-        name
-    };
-    let module = add("module", &benchmark.module);
-    let program = benchmark
-        .program
-        .as_ref()
-        .map(|(path, sha256)| (add("module", path), *sha256));
     // The first folder that has a name wins.
-    for folder in benchmark.expected_in.iter().rev() {
+    for folder in expected.folders.iter().rev() {
         for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
             if entry.path().extension() == Some("expected".as_ref()) {
-                add("expected", &entry.path());
+                files.insert(entry.file_name().into(), entry.path());
             }
         }
     }
+    let builds = benchmark
+        .builds
+        .iter()
+        .map(|build| BundledBuild::send(context, store, build));
     Ok(BundledBenchmark {
-        identity: benchmark.identity.clone(),
-        module,
-        program,
-        stdout_sha256: benchmark.stdout_sha256,
-        small_stdout_sha256: benchmark.small_stdout_sha256,
-        files: push(context, store, files)?,
+        name: benchmark.name.clone(),
+        builds: builds.collect::<Result<_>>()?,
+        expected_stem: expected.stem.clone(),
+        stdout_sha256: expected.stdout_sha256,
+        small_stdout_sha256: expected.small_stdout_sha256,
+        expected: push(context, store, files)?,
     })
+}
+
+impl BundledBuild {
+    fn send(context: &Context, store: &Store, build: &Build) -> Result<Self> {
+        // The keys are where each file is to arrive, and the values where it is.
+        let mut files = BTreeMap::new();
+        for name in build
+            .list_files(&context.workspace.settings.cache_dir)?
+            .files
+        {
+            let path = build.working_dir.join(&name);
+            files.insert(Path::new("work").join(name), path);
+        }
+        let mut add = |folder: &str, path: &Path| {
+            let name = Path::new(folder).join(path.file_name().unwrap_or_default());
+            files.insert(name.clone(), path.to_owned());
+            name
+        };
+        Ok(Self {
+            variant: build.variant.clone(),
+            identity: build.identity.clone(),
+            module: add("module", &build.module),
+            program: (build.program.as_ref()).map(|(path, sha256)| (add("module", path), *sha256)),
+            stdin: build.stdin.as_ref().map(|path| add("stdin", path)),
+            files: push(context, store, files)?,
+        })
+    }
+
+    fn receive(&self, store: &Store, root: &Path) -> Result<Build> {
+        let working_dir = root.join("work");
+        fs::create_dir_all(&working_dir).writing(root)?;
+        fetch(store, &self.files, root)?;
+        let identity = BuildIdentity {
+            rewritten_sha256: None,
+            ..self.identity.clone()
+        };
+        Ok(Build {
+            variant: self.variant.clone(),
+            program: (self.program.as_ref()).map(|(path, sha256)| (root.join(path), *sha256)),
+            stdin: self.stdin.as_ref().map(|path| root.join(path)),
+            ..Build::new(identity, root.join(&self.module), working_dir)
+        })
+    }
+}
+
+fn fetch(store: &Store, files: &Files, root: &Path) -> Result<()> {
+    let mut files = files.iter();
+    files.try_for_each(|(name, blob)| store.fetch_blob(blob, &root.join(name)))
 }
 
 /// Pushes files under a key of their digests, so that the same files are sent once.

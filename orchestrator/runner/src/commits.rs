@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use etalon_builder::{BuildOptions, Checksums, ResolvedEngine, Session, Source};
+use etalon_builder::{BuildOptions, Checksums, Session, Source};
 use etalon_measure::Engine;
 use etalon_support::{Result, short_rev};
 use etalon_workspace::Context;
@@ -56,8 +56,8 @@ impl<'a> Commits<'a> {
     /// Builds or fetches a commit's engine, and labels it `name@commit`.
     pub fn engine(&self, commit: &str) -> Result<Engine> {
         let target = self.source.target(commit);
-        let resolved = [ResolvedEngine::Target(target.clone())];
-        let artifacts = Artifacts::build(&self.session(), &[], &resolved, Checksums::Check)?;
+        let mut artifacts = Artifacts::default();
+        artifacts.add(&self.session(), [target.clone()], Checksums::Check)?;
         let mut engine = identify::built_engine(&target, artifacts.get(&target)?)?;
         engine.identity.label = format!("{}@{}", self.name, short_rev(commit));
         engine.identity.flags.clone_from(&self.flags);

@@ -8,8 +8,7 @@ use etalon_support::{IoContext, Result, read_json};
 use etalon_workspace::Context;
 
 use crate::{
-    DEFAULT_FREQUENCY, Executor, Plan, RunRequest, RunSession, close_run_file, shards,
-    take_profiles,
+    Executor, Plan, ProfileRequest, RunRequest, RunSession, close_run_file, shards, take_profiles,
 };
 
 /// What a run on this machine tells its caller, who may end it with an error.
@@ -63,7 +62,7 @@ pub fn execute(
         measured = take_profiles(
             context,
             &settings,
-            DEFAULT_FREQUENCY,
+            &ProfileRequest::default(),
             benchmarks,
             engines,
             &mut keep,

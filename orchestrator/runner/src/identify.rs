@@ -4,10 +4,13 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use etalon_builder::{Artifact, BuildTarget, NATIVE_EXTENSION, check_library};
-use etalon_measure::{Benchmark, CommandLine, Engine};
-use etalon_model::{BenchmarkIdentity, COMMAND_PREFIX, Digest, EngineIdentity, NATIVE};
+use etalon_measure::{Benchmark, Build, CommandLine, Engine, ExpectedOutput};
+use etalon_model::{
+    BuildIdentity, COMMAND_PREFIX, Digest, EngineIdentity, Invocation, NATIVE, PairedVariant,
+};
 use etalon_support::{Failure, IoContext, Result, did_you_mean};
-use etalon_workspace::{Target, existing_file};
+use etalon_workspace::{BuiltFiles, FileDigest, RelativePath, Target, Variant, existing_file};
+use itertools::iproduct;
 
 fn stem(path: &Path) -> String {
     path.file_stem()
@@ -61,45 +64,62 @@ pub fn module_name(path: &Path) -> String {
 pub(crate) fn module_by_path(path: &Path) -> Result<Benchmark> {
     let path = &existing_file(path)?;
     let folder = path.parent().unwrap_or(path);
-    let name = module_name(path);
+    let identity = BuildIdentity::new(Digest::of_file(path).reading(path)?, BTreeMap::new());
     Ok(Benchmark {
-        identity: BenchmarkIdentity {
-            name,
-            sha256: Digest::of_file(path).reading(path)?,
-            files: BTreeMap::new(),
+        name: module_name(path),
+        builds: vec![Build::new(identity, path.to_owned(), folder.to_owned())],
+        expected: ExpectedOutput {
+            folders: vec![folder.to_owned()],
+            stem: path.file_stem().unwrap_or_default().into(),
+            ..ExpectedOutput::default()
         },
-        module: path.to_owned(),
-        program: None,
-        working_dir: folder.to_owned(),
-        expected_in: vec![folder.to_owned()],
-        stdout_sha256: None,
-        small_stdout_sha256: None,
     })
 }
 
-pub(crate) fn native_engine(benchmarks: &[Benchmark]) -> Engine {
+/// It has no digest until [`add_programs`] has been called.
+pub(crate) fn native_engine() -> Engine {
+    Engine::new(EngineIdentity::new(NATIVE, Digest::of("")), None)
+}
+
+/// Native code is identified by the programs of its variant.
+pub(crate) fn add_programs(native: &mut EngineIdentity, benchmarks: &[Benchmark]) {
     let program = |benchmark: &Benchmark| {
-        let (_, sha256) = benchmark.program.as_ref()?;
-        Some((benchmark.identity.name.clone(), *sha256))
+        let mut builds = benchmark.builds.iter();
+        let build = builds.find(|build| build.variant.as_deref() == native.variant_name())?;
+        Some((benchmark.name.clone(), build.program.as_ref()?.1))
     };
-    let programs: BTreeMap<_, _> = benchmarks.iter().filter_map(program).collect();
-    let listing = programs
-        .iter()
-        .map(|(name, sha256)| format!("{sha256}  {name}\n"));
-    let sha256 = Digest::of(listing.collect::<String>());
-    let identity = EngineIdentity {
-        programs,
-        ..EngineIdentity::new(NATIVE, sha256)
+    native.programs = benchmarks.iter().filter_map(program).collect();
+    let listing = (native.programs.iter()).map(|(name, sha256)| format!("{sha256}  {name}\n"));
+    native.sha256 = Digest::of(listing.collect::<String>());
+}
+
+/// Each engine with each variant. With one engine, a pair goes by its variant's name alone.
+pub(crate) fn pairs(engines: Vec<Engine>, variants: &[Variant]) -> Vec<Engine> {
+    if variants.is_empty() {
+        return engines;
+    }
+    let pair = |(engine, variant): (&Engine, &Variant)| {
+        let mut paired = engine.clone();
+        let label = &engine.identity.label;
+        paired.identity.label = match engines.len() {
+            1 => variant.name.clone(),
+            _ => format!("{label} {}", variant.name),
+        };
+        paired.identity.variant = Some(PairedVariant {
+            name: variant.name.clone(),
+            engine: label.clone(),
+        });
+        paired
     };
-    Engine::new(identity, None)
+    iproduct!(&engines, variants).map(pair).collect()
 }
 
 /// A recipe with several modules gives `NAME/MODULE` for each, or for the one that is `wanted`.
 pub(crate) fn built_modules(
     target: &Target,
     wanted: Option<&str>,
-    artifact: &Artifact,
-    native: Option<&Artifact>,
+    artifact: &BuiltFiles,
+    native: Option<&BuiltFiles>,
 ) -> Result<Vec<Benchmark>> {
     let files = artifact.files.iter();
     let mut modules: Vec<_> = files
@@ -125,27 +145,55 @@ pub(crate) fn built_modules(
             .files
             .iter()
             .find(|file| file.path.as_str() == name)?;
-        Some((native.folder().join(name), file.sha256))
+        Some((native.folder.join(name), file.sha256))
+    };
+    let recipe = &target.recipe;
+    let stdin = standard_input(target, artifact)?;
+    let build = |stem: &str, module: &FileDigest| {
+        let files = artifact
+            .files
+            .iter()
+            .map(|file| (file.path.to_string(), file.sha256));
+        let identity = BuildIdentity {
+            invocation: Invocation {
+                invoke: recipe.invoke.clone(),
+                args: recipe.args.clone(),
+                guest_env: recipe.guest_env.clone(),
+                stdin: stdin.map(|file| file.sha256),
+            },
+            ..BuildIdentity::new(module.sha256, files.collect())
+        };
+        let path = |file: &FileDigest| artifact.folder.join(file.path.as_path());
+        Build {
+            program: program(stem),
+            stdin: stdin.map(path),
+            ..Build::new(identity, path(module), artifact.folder.clone())
+        }
     };
     let ready = modules.iter().map(|(stem, module)| Benchmark {
-        identity: BenchmarkIdentity {
-            name: match stems.len() {
-                1 => target.name.clone(),
-                _ => format!("{}/{stem}", target.name),
-            },
-            sha256: module.sha256,
-            files: artifact
-                .files
-                .iter()
-                .map(|file| (file.path.to_string(), file.sha256))
-                .collect(),
+        name: match stems.len() {
+            1 => target.name.clone(),
+            _ => format!("{}/{stem}", target.name),
         },
-        module: artifact.folder().join(module.path.as_path()),
-        program: program(stem),
-        working_dir: artifact.folder(),
-        expected_in: vec![target.folder.clone(), artifact.folder()],
-        stdout_sha256: target.recipe.stdout_sha256.default,
-        small_stdout_sha256: target.recipe.stdout_sha256.small,
+        builds: vec![build(stem, module)],
+        expected: ExpectedOutput {
+            folders: vec![target.folder.clone(), artifact.folder.clone()],
+            stem: module.path.as_path().file_stem().unwrap_or_default().into(),
+            stdout_sha256: recipe.stdout_sha256.default,
+            small_stdout_sha256: recipe.stdout_sha256.small,
+        },
     });
     Ok(ready.collect())
+}
+
+fn standard_input<'a>(target: &Target, artifact: &'a BuiltFiles) -> Result<Option<&'a FileDigest>> {
+    let find = |name: &RelativePath| {
+        let file = artifact.files.iter().find(|file| file.path == *name);
+        file.ok_or_else(|| {
+            Failure::check(format!(
+                "its `stdin` is {name}, which is not in $OUT; have the build copy it there"
+            ))
+        })
+    };
+    target.recipe.stdin.as_ref().map(find).transpose()
 }

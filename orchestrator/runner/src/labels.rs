@@ -1,17 +1,18 @@
-//! Gives the benchmarks and engines of a run names that differ.
+//! Gives the benchmarks, engines and variants of a run names that differ.
 
 use std::path::{Path, PathBuf};
 
 use etalon_measure::{Benchmark, Engine};
+use etalon_workspace::Variant;
 use itertools::{Itertools, chain};
 
 pub(crate) fn tell_benchmarks_apart(benchmarks: &mut [Benchmark]) {
     let choices = benchmarks.iter().map(|benchmark| {
-        let by_path = path_endings(&benchmark.module).filter(|_| !benchmark.has_recipe());
-        chain!([benchmark.identity.name.clone()], by_path).collect::<Vec<_>>()
+        let by_path = path_endings(&benchmark.build().module).filter(|_| !benchmark.has_recipe());
+        chain!([benchmark.name.clone()], by_path).collect::<Vec<_>>()
     });
     for (name, benchmark) in distinct(choices.collect()).into_iter().zip(benchmarks) {
-        benchmark.identity.name = name;
+        benchmark.name = name;
     }
 }
 
@@ -37,6 +38,13 @@ pub(crate) fn tell_engines_apart(engines: &mut [Engine], names: &[String]) {
     });
     for (label, engine) in distinct(choices.collect()).into_iter().zip(engines) {
         engine.identity.label = label;
+    }
+}
+
+pub(crate) fn tell_variants_apart(variants: &mut [Variant]) {
+    let choices = variants.iter().map(|variant| vec![variant.name.clone()]);
+    for (name, variant) in distinct(choices.collect()).into_iter().zip(variants) {
+        variant.name = name;
     }
 }
 

@@ -5,6 +5,7 @@
 //!               builds or fetches        here, or as shards on a cluster
 //! ```
 
+mod benchmarks;
 mod build;
 mod bundle;
 mod commits;
@@ -13,19 +14,20 @@ mod identify;
 mod labels;
 mod plan;
 mod profiling;
+mod programs;
 mod request;
 mod saving;
 mod session;
 mod shards;
 pub mod slurm;
 
-pub use build::BuildFailure;
+pub use benchmarks::BuildFailure;
 pub use bundle::Bundle;
 pub use commits::Commits;
 pub use execute::{RunEvent, execute, execute_request_file};
 pub use identify::module_name;
 pub use plan::Plan;
-pub use profiling::{DEFAULT_FREQUENCY, profile, profile_with_tool, take_profiles};
+pub use profiling::{DEFAULT_FREQUENCY, ProfileRequest, profile, profile_with_tool, take_profiles};
 pub use request::{
     BenchmarkRequest, DEFAULT_ENGINE, EngineRequest, Executor, HostRequest, RunRequest,
 };

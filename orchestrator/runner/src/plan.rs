@@ -2,61 +2,139 @@
 
 use std::path::Path;
 
-use etalon_builder::{Session, resolve_engines};
+use etalon_builder::{BuildTarget, ResolvedEngine, Session, resolve_engines};
 use etalon_measure::{Benchmark, Engine, fit_schedule};
 use etalon_model::{
-    BenchmarkFailure, FailureKind, Host, METHOD, Record, RunHeader, RunSettings, SCHEMA,
-    find_baseline,
+    BenchmarkFailure, FailureKind, Host, METHOD, Record, RunHeader, RunSettings, find_baseline,
 };
 use etalon_support::{Failure, IoContext, Result};
-use etalon_workspace::Context;
+use etalon_workspace::{Context, ResolvedBenchmark};
+use itertools::chain;
 use tempfile::TempDir;
 
-use crate::build::{Artifacts, BuildFailure};
-use crate::{DEFAULT_ENGINE, EngineRequest, RunRequest, labels};
+use crate::benchmarks::BenchmarkBuilder;
+use crate::build::{Artifacts, engine_targets, recipe_targets};
+use crate::{BuildFailure, DEFAULT_ENGINE, EngineRequest, RunRequest, identify, labels, programs};
 
 pub struct Plan {
     pub request: RunRequest,
     /// The request's, with their CPUs chosen.
     pub settings: RunSettings,
     pub benchmarks: Vec<Benchmark>,
-    /// The first is the baseline.
+    /// Each engine, once for each variant. The first is the baseline.
     pub engines: Vec<Engine>,
     pub failures: Vec<BuildFailure>,
-    // These two keep temporary files alive.
-    _artifacts: Artifacts,
-    _unpacked_bundle: Option<TempDir>,
+    // These three keep temporary files alive.
+    artifacts: Artifacts,
+    commits: Vec<Context>,
+    scratch: TempDir,
 }
 
 impl Plan {
     /// Checks the request, and builds or fetches what it names. It measures nothing.
-    pub fn resolve(context: &Context, request: RunRequest) -> Result<Self> {
+    pub fn resolve(context: &Context, mut request: RunRequest) -> Result<Self> {
         let settings = request.checked_settings()?;
-        let wanted = request.engines.clone().unwrap_or_default();
         let names = match &request.engines {
             Some(engines) => engines.expanded_names()?,
             None => Vec::new(),
         };
-        let resolved_benchmarks = match request.bundle {
+        order_variants(&mut request, names.len())?;
+        let wanted = request.engines.clone().unwrap_or_default();
+        let benchmarks = match request.bundle {
             Some(_) => Vec::new(),
             None => request.benchmarks.resolve(&context.workspace)?,
         };
-
         let session = Session::new(context, &request.build);
-        let resolved_engines = resolve_engines(&session, &names, &wanted.source_options())?;
-        let checksums = request.benchmarks.checksums;
-        let artifacts =
-            Artifacts::build(&session, &resolved_benchmarks, &resolved_engines, checksums)?;
-        let (mut benchmarks, failures) = artifacts.benchmarks(&resolved_benchmarks)?;
-        let engines = resolved_engines
+        let engines = resolve_engines(&session, &names, &wanted.source_options())?;
+        let engine_targets = engine_targets(&engines)?;
+        let has_native = engines
             .iter()
-            .map(|engine| artifacts.engine(engine, &benchmarks));
-        let mut engines = engines.collect::<Result<Vec<_>>>()?;
+            .any(|engine| matches!(engine, ResolvedEngine::Native));
 
-        if request.names_by_path {
-            name_by_path(&mut benchmarks, &mut engines, &names);
+        let mut plan = Self {
+            request,
+            settings,
+            benchmarks: Vec::new(),
+            engines: Vec::new(),
+            failures: Vec::new(),
+            artifacts: Artifacts::default(),
+            commits: Vec::new(),
+            scratch: context.scratch()?,
+        };
+        // Pinned recipes are built beside the engines. Anything else comes first, so that a mistake
+        // in it shows before an engine's long build.
+        let recipes = benchmarks.iter().filter_map(ResolvedBenchmark::recipe);
+        let recipes: Vec<_> = recipes
+            .flat_map(|recipe| recipe_targets(recipe, has_native))
+            .collect();
+        let asked = &plan.request.benchmarks;
+        if !recipes.is_empty() && asked.variants.is_empty() && asked.checksums == wanted.checksums {
+            let all = chain!(
+                engine_targets.clone(),
+                recipes.into_iter().map(BuildTarget::from)
+            );
+            plan.artifacts.add(&session, all, wanted.checksums)?;
         }
-        configure_engines(context, &mut engines, &wanted)?;
+        plan.add_benchmarks(context, &benchmarks, has_native)?;
+        plan.artifacts
+            .add(&session, engine_targets, wanted.checksums)?;
+        plan.add_engines(context, &engines, &names, &wanted)?;
+        Ok(plan)
+    }
+
+    fn add_benchmarks(
+        &mut self,
+        context: &Context,
+        resolved: &[ResolvedBenchmark],
+        has_native: bool,
+    ) -> Result<()> {
+        let request = &self.request;
+        let scratch = self.scratch.path();
+        let builder = BenchmarkBuilder {
+            context,
+            request,
+            resolved,
+            has_native,
+            artifacts: &mut self.artifacts,
+            commits: &mut self.commits,
+            scratch,
+        };
+        (self.benchmarks, self.failures) = builder.build()?;
+        if request.names_by_path {
+            name_by_path(&mut self.benchmarks);
+        }
+        if let Some(folder) = &request.benchmarks.working_dir {
+            set_working_dir(&mut self.benchmarks, folder)?;
+        }
+        if let Some(bundle) = &request.bundle {
+            self.benchmarks = bundle.receive_benchmarks(context, scratch)?;
+        }
+        programs::invoke(
+            &mut self.benchmarks,
+            &request.benchmarks.invocation,
+            scratch,
+        )?;
+        (self.benchmarks.iter_mut())
+            .try_for_each(|benchmark| programs::rewrite(benchmark, &self.settings, scratch))
+    }
+
+    fn add_engines(
+        &mut self,
+        context: &Context,
+        resolved: &[ResolvedEngine],
+        names: &[String],
+        wanted: &EngineRequest,
+    ) -> Result<()> {
+        let engines = resolved.iter().map(|engine| self.artifacts.engine(engine));
+        let mut engines = engines.collect::<Result<Vec<_>>>()?;
+        for (engine, name) in engines
+            .iter_mut()
+            .zip(names)
+            .filter(|_| self.request.names_by_path)
+        {
+            engine.identity.label.clone_from(name);
+        }
+        configure_engines(context, &mut engines, wanted)?;
         if let Some(baseline) = &wanted.baseline {
             let labels: Vec<_> = engines
                 .iter()
@@ -65,23 +143,15 @@ impl Plan {
             let index = find_baseline(baseline, &labels, names.iter())?;
             engines[..=index].rotate_right(1);
         }
-        if let Some(folder) = &request.benchmarks.working_dir {
-            set_working_dir(&mut benchmarks, folder)?;
+        self.engines = identify::pairs(engines, &self.request.benchmarks.variants);
+        for native in self.engines.iter_mut().filter(|engine| engine.is_native()) {
+            identify::add_programs(&mut native.identity, &self.benchmarks);
         }
-        let mut unpacked_bundle = None;
-        if let Some(bundle) = &request.bundle {
-            let folder = unpacked_bundle.insert(context.scratch()?);
-            bundle.receive(context, folder.path(), &mut benchmarks, &mut engines)?;
+        if let Some(bundle) = &self.request.bundle {
+            self.engines
+                .extend(bundle.receive_engines(context, self.scratch.path())?);
         }
-        Ok(Self {
-            request,
-            settings,
-            benchmarks,
-            engines,
-            failures,
-            _artifacts: artifacts,
-            _unpacked_bundle: unpacked_bundle,
-        })
+        Ok(())
     }
 
     /// Fails unless every benchmark was built.
@@ -96,8 +166,8 @@ impl Plan {
     pub(crate) fn header(&self, host: Host) -> RunHeader {
         let mut settings = self.settings.clone();
         fit_schedule(&mut settings, &self.engines);
-        RunHeader {
-            schema: SCHEMA,
+        let mut header = RunHeader {
+            schema: 0,
             method: METHOD,
             etalon_version: env!("CARGO_PKG_VERSION").into(),
             started_unix_ms: jiff::Timestamp::now().as_millisecond().unsigned_abs(),
@@ -115,27 +185,28 @@ impl Plan {
                 .iter()
                 .map(|engine| engine.identity.clone())
                 .collect(),
-            benchmarks: self
-                .benchmarks
-                .iter()
-                .map(|benchmark| benchmark.identity.clone())
-                .collect(),
+            benchmarks: self.benchmarks.iter().map(Benchmark::identity).collect(),
             part_of: self.request.part_of,
-        }
+        };
+        header.schema = header.least_schema();
+        header
     }
 
     /// The builds that failed, as records of a run file.
     pub(crate) fn failure_records(&self) -> Vec<Record> {
-        let natives = self.engines.iter().filter(|engine| engine.is_native());
-        let native_labels: Vec<_> = natives
-            .map(|engine| Some(engine.identity.label.clone()))
-            .collect();
         let mut records = Vec::new();
         for build in &self.failures {
-            let labels = if build.is_native {
-                &native_labels[..]
+            let is_affected = |engine: &&Engine| {
+                engine.identity.variant_name() == build.variant.as_deref()
+                    && (engine.is_native() || !build.is_native)
+            };
+            let labels: Vec<_> = if build.is_native || build.variant.is_some() {
+                let affected = self.engines.iter().filter(is_affected);
+                affected
+                    .map(|engine| Some(engine.identity.label.clone()))
+                    .collect()
             } else {
-                &[None]
+                vec![None]
             };
             records.extend(labels.iter().map(|label| {
                 Record::Failure(BenchmarkFailure {
@@ -154,18 +225,35 @@ fn given_by_path(all: &mut [Benchmark]) -> impl Iterator<Item = &mut Benchmark> 
     all.iter_mut().filter(|benchmark| !benchmark.has_recipe())
 }
 
-fn name_by_path(benchmarks: &mut [Benchmark], engines: &mut [Engine], engine_names: &[String]) {
+fn name_by_path(benchmarks: &mut [Benchmark]) {
     let here = std::env::current_dir().unwrap_or_default();
     for benchmark in given_by_path(benchmarks) {
-        let path = benchmark
-            .module
+        let module = &benchmark.build().module;
+        benchmark.name = module
             .strip_prefix(&here)
-            .unwrap_or(&benchmark.module);
-        benchmark.identity.name = path.display().to_string();
+            .unwrap_or(module)
+            .display()
+            .to_string();
     }
-    for (engine, name) in engines.iter_mut().zip(engine_names) {
-        engine.identity.label.clone_from(name);
+}
+
+/// Gives the variants names that differ, and puts first the one that the baseline names, if it names one.
+fn order_variants(request: &mut RunRequest, engine_count: usize) -> Result<()> {
+    let variants = &mut request.benchmarks.variants;
+    labels::tell_variants_apart(variants);
+    let names: Vec<_> = variants.iter().map(|variant| &variant.name).collect();
+    let is_variant = |baseline: &mut String| {
+        names.contains(&&*baseline) || (engine_count == 1 && names.len() > 1)
+    };
+    if let Some(baseline) = request
+        .engines
+        .as_mut()
+        .and_then(|engines| engines.baseline.take_if(is_variant))
+    {
+        let index = find_baseline(&baseline, &names, [].iter())?;
+        variants[..=index].rotate_right(1);
     }
+    Ok(())
 }
 
 /// Gives the engines their flags and labels. A label keeps a configuration's name, not its flags.
@@ -210,8 +298,8 @@ fn set_working_dir(benchmarks: &mut [Benchmark], folder: &Path) -> Result<()> {
             "--working-dir is for modules that are given by path, and a built benchmark has its own files; drop it",
         ));
     }
-    for benchmark in given_by_path(benchmarks) {
-        benchmark.working_dir.clone_from(&folder);
+    for build in given_by_path(benchmarks).flat_map(|benchmark| &mut benchmark.builds) {
+        build.working_dir.clone_from(&folder);
     }
     Ok(())
 }

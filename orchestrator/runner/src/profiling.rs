@@ -13,8 +13,28 @@ use crate::{Plan, RunSession, close_run_file};
 /// Samples a second. It is a prime, so that no loop keeps in step with it.
 pub const DEFAULT_FREQUENCY: u32 = 1999;
 
+pub struct ProfileRequest {
+    pub frequency: u32,
+    /// Part of the name of a function whose code is kept even if it is never sampled.
+    pub function: Option<String>,
+}
+
+impl Default for ProfileRequest {
+    fn default() -> Self {
+        Self {
+            frequency: DEFAULT_FREQUENCY,
+            function: None,
+        }
+    }
+}
+
 /// Profiles a plan into a new run file.
-pub fn profile(context: &Context, plan: &Plan, frequency: u32, path: &Path) -> Result<()> {
+pub fn profile(
+    context: &Context,
+    plan: &Plan,
+    request: &ProfileRequest,
+    path: &Path,
+) -> Result<()> {
     let session = RunSession::open(context, plan)?;
     plan.request.host.accept(&session.header.findings)?;
     let mut writer = session.create_run_file(path)?;
@@ -26,7 +46,7 @@ pub fn profile(context: &Context, plan: &Plan, frequency: u32, path: &Path) -> R
         ..
     } = plan;
     let mut keep = |record| writer.append(&record);
-    let taken = take_profiles(context, settings, frequency, benchmarks, engines, &mut keep);
+    let taken = take_profiles(context, settings, request, benchmarks, engines, &mut keep);
     let next = format!(
         "`etalon profile --from {}` shows the finished profiles",
         path.display()
@@ -38,25 +58,26 @@ pub fn profile(context: &Context, plan: &Plan, frequency: u32, path: &Path) -> R
 pub fn take_profiles(
     context: &Context,
     settings: &RunSettings,
-    frequency: u32,
+    request: &ProfileRequest,
     benchmarks: &[Benchmark],
     engines: &[Engine],
     keep: &mut dyn FnMut(Record) -> Result<()>,
 ) -> Result<()> {
-    let (method, caveat) = ProfileMethod::choose(settings, Duration::from_secs(1) / frequency);
+    let (method, caveat) =
+        ProfileMethod::choose(settings, Duration::from_secs(1) / request.frequency);
     caveat.map_or(Ok(()), |caveat| keep(Record::Warning(caveat)))?;
     let scratch = context.scratch()?;
-    let profiler = Profiler::new(settings, method, scratch.path(), &context.interrupt);
+    let mut profiler = Profiler::new(settings, method, scratch.path(), &context.interrupt);
+    profiler.function = request.function.as_deref();
     for benchmark in benchmarks {
-        let name = &benchmark.identity.name;
-        context.note(format_args!(
-            "profiling the {} of {name}",
-            settings.stop_after
-        ));
-        profiler
-            .profile(benchmark, engines)?
-            .records()
-            .try_for_each(&mut *keep)?;
+        for group in benchmark.groups(engines) {
+            context.note(format_args!(
+                "profiling the {} of {}",
+                settings.stop_after, benchmark.name
+            ));
+            let profiled = profiler.profile(benchmark, group)?;
+            profiled.records().try_for_each(&mut *keep)?;
+        }
     }
     Ok(())
 }
@@ -86,8 +107,8 @@ pub fn profile_with_tool(context: &Context, plan: &Plan, words: &[String]) -> Re
         .map(|build| format!("{}: {}", build.benchmark, build.failure))
         .collect();
     for benchmark in &plan.benchmarks {
-        for engine in &plan.engines {
-            let name = &benchmark.identity.name;
+        for engine in benchmark.groups(&plan.engines).concat() {
+            let name = &benchmark.name;
             let label = &engine.identity.label;
             let fill = |word: &String| {
                 word.replace("{benchmark}", &safe(name))
@@ -97,7 +118,7 @@ pub fn profile_with_tool(context: &Context, plan: &Plan, words: &[String]) -> Re
             context.note(format_args!("running {name} on {label} under {}", words[0]));
             let profiler =
                 Profiler::new(&plan.settings, method, scratch.path(), &context.interrupt);
-            let profiled = profiler.profile(benchmark, std::slice::from_ref(engine))?;
+            let profiled = profiler.profile(benchmark, vec![engine])?;
             for line in profiled.tool_output.lines() {
                 context.note(line);
             }

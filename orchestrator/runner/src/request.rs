@@ -4,9 +4,11 @@ use std::path::PathBuf;
 
 use etalon_builder::{BuildOptions, Checksums, SourceOptions};
 use etalon_measure::{Machine, fit_schedule};
-use etalon_model::{COMMAND_PREFIX, Event, Finding, Phase, RunSettings, Schedule, Status};
+use etalon_model::{
+    COMMAND_PREFIX, Event, Finding, Invocation, Phase, RunSettings, Schedule, Status,
+};
 use etalon_support::{Failure, Result};
-use etalon_workspace::{ResolvedBenchmark, Workspace};
+use etalon_workspace::{Base, ResolvedBenchmark, Variant, Workspace, existing_file};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
@@ -45,7 +47,8 @@ pub struct RunRequest {
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct BenchmarkRequest {
-    /// Names, suites, globs and paths. With none of these three lists, the default suite is run.
+    /// Names, suites, globs and paths. With none of these three lists, it is the first variant that
+    /// is a file, or else the default suite.
     pub targets: Vec<String>,
     /// Suite files, whatever their names end in.
     pub suites: Vec<String>,
@@ -54,8 +57,12 @@ pub struct BenchmarkRequest {
     pub resolved: Vec<ResolvedBenchmark>,
     /// The folder that modules given by path run in a copy of, if not each one's own.
     pub working_dir: Option<PathBuf>,
-    /// Engines are held to their checksums whatever this says.
+    /// Variants are held to none, whatever this says.
     pub checksums: Checksums,
+    /// The first is the baseline. With none, each benchmark is built as its recipe says.
+    pub variants: Vec<Variant>,
+    /// What it gives takes the place of what recipes say.
+    pub invocation: Invocation<PathBuf>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -66,9 +73,10 @@ pub struct EngineRequest {
     pub flags: Vec<String>,
     /// What results call the engine in the same position.
     pub labels: Vec<String>,
-    /// The engine to put first, by its label or its name.
+    /// The engine or variant to put first, by its label or its name.
     pub baseline: Option<String>,
     pub source: SourceOptions,
+    pub checksums: Checksums,
 }
 
 /// A cluster's batch stores these fields, so their names must stay.
@@ -185,7 +193,17 @@ impl BenchmarkRequest {
         if !self.resolved.is_empty() {
             Ok(self.resolved.clone())
         } else if self.targets.is_empty() && self.suites.is_empty() {
-            workspace.select_benchmarks(&["default".into()])
+            let file = self
+                .variants
+                .iter()
+                .find_map(|variant| match &variant.base {
+                    Base::File(path) => Some(path),
+                    _ => None,
+                });
+            match file {
+                Some(path) => Ok(vec![ResolvedBenchmark::Module(existing_file(path)?)]),
+                None => workspace.select_benchmarks(&["default".into()]),
+            }
         } else {
             workspace.select_with_suites(&self.targets, &self.suites)
         }

@@ -114,7 +114,7 @@ fn write_shards(context: &Context, plan: &Plan, folder: &Path, seed: u64) -> Res
     let count = plan.benchmarks.len();
     let requests = (0..count).map(|index| RunRequest {
         bundle: Some(bundle.only(index)),
-        settings: plan.request.settings.clone(),
+        settings: plan.settings.clone(),
         host: plan.request.host.clone(),
         seed: Some(seed.wrapping_add(index as u64)),
         profile: plan.request.profile,
@@ -142,7 +142,7 @@ fn merge(
     let mut records = plan.failure_records();
     let mut events = BTreeSet::new();
     for (benchmark, result) in plan.benchmarks.iter().zip(results) {
-        let benchmark = benchmark.identity.name.clone();
+        let benchmark = benchmark.name.clone();
         match result {
             Ok(shard_file) => {
                 let (shard, shard_records) = Reader::open(&shard_file)?;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 
-use etalon_measure::{Benchmark, Engine, Outcome, RoundRunner};
+use etalon_measure::{Benchmark, Engine, ExpectedOutput, Outcome, RoundRunner};
 use etalon_model::{Digest, Event, Phase, RunSettings};
 use etalon_runner::Plan;
 use etalon_stats::median;
@@ -34,7 +34,7 @@ pub(crate) fn measure(context: &Context, plan: &Plan) -> Result<Vec<BenchmarkTra
     let engines = plan.engines.iter().collect::<Vec<_>>();
     let mut measured = Vec::new();
     for benchmark in &plan.benchmarks {
-        let name = &benchmark.identity.name;
+        let name = &benchmark.name;
         context.note(format_args!("characterising {name}"));
         let outcomes = (0..rounds).map(|_| succeeded(timing.round(benchmark, &engines)?));
         let outcomes = outcomes.collect::<Result<Vec<_>, _>>()?;
@@ -46,7 +46,8 @@ pub(crate) fn measure(context: &Context, plan: &Plan) -> Result<Vec<BenchmarkTra
         if skips.iter().any(|skip| skip.engine == *first) {
             continue;
         }
-        let bytes = fs::read(&benchmark.module).reading(&benchmark.module)?;
+        let (path, _) = benchmark.build().runnable();
+        let bytes = fs::read(path).reading(path)?;
         let module =
             InstrumentedModule::of(&bytes).map_err(|cause| Failure::input(cause).about(name))?;
         let executed = count(&counting, benchmark, engines[0], &module)?;
@@ -60,7 +61,7 @@ pub(crate) fn measure(context: &Context, plan: &Plan) -> Result<Vec<BenchmarkTra
         traits.name = if benchmark.has_recipe() {
             name.clone()
         } else {
-            benchmark.module.display().to_string()
+            benchmark.build().module.display().to_string()
         };
         measured.push(traits);
     }
@@ -84,10 +85,13 @@ fn count(
     engine: &Engine,
     module: &InstrumentedModule,
 ) -> Result<Option<Mix>> {
-    let mut counting = benchmark.unchecked();
-    counting.module = round_runner.scratch.join("counting.wasm");
-    counting.identity.sha256 = Digest::of(&module.bytes);
-    fs::write(&counting.module, &module.bytes).writing(&counting.module)?;
+    let path = round_runner.scratch.join("counting.wasm");
+    fs::write(&path, &module.bytes).writing(&path)?;
+    let mut counting = Benchmark {
+        expected: ExpectedOutput::default(),
+        ..benchmark.clone()
+    };
+    counting.builds[0].replace_module(path, Digest::of(&module.bytes));
     let [_, stderr] = round_runner.round(&counting, &[engine])?.printed;
     Ok(InstrumentedModule::read(&stderr))
 }

@@ -23,6 +23,7 @@ pub struct Git<'a> {
     interrupt: &'a Interrupt,
     folder: &'a Path,
     input: &'a [u8],
+    index: Option<&'a Path>,
 }
 
 impl<'a> Git<'a> {
@@ -31,6 +32,7 @@ impl<'a> Git<'a> {
             interrupt,
             folder,
             input: &[],
+            index: None,
         }
     }
 
@@ -59,6 +61,7 @@ impl<'a> Git<'a> {
         for name in LOCATING_VARIABLES {
             command.env_remove(name);
         }
+        command.envs(self.index.map(|index| ("GIT_INDEX_FILE", index)));
         // No prompt, no endless stall, and no refreshing of the user's index.
         command.envs([
             ("GIT_TERMINAL_PROMPT", "0"),
@@ -103,6 +106,29 @@ impl<'a> Git<'a> {
         let peeled = format!("{rev}^{{commit}}");
         let found = self.line(&["rev-parse", "--verify", "--end-of-options", &peeled])?;
         Ok(found.ok().filter(|commit| is_commit(commit)))
+    }
+
+    /// Writes some folders as they were at a commit into `destination`, and passes over any that was
+    /// not there. Unlike `git archive`, it leaves out no file that is marked `export-ignore`.
+    pub fn export(&self, commit: &str, folders: &[&str], destination: &Path) -> Result<()> {
+        let index = destination.join("index");
+        let top = self.checked_text(&["rev-parse", "--show-cdup"])?;
+        let top = self.folder.join(top);
+        let git = Git {
+            folder: &top,
+            index: Some(&index),
+            ..*self
+        };
+        for folder in folders {
+            if let Ok(tree) =
+                self.line(&["rev-parse", "--verify", &format!("{commit}:./{folder}")])?
+            {
+                let prefix = format!("--prefix={folder}/");
+                git.checked(&["-c", "core.splitIndex=false", "read-tree", &prefix, &tree])?;
+            }
+        }
+        let prefix = format!("--prefix={}/", destination.display());
+        git.checked(&["checkout-index", "--all", &prefix]).map(drop)
     }
 
     /// Whether the object with this id is there, and is a commit.

@@ -1,13 +1,15 @@
 //! The results of `verify` for a terminal, a pull request and a CI server.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use etalon_builder::Status;
-use etalon_support::{Failure, Result, table};
+use etalon_report::{View, markdown_table, markdown_text, words};
+use etalon_support::{Failure, Result, printable, table};
 use itertools::Itertools;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
-use crate::TargetResult;
+use crate::{Cost, TargetResult, Verification};
 
 fn tally(all: &[TargetResult]) -> String {
     if all.is_empty() {
@@ -34,7 +36,8 @@ fn indented(text: &str, margin: &str) -> String {
         .collect()
 }
 
-pub fn text(all: &[TargetResult]) -> String {
+pub fn text(verification: &Verification) -> String {
+    let all = &verification.targets;
     let rows = all.iter().map(|target| {
         let seconds = format!("{:.1}", target.seconds);
         [target.label.clone(), target.status_and_node(), seconds]
@@ -44,11 +47,79 @@ pub fn text(all: &[TargetResult]) -> String {
         text += &format!("\n{}: {}\n", target.label, target.status);
         text += &indented(&target.details, "  ");
     }
+    for cost in &verification.costs {
+        text += &format!("\n{}\n", printable(&cost.heading()));
+        text.extend(
+            cost.report
+                .iter()
+                .map(|report| report.text(&View::default(), &[])),
+        );
+    }
     format!("{text}\n{}\n", tally(all))
 }
 
-/// Names hold no backtick or bar, and all else is in indented code blocks, which nothing can close.
-pub fn markdown(all: &[TargetResult]) -> String {
+impl Cost {
+    fn heading(&self) -> String {
+        let targets = self.targets.join(", ");
+        match &self.error {
+            Some(why) => format!("The drift of {targets} is not measured: {why}"),
+            None => format!("What the drift of {targets} costs:"),
+        }
+    }
+}
+
+/// Each input once, however many targets have it.
+fn changed_inputs(all: &[TargetResult]) -> Vec<[String; 4]> {
+    let mut targets = BTreeMap::<_, Vec<_>>::new();
+    for target in all {
+        for change in &target.changed_inputs {
+            targets
+                .entry(change)
+                .or_default()
+                .push(target.label.clone());
+        }
+    }
+    let rows = targets.into_iter().map(|(change, labels)| {
+        let [old, new] =
+            [&change.old, &change.new].map(|value| value.as_deref().unwrap_or("(none)"));
+        [
+            change.subject(),
+            old.into(),
+            new.into(),
+            words::list(&labels).unwrap_or_default(),
+        ]
+    });
+    rows.collect()
+}
+
+fn changed_files(all: &[TargetResult]) -> Vec<[String; 5]> {
+    let mut rows = Vec::new();
+    for target in all.iter().filter(|target| target.status == Status::Drifted) {
+        for (path, sizes) in &target.changed_files {
+            let [old, new] =
+                sizes.map(|bytes| bytes.map_or_else(String::new, |bytes| bytes.to_string()));
+            let change = sizes[0].zip(sizes[1]).map(|(old, new)| {
+                format!(
+                    "{:+} ({})",
+                    i128::from(new) - i128::from(old),
+                    words::percent(new as f64 / old as f64)
+                )
+            });
+            rows.push([
+                target.label.clone(),
+                path.clone(),
+                old,
+                new,
+                change.unwrap_or_default(),
+            ]);
+        }
+    }
+    rows
+}
+
+/// Names hold no backtick or bar, and details are in indented code blocks, which nothing can close.
+pub fn markdown(verification: &Verification) -> String {
+    let all = &verification.targets;
     let mut text = format!(
         "## Reproducibility: {}\n\n| Target | Status | Seconds |\n| --- | --- | ---: |\n",
         tally(all)
@@ -65,6 +136,31 @@ pub fn markdown(all: &[TargetResult]) -> String {
             target.label,
             target.status_and_node(),
             target.seconds
+        );
+    }
+    let inputs = changed_inputs(all);
+    if !inputs.is_empty() {
+        text += "\n### What changed\n\n";
+        text += &markdown_table(["Input", "Old", "New", "Targets"], inputs.iter(), &[]);
+    }
+    let files = changed_files(all);
+    if !files.is_empty() {
+        text += "\n### By how many bytes\n\n";
+        text += &markdown_table(
+            ["Target", "File", "Old", "New", "Change"],
+            files.iter(),
+            &[2, 3, 4],
+        );
+    }
+    if !verification.costs.is_empty() {
+        text += "\n### At what cost\n";
+    }
+    for cost in &verification.costs {
+        text += &format!("\n{}\n", markdown_text(&cost.heading()));
+        text.extend(
+            cost.report
+                .iter()
+                .map(|report| format!("\n{}", report.markdown(&View::default()))),
         );
     }
     for target in unreproduced(all) {

@@ -1,5 +1,5 @@
 use etalon_builder::{BuildOptions, Selection, Shard};
-use etalon_runner::Executor;
+use etalon_runner::{Executor, RunRequest};
 use serde::{Deserialize, Serialize};
 
 /// What to verify. It is serialised for the shards on a cluster.
@@ -16,6 +16,9 @@ pub struct VerifyRequest {
     pub shard: Option<Shard>,
     /// A cluster node's part of the user's shard.
     pub node_shard: Option<Shard>,
+    /// How to measure each drifted target against its pinned bytes, if at all. Only its settings and
+    /// its host are read.
+    pub measure: Option<RunRequest>,
     pub build: BuildOptions,
     pub executor: Executor,
     pub resume: bool,

@@ -1,4 +1,4 @@
-use etalon_builder::{Status, Verified};
+use etalon_builder::{InputChange, Status, Verified};
 use etalon_support::{Fault, printable};
 use etalon_workspace::Kind;
 use itertools::{Itertools, chain};
@@ -17,6 +17,11 @@ pub struct TargetResult {
     pub(crate) seconds: f64,
     pub(crate) cause: String,
     pub(crate) details: String,
+    #[serde(default)]
+    pub(crate) changed_inputs: Vec<InputChange>,
+    /// Each file that differs, with its old and new sizes where they are known.
+    #[serde(default)]
+    pub(crate) changed_files: Vec<(String, [Option<u64>; 2])>,
     node: Option<String>,
     pub document: Value,
 }
@@ -38,6 +43,15 @@ impl TargetResult {
             seconds: target.seconds,
             cause: cause.unwrap_or_default().into(),
             details: details(target),
+            changed_inputs: target.outcome.changed_inputs.clone(),
+            changed_files: (target.outcome.mismatches.iter())
+                .map(|file| {
+                    (
+                        file.path.to_string(),
+                        [&file.old, &file.new].map(|side| side.as_ref()?.bytes),
+                    )
+                })
+                .collect(),
             document,
             node,
         }

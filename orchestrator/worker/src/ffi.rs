@@ -164,7 +164,7 @@ impl LoadedEngine {
             working_dir: RawStr::of(Some(&self.assignment.working_dir)),
             stdout: RawStr::of(Some(&self.assignment.stdout)),
             stderr: RawStr::of(Some(&self.assignment.stderr)),
-            stdin: RawStr::of(None),
+            stdin: RawStr::of(self.assignment.stdin.as_deref()),
             timers: self.hooks.each_ref().map(|hook| Timer {
                 opaque: ptr::from_ref(hook).cast_mut().cast(),
                 start: on_start,

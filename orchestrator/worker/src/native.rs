@@ -5,9 +5,10 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus, Stdio};
 
-use etalon_model::protocol::{Assignment, Iteration, SMALL_WORKLOAD};
+use etalon_model::protocol::{Assignment, Iteration, NativeProgram, SMALL_WORKLOAD};
 use etalon_model::{Event, Phase};
 use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::io::{FdFlags, fcntl_setfd};
@@ -32,33 +33,43 @@ pub(crate) enum NativeError {
 }
 
 /// A copy in memory, which is the bytes that were checked, and needs no folder that may execute.
-pub(crate) struct Image(File);
+pub(crate) struct Image {
+    file: File,
+    program: NativeProgram,
+}
 
 impl Image {
-    pub(crate) fn of(assignment: &Assignment, bytes: &[u8]) -> Result<Self, NativeError> {
+    pub(crate) fn of(
+        program: NativeProgram,
+        assignment: &Assignment,
+        bytes: &[u8],
+    ) -> Result<Self, NativeError> {
         if assignment.module.is_some() && !bytes.starts_with(b"\x7fELF") {
             return Err(NativeError::NoProgram);
         }
         let mut file =
             File::from(memfd_create("benchmark", MemfdFlags::CLOEXEC).map_err(io::Error::from)?);
         file.write_all(bytes)?;
-        Ok(Self(file))
+        Ok(Self { file, program })
     }
 
-    /// It gives the program the variables that a guest would have.
+    /// It gives the program the arguments and variables that a guest would have.
     pub(crate) fn command(&self) -> Command {
-        let mut command = Command::new(format!("/proc/self/fd/{}", self.0.as_raw_fd()));
+        let mut command = Command::new(format!("/proc/self/fd/{}", self.file.as_raw_fd()));
         let small = std::env::var_os(SMALL_WORKLOAD).map(|value| (SMALL_WORKLOAD, value));
-        command.env_clear().envs(small);
+        let invocation = &self.program.invocation;
+        command.arg0(&self.program.name).args(&invocation.args);
+        command.env_clear().envs(small).envs(&invocation.guest_env);
         command
     }
 }
 
 /// Gives a process the guest's folder and streams.
 pub(crate) fn as_guest(mut command: Command, assignment: &Assignment) -> io::Result<Command> {
+    let stdin = assignment.stdin.as_ref().map(File::open).transpose()?;
     command
         .current_dir(&assignment.working_dir)
-        .stdin(Stdio::null())
+        .stdin(stdin.map_or_else(Stdio::null, Stdio::from))
         .stdout(File::create(&assignment.stdout)?)
         .stderr(File::create(&assignment.stderr)?);
     Ok(command)
@@ -68,22 +79,18 @@ pub(crate) struct Program {
     image: Image,
     assignment: Assignment,
     recorder: Recorder,
-    /// Nanoseconds of wall and CPU time, as the program read them.
-    times: [u64; 2],
+    /// Nanoseconds of wall and CPU time, as the program's markers read them.
+    times: Option<[u64; 2]>,
 }
 
 impl Program {
-    pub(crate) fn load(
-        assignment: Assignment,
-        bytes: &[u8],
-        recorder: Recorder,
-    ) -> Result<Self, NativeError> {
-        Ok(Self {
-            image: Image::of(&assignment, bytes)?,
+    pub(crate) fn new(image: Image, assignment: Assignment, recorder: Recorder) -> Self {
+        Self {
+            image,
             assignment,
             recorder,
-            times: [0; 2],
-        })
+            times: None,
+        }
     }
 
     /// Whether a count that the worker takes is true of the program. Perf events follow a child.
@@ -98,6 +105,26 @@ impl Program {
 
     pub(crate) fn execute(&mut self) -> Result<(), NativeError> {
         self.recorder.expect(Phase::Execution);
+        let status = if self.image.program.has_markers {
+            self.follow_markers()?
+        } else {
+            self.time_whole()?
+        };
+        if !status.success() {
+            return Err(NativeError::Exit(status));
+        }
+        Ok(())
+    }
+
+    fn time_whole(&mut self) -> io::Result<ExitStatus> {
+        let mut command = as_guest(self.image.command(), &self.assignment)?;
+        self.recorder.start(Phase::Execution);
+        let status = command.status();
+        self.recorder.end(Phase::Execution, Timestamp::now());
+        status
+    }
+
+    fn follow_markers(&mut self) -> io::Result<ExitStatus> {
         let (mut channel, child_end) = UnixStream::pair()?;
         let mut child = self.spawn(child_end)?;
         let mut message = [[0; 8]; 3];
@@ -108,15 +135,11 @@ impl Program {
                 START => self.recorder.start(Phase::Execution),
                 _ => self.recorder.end(Phase::Execution, now),
             }
-            self.times = times;
+            self.times = Some(times);
             // If it has died, its status says why.
             let _ = channel.write_all(&[0]);
         }
-        let status = child.wait()?;
-        if !status.success() {
-            return Err(NativeError::Exit(status));
-        }
-        Ok(())
+        child.wait()
     }
 
     pub(crate) fn recorder(&self) -> &Recorder {
@@ -126,8 +149,10 @@ impl Program {
     pub(crate) fn iteration(&self) -> Result<Iteration, MarkerError> {
         let mut iteration = self.recorder.iteration()?;
         iteration.counts.retain(|(event, _)| Self::can_count(event));
-        iteration.replace(&Event::NANOSECONDS, self.times[0]);
-        iteration.replace(&Event::CPU_NANOSECONDS, self.times[1]);
+        if let Some([wall, cpu]) = self.times {
+            iteration.replace(&Event::NANOSECONDS, wall);
+            iteration.replace(&Event::CPU_NANOSECONDS, cpu);
+        }
         Ok(iteration)
     }
 

@@ -14,7 +14,7 @@ use rustix::thread::{CpuSet, Pid, sched_setaffinity};
 use crate::children::Children;
 use crate::ffi::{EngineError, LoadedEngine};
 use crate::meters::Meters;
-use crate::native::{NativeError, Program};
+use crate::native::{Image, NativeError, Program};
 use crate::recorder::{MarkerError, Recorder};
 use crate::wasmtime_code::WasmtimeCode;
 use crate::whole_process::{ProcessError, WholeProcess};
@@ -99,10 +99,11 @@ pub(crate) fn load(assignment: Assignment) -> Result<(Runtime, Reply), TrialErro
             }
             Runtime::Engine(Box::new(engine))
         }
-        Runner::Native if start_at != Phase::Process => {
+        Runner::Native(program) if start_at != Phase::Process => {
             events.retain(Program::can_count);
             let recorder = Recorder::new(meters, start_at);
-            Runtime::Native(Box::new(Program::load(assignment, &module, recorder)?))
+            let image = Image::of(program, &assignment, &module)?;
+            Runtime::Native(Box::new(Program::new(image, assignment, recorder)))
         }
         _ => Runtime::Process(Box::new(WholeProcess::load(assignment, &module, meters)?)),
     };

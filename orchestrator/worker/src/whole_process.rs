@@ -38,10 +38,12 @@ impl WholeProcess {
         module: &[u8],
         meters: Meters,
     ) -> Result<Self, NativeError> {
-        let is_native = matches!(assignment.runner, Runner::Native);
-        let image = is_native.then(|| Image::of(&assignment, module));
+        let image = match &assignment.runner {
+            Runner::Native(program) => Some(Image::of(program.clone(), &assignment, module)?),
+            _ => None,
+        };
         Ok(Self {
-            image: image.transpose()?,
+            image,
             assignment,
             meters,
         })

@@ -34,7 +34,7 @@ impl From<&Target> for ChecksumKey {
             kind: target.kind,
             name: match target.kind {
                 Kind::Native => target.name.clone(),
-                _ => target.to_string(),
+                _ => target.id(),
             },
             embedded: target.embedded,
         }

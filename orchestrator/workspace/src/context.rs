@@ -2,8 +2,9 @@
 
 use std::fmt::Display;
 use std::path::Path;
+use std::sync::Arc;
 
-use etalon_support::{Git, HostGuard, HostLock, Interrupt, Progress, Result};
+use etalon_support::{Failure, Git, HostGuard, HostLock, Interrupt, Progress, Result};
 use tempfile::TempDir;
 
 use crate::Workspace;
@@ -12,7 +13,9 @@ use crate::Workspace;
 pub struct Context {
     pub workspace: Workspace,
     pub interrupt: Interrupt,
-    on_progress: Box<dyn Fn(Progress) + Send + Sync>,
+    on_progress: Arc<dyn Fn(Progress) + Send + Sync>,
+    /// The files of a workspace at a commit.
+    _export: Option<TempDir>,
 }
 
 impl Context {
@@ -23,7 +26,44 @@ impl Context {
         Self {
             interrupt: workspace.interrupt.clone(),
             workspace,
-            on_progress: Box::new(on_progress),
+            on_progress: Arc::new(on_progress),
+            _export: None,
+        }
+    }
+
+    /// The same, with the recipes, image and checksums of a commit. Its settings stay today's.
+    pub fn at_commit(&self, rev: &str) -> Result<Self> {
+        let root = self.workspace.root().ok_or_else(|| {
+            Failure::input("there is no workspace; run this under a folder that holds benchmarks/, or pass --workspace")
+        })?;
+        let git = self.git(root);
+        let commit = git.commit(rev)?.ok_or_else(|| {
+            Failure::input(format!(
+                "git knows no commit `{rev}` in {}; check that it is a repository, and in a shallow clone fetch the commit",
+                root.display()
+            ))
+        })?;
+        let export = self.scratch()?;
+        git.export(
+            &commit,
+            &["benchmarks", "checksums", "engines", "images"],
+            export.path(),
+        )?;
+        Ok(self.with_root(Some(export)))
+    }
+
+    /// The same, with nothing but the binary's catalogue.
+    pub fn catalogue_alone(&self) -> Self {
+        self.with_root(None)
+    }
+
+    fn with_root(&self, export: Option<TempDir>) -> Self {
+        let root = export.as_ref().map(|folder| folder.path().to_owned());
+        Self {
+            workspace: self.workspace.with_root(root),
+            interrupt: self.interrupt.clone(),
+            on_progress: Arc::clone(&self.on_progress),
+            _export: export,
         }
     }
 

@@ -18,6 +18,7 @@ mod settings;
 mod slurm;
 mod target;
 mod tracking;
+mod variant;
 mod workspace;
 mod yaml;
 
@@ -33,11 +34,12 @@ pub use names::{RelativePath, is_name};
 pub use platform::Platform;
 pub use recipe::{Kind, Language, Origin, Recipe, Source, UnpinnedRecipe};
 pub use releases::Releases;
-pub use select::{ResolvedBenchmark, existing_file};
+pub use select::{ResolvedBenchmark, existing_file, is_module, is_text_module};
 pub use settings::{Downloads, Settings};
 pub use slurm::SlurmSettings;
 pub use target::Target;
 pub use tracking::{
     HistorySettings, JobRepository, MailSettings, Owner, PullRequestSettings, ServerSettings,
 };
-pub use workspace::Workspace;
+pub use variant::{Base, BuiltFiles, Variable, Variant};
+pub use workspace::{WASM_OPT_FOLDER, Workspace};

@@ -1,11 +1,13 @@
 //! How to build a benchmark or an engine.
 
+use std::collections::BTreeMap;
+
 use etalon_model::{Digest, WasmFeature};
 use serde::{Deserialize, Serialize};
 
-use crate::Layer;
 use crate::names::is_name;
 use crate::yaml::{Schema, yes};
+use crate::{Layer, RelativePath};
 
 mod source;
 mod unpinned;
@@ -82,6 +84,14 @@ pub struct Recipe {
     #[serde(default)]
     pub shared: Vec<Sibling>,
     pub build: Vec<String>,
+    /// The export to call in place of `_start`.
+    pub invoke: Option<String>,
+    #[serde(default)]
+    pub args: Vec<String>,
+    #[serde(default)]
+    pub guest_env: BTreeMap<String, String>,
+    /// A file that the build leaves in `$OUT`.
+    pub stdin: Option<RelativePath>,
     #[serde(default)]
     pub limits: Limits,
     #[serde(default)]

@@ -89,6 +89,14 @@ impl Workspace {
     }
 }
 
+pub fn is_module(word: &str) -> bool {
+    word.ends_with(".wasm") || is_text_module(word.as_ref())
+}
+
+pub fn is_text_module(path: &Path) -> bool {
+    path.extension() == Some("wat".as_ref())
+}
+
 /// The absolute path of a regular file.
 pub fn existing_file(path: &Path) -> Result<PathBuf> {
     if !path.metadata().reading(path)?.is_file() {
@@ -120,7 +128,7 @@ impl Selection<'_> {
             return self.add_suite(&path);
         }
         // Sightglass's native engine takes a library of this name in a module's place.
-        if word.ends_with(".wasm") || path.ends_with("benchmark.so") {
+        if is_module(word) || path.ends_with("benchmark.so") {
             self.choose(ResolvedBenchmark::Module(existing_file(&path)?));
             return Ok(());
         }
@@ -144,7 +152,7 @@ impl Selection<'_> {
             self.workspace.suite_names()?,
         ];
         let next = did_you_mean(word, names.concat()).unwrap_or_else(|| {
-            "see `etalon list`, or give the path of a .wasm or .suite file".into()
+            "see `etalon list`, or give the path of a .wasm, .wat or .suite file".into()
         });
         Err(Failure::input(format!(
             "no benchmark or suite named `{word}`; {next}"

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use etalon_support::{Failure, Result, text, write_atomically};
 use itertools::chain;
 
-use crate::{Kind, Layer, LayerLock, Platform, Recipe, Releases, is_name, yaml};
+use crate::{Kind, Layer, LayerLock, Platform, Recipe, Releases, Variable, is_name, yaml};
 
 /// A benchmark or engine that can be built.
 #[derive(Clone, Debug)]
@@ -22,10 +22,13 @@ pub struct Target {
     /// A `Cargo.lock` that replaces the one in the folder.
     pub lock: Option<PathBuf>,
     pub releases: Releases,
+    /// The variant that it is built for, which only messages show.
+    pub variant: Option<String>,
+    pub variables: Vec<Variable>,
 }
 
 impl Target {
-    pub(crate) fn load(kind: Kind, name: &str, folder: &Path, embedded: bool) -> Result<Self> {
+    pub fn load(kind: Kind, name: &str, folder: &Path, embedded: bool) -> Result<Self> {
         let recipe_text = text::read(&folder.join(kind.recipe_file()))?;
         let mut target = Self::parse(kind, name, folder, recipe_text)?;
         target.embedded = embedded;
@@ -51,6 +54,8 @@ impl Target {
             Some("`build` is empty; list the shell lines that write to $OUT")
         } else if recipe.limits.seconds == 0 || recipe.limits.memory_mb < 16 {
             Some("`limits` must allow at least 1 second and 16 MB")
+        } else if (recipe.guest_env.keys()).any(|name| name.is_empty() || name.contains('=')) {
+            Some("`guest_env` has a name that is empty or holds `=`; write it like {NAME: VALUE}")
         } else {
             None
         };
@@ -67,6 +72,8 @@ impl Target {
             embedded: false,
             lock: None,
             releases: Releases::default(),
+            variant: None,
+            variables: Vec::new(),
         })
     }
 
@@ -91,8 +98,26 @@ impl Target {
 
     /// Whether both stand for one build.
     pub fn is(&self, other: &Self) -> bool {
-        (self.kind, &self.folder, &self.recipe.release)
-            == (other.kind, &other.folder, &other.recipe.release)
+        (
+            self.kind,
+            &self.folder,
+            &self.recipe.release,
+            &self.variables,
+        ) == (
+            other.kind,
+            &other.folder,
+            &other.recipe.release,
+            &other.variables,
+        )
+    }
+
+    /// `name`, `name:native`, or `name@release` for an engine.
+    pub fn id(&self) -> String {
+        match &self.recipe.release {
+            _ if self.kind == Kind::Native => format!("{}:native", self.name),
+            Some(release) => format!("{}@{release}", self.name),
+            None => self.name.clone(),
+        }
     }
 
     /// This engine at each catalogued release, the default first. `self` is the default.
@@ -134,13 +159,11 @@ impl Target {
     }
 }
 
-/// `name`, `name:native`, or `name@release` for an engine.
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.recipe.release {
-            _ if self.kind == Kind::Native => write!(f, "{}:native", self.name),
-            Some(release) => write!(f, "{}@{release}", self.name),
-            None => f.write_str(&self.name),
+        match &self.variant {
+            Some(variant) => write!(f, "{} ({variant})", self.id()),
+            None => f.write_str(&self.id()),
         }
     }
 }

@@ -7,8 +7,11 @@ use itertools::Itertools;
 
 use crate::{
     Cache, Catalogue, ChecksumKey, ChecksumRecord, FileDigest, Image, ImageRecipe, Input, Kind,
-    Settings, Target, checksums,
+    Settings, Target, Variable, checksums,
 };
+
+/// The recipe of a variant's `wasm-opt` step.
+pub const WASM_OPT_FOLDER: &str = "images/wasm-opt";
 
 /// The user's recipes, with the binary's catalogue behind them.
 pub struct Workspace {
@@ -59,6 +62,16 @@ impl Workspace {
         }
     }
 
+    /// Another workspace, with the same settings.
+    pub(crate) fn with_root(&self, root: Option<PathBuf>) -> Self {
+        Self::new(
+            root,
+            self.settings.clone(),
+            self.catalogue,
+            self.interrupt.clone(),
+        )
+    }
+
     pub fn root(&self) -> Option<&Path> {
         self.root.as_deref()
     }
@@ -69,7 +82,7 @@ impl Workspace {
     }
 
     /// The workspace's file or folder, if it exists.
-    pub(crate) fn local(&self, relative: impl AsRef<Path>) -> Option<PathBuf> {
+    pub fn local(&self, relative: impl AsRef<Path>) -> Option<PathBuf> {
         Some(self.root()?.join(relative)).filter(|path| path.exists())
     }
 
@@ -171,6 +184,26 @@ impl Workspace {
         let (path, embedded) = (self.locate("images/image.yaml")?)
             .ok_or_else(|| Failure::input("the workspace has no images/image.yaml"))?;
         ImageRecipe::load(path.parent().unwrap_or(&path), embedded)
+    }
+
+    /// Lays out in `folder` a build that runs `wasm-opt` on a module.
+    pub fn wasm_opt(&self, module: &Path, arguments: &[String], folder: &Path) -> Result<Target> {
+        let (recipe, _) = (self.locate(WASM_OPT_FOLDER)?)
+            .ok_or_else(|| Failure::input(format!("the workspace has no {WASM_OPT_FOLDER}")))?;
+        let files = fs::read_dir(&recipe).reading(&recipe)?.flatten();
+        let files = files.map(|entry| (entry.path(), entry.file_name()));
+        fs::create_dir_all(folder).writing(folder)?;
+        for (path, name) in files.chain([(module.to_owned(), "input.wasm".into())]) {
+            // A copy would keep the mode, which is part of the input key.
+            fs::write(folder.join(name), fs::read(&path).reading(&path)?).writing(folder)?;
+        }
+        let mut target = Target::load(Kind::Benchmark, "wasm-opt", folder, false)?;
+        target.variables.push(Variable {
+            name: "ARGUMENTS".into(),
+            value: shlex::try_join(arguments.iter().map(String::as_str)).map_err(Failure::input)?,
+            appends: false,
+        });
+        Ok(target)
     }
 
     pub fn image(&self) -> Result<Image> {

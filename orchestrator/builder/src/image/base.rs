@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use etalon_model::Digest;
 use etalon_support::{Failure, Result};
 use etalon_workspace::Workspace;
-use etalon_workspace::{ChecksumKey, FileDigest, Image, Input, InputKind, Kind, Layer, Package};
+use etalon_workspace::{
+    ChecksumKey, FileDigest, Image, Input, InputKind, Kind, Layer, Package, Target,
+};
 use serde_json::json;
 
 use crate::pins::input_key;
@@ -76,6 +78,15 @@ impl BaseImage {
             .iter()
             .map(|(name, value)| (name.clone(), value.replace("{src}", src)))
             .collect()
+    }
+
+    /// The same, as the target's variant changes them.
+    pub(crate) fn environment_of(&self, target: &Target, src: &str) -> BTreeMap<String, String> {
+        let mut environment = self.environment(target.kind, src);
+        for variable in &target.variables {
+            variable.apply(&mut environment);
+        }
+        environment
     }
 
     pub(crate) fn packages(&self) -> impl Iterator<Item = &Package> {

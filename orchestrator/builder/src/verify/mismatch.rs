@@ -1,4 +1,4 @@
-//! Keeps both sides of each file that differs, and explains the difference.
+//! Keeps both of two builds that differ, and explains the difference.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use etalon_diff::Difference;
 use etalon_model::Digest;
 use etalon_support::{IoContext, Result};
-use etalon_workspace::{CacheKind, ChecksumRecord, FileDigest, RelativePath};
+use etalon_workspace::{BuiltFiles, CacheKind, ChecksumRecord, FileDigest, RelativePath};
 use serde::Serialize;
 
 use crate::artifact::Output;
@@ -37,12 +37,18 @@ pub struct Side {
     pub kept: Option<String>,
 }
 
+pub(super) struct Kept {
+    pub(super) mismatches: Vec<Mismatch>,
+    /// The old build and the new, if every old file was found.
+    pub(super) builds: Option<[BuiltFiles; 2]>,
+}
+
 pub(super) fn between_builds(
     session: &Session,
     inputs: &Inputs,
     first: &Output,
     second: &Output,
-) -> Result<Vec<Mismatch>> {
+) -> Result<Kept> {
     let in_first = |file: &FileDigest| Ok(Some(first.folder().join(file.path.as_path())));
     against(session, inputs, &first.files, &in_first, second)
 }
@@ -52,7 +58,7 @@ pub(super) fn with_record(
     inputs: &Inputs,
     record: &ChecksumRecord,
     built: &Output,
-) -> Result<Vec<Mismatch>> {
+) -> Result<Kept> {
     let scratch = session.cache()?.scratch()?;
     let anywhere = |file: &FileDigest| {
         if let Some(cached) = Artifact::find_file(session, file.sha256)? {
@@ -72,18 +78,24 @@ fn against(
     old: &[FileDigest],
     find_old: Finder,
     new: &Output,
-) -> Result<Vec<Mismatch>> {
+) -> Result<Kept> {
     let changes = drift::changed_files(old, &new.files);
-    let folder = keep(session, &inputs.target.to_string(), &changes, |folder| {
-        for change in &changes {
-            let old = change.old.as_ref().map(find_old).transpose()?.flatten();
-            let new = change
-                .new
-                .as_ref()
-                .map(|file| new.folder().join(file.path.as_path()));
-            for (side, source) in [("old", old), ("new", new)] {
-                let Some(source) = source else { continue };
-                let copy = folder.join(side).join(change.path.as_path());
+    let in_new = |file: &FileDigest| {
+        let same = new.files.iter().find(|other| other.sha256 == file.sha256)?;
+        Some(new.folder().join(same.path.as_path()))
+    };
+    let sides = [("old", old), ("new", &new.files)];
+    let mut is_whole = true;
+    let folder = keep(session, &inputs.target.id(), &changes, |folder| {
+        for (side, files) in sides {
+            for file in files {
+                let Some(source) =
+                    in_new(file).map_or_else(|| find_old(file), |path| Ok(Some(path)))?
+                else {
+                    is_whole = false;
+                    continue;
+                };
+                let copy = folder.join(side).join(file.path.as_path());
                 fs::create_dir_all(copy.parent().unwrap_or(folder))
                     .and_then(|()| fs::copy(source, &copy))
                     .writing(&copy)?;
@@ -107,7 +119,14 @@ fn against(
         }
         mismatches.push(mismatch);
     }
-    Ok(mismatches)
+    let builds = sides.map(|(side, files)| BuiltFiles {
+        folder: folder.join(side),
+        files: files.to_vec(),
+    });
+    Ok(Kept {
+        mismatches,
+        builds: is_whole.then_some(builds),
+    })
 }
 
 /// Each side is kept as the tar that Docker loads, which holds every layer.

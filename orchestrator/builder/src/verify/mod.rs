@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use etalon_support::{Failure, Fault, Result};
-use etalon_workspace::{ChecksumRecord, FileDigest, Input, Kind};
+use etalon_workspace::{BuiltFiles, ChecksumRecord, FileDigest, Input, Kind, Target};
 use serde::{Deserialize, Serialize};
 
 use crate::artifact::Output;
@@ -13,7 +13,7 @@ use crate::engine::generate::generate_recipe;
 use crate::engine::{Rev, Revision, cached};
 use crate::image::{self};
 use crate::inputs::Inputs;
-use crate::{Artifact, BuildTarget, Session, drift, obtain, pool, sandbox};
+use crate::{Artifact, BuildTarget, InputChange, Session, drift, obtain, pinned, pool, sandbox};
 use mismatch::Mismatch;
 
 mod mismatch;
@@ -39,6 +39,14 @@ pub enum Status {
     Failed,
 }
 
+#[derive(Clone, Copy)]
+pub struct VerifyOptions {
+    /// Whether to build again under other conditions.
+    pub vary: bool,
+    /// Whether to rebuild a drifted target's pinned bytes, if no cache or store has them.
+    pub needs_pinned_bytes: bool,
+}
+
 #[derive(Debug, Serialize)]
 pub struct Verified {
     pub name: String,
@@ -53,12 +61,16 @@ pub struct Verified {
 pub struct Outcome {
     pub status: Status,
     pub causes: Vec<String>,
+    pub changed_inputs: Vec<InputChange>,
     /// What the first build gave.
     pub files: Vec<FileDigest>,
     pub mismatches: Vec<Mismatch>,
     /// Whether it failed for a fault of the machine, such as a full disk, rather than of the recipe.
     #[serde(skip)]
     pub is_untried: bool,
+    /// For a drifted target: its pinned build and its new one, or why the first cannot be had.
+    #[serde(skip)]
+    pub builds: Option<Result<[BuiltFiles; 2], String>>,
 }
 
 impl Outcome {
@@ -69,29 +81,39 @@ impl Outcome {
             files: files.to_vec(),
             mismatches: Vec::new(),
             is_untried: false,
+            changed_inputs: Vec::new(),
+            builds: None,
         }
     }
 
-    /// Compares files that every build agrees on with their record.
+    /// Compares files that every build agrees on with their record. The image has no target.
     fn of_stable(
         session: &Session,
-        kind: Kind,
+        target: Option<&Target>,
         record: Option<&ChecksumRecord>,
         files: &[FileDigest],
         inputs: &[Input],
     ) -> Self {
+        let mut changed_inputs = Vec::new();
         let (status, causes) = match record {
             Some(record) if drift::same_files(&record.files, files) => {
                 (Status::Reproduced, Vec::new())
             }
-            Some(record) => (Status::Drifted, drift::causes(record, inputs)),
+            Some(record) => {
+                changed_inputs = drift::input_changes(session, target, record, inputs);
+                (Status::Drifted, drift::causes(record, &changed_inputs))
+            }
             None => {
                 let platform = &session.workspace.settings.platform;
+                let kind = target.map_or(Kind::Image, |target| target.kind);
                 let cause = format!("it has no checksums for {platform}; {}", kind.how_to_pin());
                 (Status::Unpinned, vec![cause])
             }
         };
-        Self::new(status, causes, files)
+        Self {
+            changed_inputs,
+            ..Self::new(status, causes, files)
+        }
     }
 }
 
@@ -124,7 +146,7 @@ impl Scope {
 }
 
 /// Fails as a whole only when nothing can be built, as without Docker.
-pub fn verify(session: &Session, scope: &Scope, vary: bool) -> Result<Vec<Verified>> {
+pub fn verify(session: &Session, scope: &Scope, options: VerifyOptions) -> Result<Vec<Verified>> {
     let is_checkout = |target: &&BuildTarget| target.pinned().is_none();
     if let Some(checkout) = scope.targets.iter().find(is_checkout) {
         return Err(not_hermetic(checkout));
@@ -144,7 +166,7 @@ pub fn verify(session: &Session, scope: &Scope, vary: bool) -> Result<Vec<Verifi
             Err(failure) if image.is_none() && failure.fault != Fault::Check => {
                 return Err(failure.clone());
             }
-            Ok(()) if vary => vary::warn_of_gaps(session)?,
+            Ok(()) if options.vary => vary::warn_of_gaps(session)?,
             _ => {}
         }
     }
@@ -152,7 +174,7 @@ pub fn verify(session: &Session, scope: &Scope, vary: bool) -> Result<Vec<Verifi
     let work = |target| {
         timed(session, Some(target), || {
             ready.clone()?;
-            verify_target(session, target, vary)
+            verify_target(session, target, options)
         })
     };
     let mut all = pool::map(session.jobs, scope.targets.iter().collect(), weight, work);
@@ -185,16 +207,20 @@ fn not_hermetic(target: &BuildTarget) -> Failure {
     ))
 }
 
-fn verify_target(session: &Session, target: &BuildTarget, vary: bool) -> Result<Outcome> {
+fn verify_target(
+    session: &Session,
+    target: &BuildTarget,
+    options: VerifyOptions,
+) -> Result<Outcome> {
     session.workspace.interrupt.check()?;
     let target = match target {
         BuildTarget::Recipe(target) => &**target,
-        BuildTarget::Revision(revision) => return verify_revision(session, revision, vary),
+        BuildTarget::Revision(revision) => return verify_revision(session, revision, options),
         BuildTarget::Checkout(_) => return Err(not_hermetic(target)),
     };
     let inputs = Inputs::gather(session, target)?;
     let record = session.workspace.record(&target.into())?;
-    let (outcome, stable) = rebuild(session, &inputs, record, vary)?;
+    let (outcome, stable) = rebuild(session, &inputs, record, options)?;
     let _lock = session.lock_build(target, inputs.key)?;
     // A cached build under this key may be the last copy of the recorded bytes.
     if let Some(output) = stable
@@ -206,7 +232,7 @@ fn verify_target(session: &Session, target: &BuildTarget, vary: bool) -> Result<
 }
 
 /// Without checksums, a store's engine stands as the record, or else the one that was built here.
-fn verify_revision(session: &Session, asked: &Revision, vary: bool) -> Result<Outcome> {
+fn verify_revision(session: &Session, asked: &Revision, options: VerifyOptions) -> Result<Outcome> {
     let built_here = obtain::find_revision(session, asked, false)?;
     let earlier = match obtain::fetch_revision(session, asked) {
         Err(failure) if failure.fault == Fault::Check && built_here.is_some() => {
@@ -236,7 +262,7 @@ fn verify_revision(session: &Session, asked: &Revision, vary: bool) -> Result<Ou
             inputs: Some(earlier.inputs.clone()),
         })
     });
-    let (outcome, stable) = rebuild(session, &inputs, record, vary)?;
+    let (outcome, stable) = rebuild(session, &inputs, record, options)?;
     if let Some(output) = stable.filter(|_| earlier.is_none()) {
         cached::keep_built(session, &revision, &generated.identity, &inputs, output)?;
     }
@@ -248,18 +274,22 @@ fn rebuild(
     session: &Session,
     inputs: &Inputs,
     record: Option<ChecksumRecord>,
-    vary: bool,
+    options: VerifyOptions,
 ) -> Result<(Outcome, Option<Output>)> {
     let build = |conditions: &Conditions, attempt: &str| {
         sandbox::run(session, inputs, conditions, None, attempt)
     };
     let first = build(&Conditions::fixed(), "rebuilding")?;
-    let kind = inputs.target.kind;
-    let mut outcome =
-        Outcome::of_stable(session, kind, record.as_ref(), &first.files, &inputs.list);
+    let mut outcome = Outcome::of_stable(
+        session,
+        Some(inputs.target),
+        record.as_ref(),
+        &first.files,
+        &inputs.list,
+    );
 
     // A build that matches its record has already agreed with another.
-    let disagreement = if vary {
+    let disagreement = if options.vary {
         vary::examine(&first, &build)?
     } else if outcome.status == Status::Reproduced {
         None
@@ -271,28 +301,50 @@ fn rebuild(
         (!drift::same_files(&first.files, &second.files)).then_some((causes, second))
     };
     if let Some((causes, second)) = disagreement {
-        let mismatches = mismatch::between_builds(session, inputs, &first, &second)?;
+        let mismatches = mismatch::between_builds(session, inputs, &first, &second)?.mismatches;
         outcome = Outcome::new(Status::Nondeterministic, causes, &first.files);
         outcome.mismatches = mismatches;
         return Ok((outcome, None));
     }
     if let Some(record) = record.filter(|_| outcome.status == Status::Drifted) {
-        outcome.mismatches = mismatch::with_record(session, inputs, &record, &first)?;
+        explain_drift(session, inputs, &record, &first, options, &mut outcome)?;
     }
     Ok((outcome, Some(first)))
+}
+
+fn explain_drift(
+    session: &Session,
+    inputs: &Inputs,
+    record: &ChecksumRecord,
+    built: &Output,
+    options: VerifyOptions,
+    outcome: &mut Outcome,
+) -> Result<()> {
+    let mut kept = mismatch::with_record(session, inputs, record, built)?;
+    let mut why = "its pinned bytes are in no cache or store".to_owned();
+    if options.needs_pinned_bytes && kept.builds.is_none() {
+        match pinned::rebuild(session, inputs.target) {
+            Ok(when) => {
+                kept = mismatch::with_record(session, inputs, record, built)?;
+                why += &format!(
+                    ", and a build of {when} gives others; in a shallow clone, fetch the history"
+                );
+            }
+            Err(failure) if failure.fault == Fault::Interrupted => return Err(failure),
+            Err(failure) => why += &format!(", and cannot be rebuilt: {failure}"),
+        }
+    }
+    outcome.mismatches = kept.mismatches;
+    outcome.builds = Some(kept.builds.ok_or(why));
+    Ok(())
 }
 
 fn verify_image(session: &Session) -> Result<Outcome> {
     let base = session.base()?;
     let record = session.workspace.record(&base.pinned())?;
     let first = base.reassemble(session)?;
-    let mut outcome = Outcome::of_stable(
-        session,
-        Kind::Image,
-        record.as_ref(),
-        &first.layers,
-        &base.inputs,
-    );
+    let mut outcome =
+        Outcome::of_stable(session, None, record.as_ref(), &first.layers, &base.inputs);
     if outcome.status == Status::Reproduced {
         return Ok(outcome);
     }

@@ -7,6 +7,7 @@ mod farm;
 mod gate;
 mod history;
 mod rebuild;
+mod rewrite;
 mod support;
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../../tests/support/mod.rs"]
@@ -22,6 +23,7 @@ fn main() {
         ("cold", rebuild::cold),
         ("rebuild", rebuild::against_the_compilers),
         ("docker", rebuild::with_docker_build),
+        ("rewrite", rewrite::large_module),
         ("gate", gate::long_history),
         ("history", history::large),
         ("farm", farm::cost_of_a_job),

@@ -13,12 +13,15 @@ mod suite;
 #[allow(dead_code, reason = "the other benchmark uses the rest")]
 mod support;
 mod truth;
+mod variants;
 
 fn main() {
     support::run_chosen(&[
         ("scale", scale::measure),
         ("overhead", speed::overhead),
         ("adapters", engines::empty_regions),
+        ("wrapper", engines::wrapper),
+        ("variants", variants::false_verdicts),
         ("callgrind", truth::callgrind),
         ("decide", speed::decide),
         ("causes", speed::causes),

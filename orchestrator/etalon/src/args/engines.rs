@@ -15,7 +15,7 @@ pub(crate) struct EngineArgs {
     #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
     engine_flags: Vec<String>,
 
-    /// What results call the engine in the same position
+    /// What results call the engine in the same position, or with one engine the variant
     #[arg(short, long = "name", value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     names: Vec<String>,
 
@@ -38,8 +38,8 @@ impl EngineArgs {
                 names: self.engines.clone(),
                 flags: self.engine_flags.clone(),
                 labels: self.names.clone(),
-                baseline: None,
                 source: self.source.options(),
+                ..EngineRequest::default()
             }),
             build: self.build.options(self.policy.policy()),
             ..RunRequest::default()

@@ -2,6 +2,7 @@
 
 mod building;
 mod engines;
+mod guests;
 mod host;
 mod sampling;
 
@@ -9,10 +10,11 @@ pub(crate) use building::{
     BuildArgs, ChecksumArgs, PolicyArgs, PushArgs, SelectionArgs, SourceArgs, StoreArgs,
 };
 pub(crate) use engines::{CommitArgs, EngineArgs};
+pub(crate) use guests::{GuestArgs, VariantArgs};
 pub(crate) use host::{ClusterArgs, ExecutorName, HostArgs};
 pub(crate) use sampling::{
-    RoundArgs, SamplingArgs, distinct_events, parse_measure, parse_seconds, parse_threshold,
-    workload,
+    BudgetArgs, RoundArgs, SamplingArgs, distinct_events, parse_measure, parse_seconds,
+    parse_threshold, workload,
 };
 
 /// All the options of `T`, for a rule that holds for each of them.

@@ -10,7 +10,7 @@ const DEFAULT_TIME_LIMIT: f64 = 12.0;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Sampling")]
-pub(crate) struct SamplingArgs {
+pub(crate) struct BudgetArgs {
     /// Take exactly this many rounds, instead of sampling until the verdicts are known
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     processes: Option<u32>,
@@ -18,6 +18,13 @@ pub(crate) struct SamplingArgs {
     /// The budget for each benchmark [default: 12, or none with --processes]
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
     time_limit: Option<f64>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Sampling")]
+pub(crate) struct SamplingArgs {
+    #[command(flatten)]
+    budget: BudgetArgs,
 
     /// Repeat an earlier run's order of engines
     #[arg(long, value_name = "N")]
@@ -130,11 +137,17 @@ pub(crate) fn distinct_events(measures: &[Vec<Event>]) -> Vec<Event> {
 
 impl SamplingArgs {
     pub(crate) fn settings(&self) -> RunSettings {
+        self.budget.limit(self.round.settings())
+    }
+}
+
+impl BudgetArgs {
+    pub(crate) fn limit(&self, settings: RunSettings) -> RunSettings {
         let usual_limit = self.processes.is_none().then_some(DEFAULT_TIME_LIMIT);
         RunSettings {
             processes: self.processes,
             time_limit_seconds: self.time_limit.or(usual_limit),
-            ..self.round.settings()
+            ..settings
         }
     }
 }

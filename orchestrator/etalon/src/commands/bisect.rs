@@ -7,7 +7,7 @@ use etalon_stats::Threshold;
 use etalon_support::Result;
 use etalon_workspace::Context;
 
-use crate::args::{CommitArgs, HostArgs, RoundArgs, parse_seconds, parse_threshold};
+use crate::args::{CommitArgs, GuestArgs, HostArgs, RoundArgs, parse_seconds, parse_threshold};
 use crate::output::OutputArgs;
 
 /// Git takes any code below this for a verdict on the commit, so an error must not have its usual one.
@@ -69,6 +69,9 @@ pub(crate) struct Args {
     restart: bool,
 
     #[command(flatten)]
+    guest: GuestArgs,
+
+    #[command(flatten)]
     commits: CommitArgs,
 
     #[command(flatten)]
@@ -87,6 +90,7 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode> {
     let mut run = args.commits.request(&args.targets, args.repo);
     run.settings = args.round.settings();
     run.settings.threshold_percent = args.threshold;
+    run.benchmarks.invocation = args.guest.invocation();
     run.host = args.host.request();
     let request = BisectRequest {
         run,

@@ -37,10 +37,10 @@ pub(crate) fn run(context: &Context, command: Command) -> Result<()> {
         Command::RunRequest { file, labels } => {
             print(&execute_request_file(context, &file, labels)?)?
         }
-        Command::VerifyRequest { file } => print(&to_line(&etalon_verify::verify(
-            context,
-            &read_json(&file)?,
-        )?)?)?,
+        Command::VerifyRequest { file } => {
+            let verification = etalon_verify::verify(context, &read_json(&file)?)?;
+            print(&to_line(&verification.unwrap_or_default().targets)?)?
+        }
         Command::Submit {
             settings,
             folder,

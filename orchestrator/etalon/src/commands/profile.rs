@@ -3,26 +3,30 @@ use std::process::ExitCode;
 
 use clap::value_parser;
 use etalon_model::{Event, Phase, RunSettings};
-use etalon_report::{Report, ReportOptions};
 use etalon_runner::{
-    DEFAULT_FREQUENCY, Plan, RunRequest, locate_run_file, profile, profile_with_tool,
+    DEFAULT_FREQUENCY, Plan, ProfileRequest, RunRequest, locate_run_file, profile,
+    profile_with_tool,
 };
 use etalon_support::{Failure, Result};
 use etalon_workspace::Context;
 
-use crate::args::{EngineArgs, HostArgs, group_of, parse_seconds, workload};
+use crate::args::{
+    EngineArgs, GuestArgs, HostArgs, VariantArgs, group_of, parse_seconds, workload,
+};
 use crate::output::fail_for;
 use crate::presenting::ProfileArgs;
 
 #[derive(clap::Args)]
 #[command(groups = [
     group_of::<EngineArgs>("engine_options").conflicts_with("from"),
+    group_of::<VariantArgs>("variant_options").conflicts_with("from"),
+    group_of::<GuestArgs>("guest").conflicts_with("from"),
     group_of::<SamplingArgs>("sampling").conflicts_with("from"),
     group_of::<HostArgs>("host").conflicts_with("from"),
     group_of::<ProfileArgs>("results").conflicts_with("profiler"),
 ])]
 pub(crate) struct Args {
-    /// Benchmarks, by name, suite, glob, or path of a .wasm or .suite file [default: the default suite]
+    /// Benchmarks, by name, suite, glob, or path of a .wasm, .wat or .suite file [default: the default suite]
     #[arg(value_name = "TARGET")]
     targets: Vec<String>,
 
@@ -41,6 +45,12 @@ pub(crate) struct Args {
     /// Run the worker under this command instead; {benchmark} and {engine} stand for their names
     #[arg(long, value_name = "COMMAND", conflicts_with_all = ["save", "measure", "frequency"])]
     profiler: Option<String>,
+
+    #[command(flatten)]
+    variants: VariantArgs,
+
+    #[command(flatten)]
+    guest: GuestArgs,
 
     #[command(flatten)]
     engines: EngineArgs,
@@ -101,7 +111,7 @@ impl Args {
                 "--frequency is for sampling, and Callgrind counts every instruction; drop it",
             ));
         }
-        Ok(RunRequest {
+        let mut request = RunRequest {
             settings: RunSettings {
                 processes: sampling.processes,
                 iterations_per_process: sampling.iterations_per_process,
@@ -115,7 +125,10 @@ impl Args {
             },
             host: self.host.request(),
             ..self.engines.request(&self.targets)
-        })
+        };
+        request.benchmarks.invocation = self.guest.invocation();
+        self.variants.add_to(&mut request)?;
+        Ok(request)
     }
 }
 
@@ -130,23 +143,37 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode> {
     if args.from.is_none() {
         let request = args.request()?;
         let engines = request.engines.clone().unwrap_or_default();
-        args.results.check(engines.expanded_names()?.len())?;
+        args.results
+            .check(match request.benchmarks.variants.len() {
+                0 | 1 => engines.expanded_names()?.len(),
+                variants => variants,
+            })?;
         let tool = args.profiler.as_deref().map(split).transpose()?;
         let plan = Plan::resolve(context, request)?;
         if let Some(words) = tool {
             let errors = profile_with_tool(context, &plan, &words)?;
             return Ok(fail_for(context, errors));
         }
-        let frequency = args.sampling.frequency.unwrap_or(DEFAULT_FREQUENCY);
-        profile(context, &plan, frequency, &path)?;
+        let wanted = ProfileRequest {
+            frequency: args.sampling.frequency.unwrap_or(DEFAULT_FREQUENCY),
+            function: args.results.function.clone(),
+        };
+        profile(context, &plan, &wanted, &path)?;
     }
     show(context, &args.results, &path)
 }
 
 fn show(context: &Context, results: &ProfileArgs, path: &Path) -> Result<ExitCode> {
-    let report = Report::of_files(&[path.to_owned()], &ReportOptions::default())?;
+    let report = results.report(path)?;
     // What is said of the host and its counters concerns a run's timings.
-    let kinds = ["profile", "skipped", "unchecked-output", "unfinished"];
+    let kinds = [
+        "profile",
+        "same-bytes",
+        "skipped",
+        "unchecked-output",
+        "unfinished",
+        "unmarked",
+    ];
     for warning in &report.warnings {
         if kinds.contains(&&*warning.kind) {
             context.warn(&warning.message);
@@ -154,7 +181,7 @@ fn show(context: &Context, results: &ProfileArgs, path: &Path) -> Result<ExitCod
     }
     if report.whole_profiles().next().is_some() {
         results.print(&report)?;
-    } else if report.failures.is_empty() {
+    } else if report.failures.is_empty() && !report.has_identical_variant() {
         return Err(Failure::input(format!(
             "{} holds no profile; take one with `etalon profile`, or `etalon run --profile`",
             path.display()

@@ -7,13 +7,13 @@ use etalon_runner::{Executor, Plan, RunEvent, RunRequest, execute, locate_run_fi
 use etalon_support::{Failure, Result};
 use etalon_workspace::Context;
 
-use crate::args::{ClusterArgs, EngineArgs, HostArgs, SamplingArgs};
+use crate::args::{ClusterArgs, EngineArgs, GuestArgs, HostArgs, SamplingArgs, VariantArgs};
 use crate::presenting::{RawStream, ReportArgs};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Benchmarks")]
 pub(crate) struct Args {
-    /// Benchmarks, by name, suite, glob, or path of a .wasm or .suite file [default: the default suite]
+    /// Benchmarks, by name, suite, glob, or path of a .wasm, .wat or .suite file [default: the default suite]
     #[arg(value_name = "TARGET", help_heading = "Benchmarks")]
     targets: Vec<String>,
 
@@ -24,6 +24,9 @@ pub(crate) struct Args {
     /// The folder that modules given by path run in a copy of [default: each one's folder]
     #[arg(long, value_name = "DIR")]
     working_dir: Option<PathBuf>,
+
+    #[command(flatten)]
+    variants: VariantArgs,
 
     /// Write the run file here [default: a new file in the data folder]
     #[arg(long, value_name = "RUN_FILE", help_heading = "Saving")]
@@ -37,9 +40,12 @@ pub(crate) struct Args {
     #[arg(long, help_heading = "Saving")]
     keep_logs: bool,
 
-    /// Afterwards, profile the last phase in workers of its own, and show the hottest functions
+    /// Afterwards, profile the last phase in workers of its own, and show the hottest functions and how they differ
     #[arg(long, help_heading = "Saving")]
     profile: bool,
+
+    #[command(flatten)]
+    guest: GuestArgs,
 
     #[command(flatten)]
     engines: EngineArgs,
@@ -64,7 +70,6 @@ impl Args {
             host: self.host.request(),
             executor: self.cluster.executor()?,
             seed: self.sampling.seed,
-
             resume: self.resume,
             keep_logs: self.keep_logs,
             profile: self.profile,
@@ -73,6 +78,8 @@ impl Args {
         };
         request.benchmarks.suites.clone_from(&self.suites);
         request.benchmarks.working_dir.clone_from(&self.working_dir);
+        request.benchmarks.invocation = self.guest.invocation();
+        self.variants.add_to(&mut request)?;
         request.settings.threshold_percent = self.report.threshold.unwrap_or_default();
         let engines = request.engines.get_or_insert_default();
         engines.baseline.clone_from(&self.report.baseline);
@@ -140,8 +147,12 @@ pub(super) fn parse_arguments(arguments: &[String]) -> Result<RunRequest> {
         #[command(flatten)]
         args: Args,
     }
-    Line::try_parse_from(arguments)
-        .map_err(Failure::input)?
-        .args
-        .request()
+    let line = Line::try_parse_from(arguments).map_err(Failure::input)?;
+    let request = line.args.request()?;
+    if !request.benchmarks.variants.is_empty() {
+        return Err(Failure::input(
+            "a job compares a pull request with its base, and no variants; remove --variant",
+        ));
+    }
+    Ok(request)
 }

@@ -1,17 +1,21 @@
 use std::process::ExitCode;
 
 use etalon_builder::{BuildPolicy, Shard};
-use etalon_model::versioned;
-use etalon_runner::Executor;
+use etalon_model::{RunSettings, versioned};
+use etalon_runner::{Executor, RunRequest};
 use etalon_support::{Failure, Result};
 use etalon_verify::{TargetResult, VerifyRequest, formats, verify};
 use etalon_workspace::Context;
 use serde_json::json;
 
-use crate::args::{BuildArgs, ClusterArgs, SelectionArgs};
+use crate::args::{BudgetArgs, BuildArgs, ClusterArgs, HostArgs, SelectionArgs, group_of};
 use crate::output::{Destination, exit_code};
 
 #[derive(clap::Args)]
+#[command(groups = [
+    group_of::<BudgetArgs>("budget").requires("measure"),
+    group_of::<HostArgs>("host").requires("measure"),
+])]
 pub(crate) struct Args {
     /// Assemble the base image again too; --all includes it
     #[arg(long)]
@@ -20,6 +24,10 @@ pub(crate) struct Args {
     /// Build again with another clock, hostname, user, umask, locale, time zone, file order, CPU count, build path and environment
     #[arg(long)]
     vary: bool,
+
+    /// Measure each drifted target against its pinned bytes: a benchmark on the engines of -e [default: wasmtime], and an engine on the benchmarks that are named [default: the default suite]
+    #[arg(long)]
+    measure: bool,
 
     /// Only what an edit since this git revision could have changed
     #[arg(long, value_name = "REV")]
@@ -51,6 +59,12 @@ pub(crate) struct Args {
     build: BuildArgs,
 
     #[command(flatten)]
+    budget: BudgetArgs,
+
+    #[command(flatten)]
+    host: HostArgs,
+
+    #[command(flatten)]
     cluster: ClusterArgs,
 }
 
@@ -73,6 +87,11 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode> {
         changed_since: args.changed_since,
         shard: args.shard,
         node_shard: None,
+        measure: args.measure.then(|| RunRequest {
+            settings: args.budget.limit(RunSettings::default()),
+            host: args.host.request(),
+            ..RunRequest::default()
+        }),
         build: args.build.options(BuildPolicy::Build),
         executor: args.cluster.executor()?,
         resume: args.resume,
@@ -85,17 +104,26 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode> {
             "--resume takes up jobs on a cluster; add --executor slurm",
         ));
     }
-    let Some(results) = verify(context, &request)? else {
+    if let Some(run) = &request.measure {
+        if request.executor != Executor::Local || matches!(format, Format::Junit) {
+            return Err(Failure::input(
+                "--measure runs on this machine, and is shown in text, Markdown or JSON; drop it, or --executor slurm and JUnit",
+            ));
+        }
+        run.checked_settings()?;
+    }
+    let Some(verification) = verify(context, &request)? else {
         return Ok(ExitCode::SUCCESS);
     };
+    let results = &verification.targets;
     match format {
-        Format::Text => destination.write(&formats::text(&results))?,
-        Format::Markdown => destination.write(&formats::markdown(&results))?,
-        Format::Junit => destination.write(&formats::junit(&results)?)?,
+        Format::Text => destination.write(&formats::text(&verification))?,
+        Format::Markdown => destination.write(&formats::markdown(&verification))?,
+        Format::Junit => destination.write(&formats::junit(results)?)?,
         Format::Json => {
             let platform = &context.workspace.settings.platform;
             let targets: Vec<_> = results.iter().map(|result| &result.document).collect();
-            let document = json!({"platform": platform, "varied": args.vary, "targets": targets});
+            let document = json!({"platform": platform, "varied": args.vary, "targets": targets, "costs": verification.costs});
             destination.write_json(&versioned(document))?;
         }
     }

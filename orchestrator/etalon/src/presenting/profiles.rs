@@ -1,10 +1,10 @@
 //! Profiles and their differences, in each format.
 
 use std::num::NonZeroUsize;
+use std::path::Path;
 
-use etalon_model::{Profile, versioned};
-use etalon_profile::Difference;
-use etalon_report::{Hottest, Report, difference_text, top_difference};
+use etalon_model::versioned;
+use etalon_report::{Hottest, Listing, Report, ReportOptions, View, difference_text};
 use etalon_stats::Threshold;
 use etalon_support::{Failure, Result};
 use itertools::Itertools;
@@ -22,6 +22,10 @@ pub(crate) struct ProfileArgs {
     #[arg(long, value_name = "N")]
     top: Option<NonZeroUsize>,
 
+    /// Show this function's machine code, from both sides, with the samples on each instruction; part of its name will do
+    #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub(crate) function: Option<String>,
+
     /// The smallest change in a function that matters [default: 2]
     #[arg(long, value_name = "PERCENT", value_parser = parse_threshold)]
     threshold: Option<Threshold>,
@@ -38,6 +42,8 @@ pub(crate) struct ProfileArgs {
 enum Format {
     Text,
     Json,
+    #[value(alias = "htm")]
+    Html,
     /// An SVG, which is differential with two engines
     #[value(alias = "svg")]
     Flamegraph,
@@ -67,10 +73,10 @@ impl ProfileArgs {
                 "a flame graph and folded stacks hold one engine or two, and there are {engines}; use speedscope or firefox"
             )));
         }
-        let is_list = matches!(self.format(), Format::Text | Format::Json);
-        if !is_list && (self.top.is_some() || self.threshold.is_some()) {
+        let is_list = matches!(self.format(), Format::Text | Format::Json | Format::Html);
+        if !is_list && (self.top.is_some() || self.threshold.is_some() || self.function.is_some()) {
             return Err(Failure::input(
-                "--top and --threshold are for the list of functions, in text or JSON; drop them",
+                "--top, --threshold and --function are for the list of functions, in text, JSON or HTML; drop them",
             ));
         }
         if engines < 2 && self.threshold.is_some() {
@@ -85,11 +91,28 @@ impl ProfileArgs {
         self.top.map_or(DEFAULT_TOP, NonZeroUsize::get)
     }
 
-    /// How each later engine differs from the first.
-    fn differences<'a>(&self, group: &[&'a Profile]) -> Vec<Difference<'a>> {
-        let threshold = self.threshold.unwrap_or_default();
-        let of = |&candidate| top_difference([group[0], candidate], threshold, self.top());
-        group[1..].iter().map(of).collect()
+    pub(crate) fn report(&self, path: &Path) -> Result<Report> {
+        let options = ReportOptions {
+            threshold: self.threshold,
+            top: Some(self.top()),
+            ..ReportOptions::default()
+        };
+        Report::of_files(&[path.to_owned()], &options)
+    }
+
+    fn text(&self, report: &Report, listings: &[Listing]) -> String {
+        if !listings.is_empty() {
+            return listings.iter().map(Listing::text).join("\n");
+        }
+        let groups = report.profile_groups();
+        let alone = groups.iter().filter(|group| group.len() == 1);
+        let hottest = alone.map(|group| Hottest::of(group[0], self.top()).text());
+        report
+            .differences
+            .iter()
+            .map(difference_text)
+            .chain(hottest)
+            .join("\n")
     }
 
     pub(crate) fn print(&self, report: &Report) -> Result<()> {
@@ -97,22 +120,23 @@ impl ProfileArgs {
         let groups = report.profile_groups();
         let engines = groups.iter().map(Vec::len).max().unwrap_or(0);
         self.check(engines)?;
-        let top = self.top();
         let mut whole = groups.clone();
         whole.retain(|group| group.len() == engines);
         let destination = &self.destination;
+        let listings = self
+            .function
+            .as_ref()
+            .map_or(Ok(Vec::new()), |name| report.listings(name))?;
         match self.format() {
-            Format::Text => {
-                let mut blocks = groups.iter().flat_map(|group| match group[..] {
-                    [only] => vec![Hottest::of(only, top).text()],
-                    _ => self.differences(group).iter().map(difference_text).collect(),
-                });
-                destination.write(&blocks.join("\n"))
-            }
+            Format::Text => destination.write(&self.text(report, &listings)),
+            Format::Html => destination.write(&report.html(&View {
+                function: self.function.clone(),
+                ..View::default()
+            })?),
             Format::Json => destination.write_json(&versioned(json!({
-
-                "profiles": profiles.iter().map(|profile| Hottest::of(profile, top)).collect::<Vec<_>>(),
-                "differences": groups.iter().flat_map(|group| self.differences(group)).collect::<Vec<_>>(),
+                "profiles": report.profiles,
+                "differences": report.differences,
+                "listings": listings,
                 "failures": report.failures,
                 "warnings": report.warnings,
             }))),

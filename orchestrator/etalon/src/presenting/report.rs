@@ -27,7 +27,7 @@ pub(crate) struct ReportArgs {
     #[arg(long, value_name = "PERCENT", value_parser = parse_threshold)]
     pub(crate) threshold: Option<Threshold>,
 
-    /// The engine to compare the others with [default: the first]
+    /// The engine or variant to compare the others with [default: the first]
     #[arg(short, long, alias = "baseline-engine", value_name = "NAME")]
     pub(crate) baseline: Option<String>,
 
@@ -146,6 +146,7 @@ impl ReportArgs {
             baseline: self.baseline.clone(),
             risk: self.risk,
             phase: self.only_phase,
+            top: None,
         };
         let report = Report::of_files(files, &options)?;
         if !report.events().is_empty() {
@@ -209,6 +210,7 @@ impl ReportArgs {
             summaries: self.summary,
             hide_instantiation: self.hide_instantiation,
             changes_only: self.changes_only,
+            function: None,
             colour: match self.color {
                 ColorChoice::Auto => {
                     is_on_screen && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())

@@ -56,3 +56,27 @@ fn a_version_1_run_of_whole_processes_keeps_its_command_tier_and_pinned_build() 
     assert_eq!(ranking["engines"][0]["engine"], "cmd:wasmer");
     sandbox.run("import run").exits(0).says("12 points");
 }
+
+#[test]
+fn a_version_2_run_file_keeps_its_variants_their_digests_and_their_code() {
+    let sandbox = Sandbox::new();
+    sandbox.write("run", include_str!("../fixtures/v2/variants.jsonl"));
+    let report = sandbox.run("report run --format json").exits(0).json();
+    let row = rows(
+        &report["comparisons"],
+        &[("phase", "execution"), ("event", "nanoseconds")],
+    )[0];
+    assert_eq!(
+        [&row["baseline"], &row["candidate"]],
+        ["slow.wat", "fast.wat"]
+    );
+    assert_eq!(
+        rows(&report["sizes"], &[("candidate", "slow.wat #2")])[0]["identical"],
+        true
+    );
+    assert!(report["modules"][1]["rewritten_sha256"].is_string());
+    sandbox
+        .run("profile --from run --function spin")
+        .exits(0)
+        .says("imul");
+}

@@ -347,3 +347,31 @@ fn shards_that_a_failed_prolog_holds_or_leaves_without_nodes_are_lost_and_can_be
     let resumed = cluster.run(&sandbox, &format!("{RUN} --resume")).exits(0);
     assert_eq!(observations(&resumed.json()), [3, 3, 3]);
 }
+
+#[test]
+fn variants_arguments_and_input_travel_to_the_nodes() {
+    let cluster = Cluster::start();
+    let sandbox = Sandbox::new();
+    for (name, more) in [("a", ""), ("b", "nop")] {
+        let text = format!(
+            r#"(module (import "wasi_snapshot_preview1" "fd_read" (func $read (param i32 i32 i32 i32) (result i32)))
+                 (memory (export "memory") 1) (data (i32.const 0) "\10\00\00\00\01")
+                 (func (export "add") (param i32) (result i32) {more}
+                   (drop (call $read (i32.const 0) (i32.const 0) (i32.const 1) (i32.const 8)))
+                   (i32.add (local.get 0) (i32.load (i32.const 16)))))"#
+        );
+        sandbox.write(format!("work/{name}.wat"), text);
+    }
+    sandbox.write("work/a.stdout.expected", "67\n");
+    sandbox.write("input", "A");
+    let words = format!(
+        "run --variant work/a.wat --variant work/b.wat --invoke add --arg 2 --stdin input -e {} \
+         --processes 3 --format json",
+        real_engine("wasmi")
+    );
+    let ran = Ran::of(&mut command(&cluster, &sandbox, &words)).exits(0);
+    assert_eq!(
+        observations(&ran.never_says("no expected output").json()),
+        [3]
+    );
+}

@@ -174,7 +174,7 @@ impl Stacks {
                 .iter()
                 .rev()
                 .map(|&address| {
-                    let name = || process.space.function(address, &generated);
+                    let name = || process.space.locate(address, &generated).function;
                     (names.entry((trace.process, address)).or_insert_with(name)).clone()
                 })
                 .collect();
@@ -189,6 +189,8 @@ impl Stacks {
             }
             if trace.is_in_kernel {
                 stack.push(system("(kernel)"));
+            } else if let Some(&address) = trace.addresses.first() {
+                counts.add_place(process.space.locate(address, &generated), samples);
             }
             counts.add(stack, samples);
         }

@@ -129,6 +129,17 @@ impl Report {
             message: left_out(&row.left_out),
             ..Row::of("level", "", row.phase, &row.event, &row.engine)
         });
+        let sizes = self.sizes.iter().map(|size| Row {
+            kind: "size",
+            benchmark: escape_formula(&size.benchmark),
+            engine: escape_formula(&size.candidate),
+            baseline: escape_formula(&size.baseline),
+            median: Some(size.candidate_bytes as f64),
+            baseline_median: Some(size.baseline_bytes as f64),
+            ratio: Some(size.ratio),
+            message: if size.identical { "same bytes" } else { "" }.into(),
+            ..Row::default()
+        });
         let failures = self.failures.iter().map(|failure| Row {
             kind: "failure",
             benchmark: escape_formula(&failure.benchmark),
@@ -144,6 +155,7 @@ impl Report {
         to_csv(chain!(
             comparisons,
             geomeans,
+            sizes,
             summaries,
             levels,
             failures,

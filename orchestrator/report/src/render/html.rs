@@ -2,13 +2,14 @@
 
 use etalon_model::Phase;
 use etalon_support::{Failure, Result};
-use itertools::iproduct;
-use minijinja::{Environment, context};
+use itertools::{Itertools, iproduct};
+use minijinja::{Environment, Value, context};
 
 use super::plots::{Intervals, Samples};
 use super::rankings::RANKING_HEADING;
 use super::scatter::Scatter;
 use super::{COMPARISON_HEADING, SUMMARY_HEADING, View};
+use crate::differences::DifferenceTables;
 use crate::document::Report;
 use crate::hottest::Hottest;
 use crate::nodes::Node;
@@ -16,6 +17,8 @@ use crate::words;
 
 /// Keeps the page of a huge report small enough to open.
 const MOST_PLOTS: usize = 300;
+/// How many functions of each difference have their machine code shown.
+const LISTED_FUNCTIONS: usize = 2;
 
 impl Report {
     pub fn html(&self, view: &View) -> Result<String> {
@@ -42,6 +45,10 @@ impl Report {
             nodes => self.nodes.iter().map(Node::line).collect::<Vec<_>>(),
             profile_heading => Hottest::HEADING,
             profiles => self.profiles.iter().map(|profile| (profile.title(), profile.lines())).collect::<Vec<_>>(),
+            differences => self.differences.iter().map(DifferenceTables::of).collect::<Vec<_>>(),
+            difference_heading => DifferenceTables::HEADING,
+            size_heading => DifferenceTables::SIZE_HEADING,
+            listings => self.page_listings(view)?,
             footing => self.footnote(),
             failures => self.failure_texts().collect::<Vec<_>>(),
             warnings => self.folded_warnings(),
@@ -55,6 +62,43 @@ impl Report {
         environment
             .render_named_str("page.html", include_str!("page.html"), page)
             .map_err(Failure::input)
+    }
+
+    /// The function that was asked for, whole, or else the hot parts of those that changed most.
+    fn page_listings(&self, view: &View) -> Result<Vec<Value>> {
+        let is_asked = view.function.is_some();
+        let mut listings = view
+            .function
+            .as_ref()
+            .map_or(Ok(Vec::new()), |name| self.listings(name))?;
+        for (pair, difference) in self
+            .profile_pairs()
+            .iter()
+            .zip(&self.differences)
+            .filter(|_| !is_asked)
+        {
+            let changes = difference.functions.iter();
+            let largest =
+                changes.sorted_by(|a, b| b.difference.abs().total_cmp(&a.difference.abs()));
+            // A host with no disassembler still gets its report.
+            let found = largest.filter_map(|change| self.listing(pair, &change.function).ok());
+            listings.extend(
+                found
+                    .filter(|listing| !listing.is_empty())
+                    .take(LISTED_FUNCTIONS),
+            );
+        }
+        let shown = listings.iter().map(|listing| {
+            context! {
+                title => listing.title(),
+                captions => listing.captions(),
+                engines => listing.engines(),
+                rows => listing.rows(!is_asked),
+                peak => listing.peak().max(1),
+                is_open => is_asked,
+            }
+        });
+        Ok(shown.collect())
     }
 
     fn sample_plots<'a>(&'a self, view: &'a View) -> impl Iterator<Item = Samples> + 'a {

@@ -5,6 +5,7 @@ use itertools::{Itertools, chain};
 
 use super::rankings::{RANKING_HEADING, RANKING_NUMBERS};
 use super::{COMPARISON_HEADING, Line, SUMMARY_HEADING, View};
+use crate::differences::DifferenceTables;
 use crate::document::Report;
 use crate::hottest::Hottest;
 use crate::nodes::Node;
@@ -29,10 +30,9 @@ impl Report {
                 section.tally
             ));
             let has_changes = section.lines.iter().any(Line::is_change);
-            let (shown, folded): (Vec<_>, Vec<_>) = section
-                .lines
-                .iter()
-                .partition(|line| line.is_change() || line.is_geomean || !has_changes);
+            let (shown, folded): (Vec<_>, Vec<_>) = section.lines.iter().partition(|line| {
+                line.is_change() || line.is_geomean || line.is_size || !has_changes
+            });
             let of = |lines: &[&Line]| {
                 let rows = lines.iter().map(|line| &line.cells);
                 markdown_table(COMPARISON_HEADING, rows, &[2, 3, 6])
@@ -64,6 +64,28 @@ impl Report {
                 markdown_table(Hottest::HEADING, profile.lines().iter(), &[0, 1, 2])
             )
         }));
+        for tables in self.differences.iter().map(DifferenceTables::of) {
+            let mut parts = vec![
+                markdown_text(&tables.title) + "\n",
+                markdown_table(
+                    DifferenceTables::HEADING,
+                    tables.lines.iter(),
+                    &DifferenceTables::NUMBERS,
+                ),
+            ];
+            parts.extend(tables.size_title.map(|title| markdown_text(&title) + "\n"));
+            if !tables.size_lines.is_empty() {
+                parts.push(markdown_table(
+                    DifferenceTables::SIZE_HEADING,
+                    tables.size_lines.iter(),
+                    &[0, 1, 2],
+                ));
+            }
+            blocks.push(format!(
+                "<details><summary>Functions that changed most</summary>\n\n{}\n</details>\n",
+                parts.join("\n")
+            ));
+        }
         let failures = self.failure_texts().map(|(heading, message)| {
             let text = markdown_text(&format!("{heading}: {message}"));
             format!("- **Failed:** {text}\n")
@@ -73,11 +95,11 @@ impl Report {
             .into_iter()
             .map(|warning| format!("- **Warning:** {}\n", markdown_text(&warning.message)));
         blocks.push(failures.chain(warnings).collect());
-        let engines = self.engines.iter().map(|engine| {
+        let engines = self.distinct_engines().map(|(label, engine)| {
             let commit = engine.lineage.clone().and_then(|lineage| lineage.commit);
             let digest = engine.sha256.map(|sha256| sha256.short());
             [
-                engine.label.clone(),
+                label.clone(),
                 engine.describe(),
                 commit.unwrap_or_default(),
                 digest.unwrap_or_default(),
@@ -89,7 +111,7 @@ impl Report {
         if !nodes.is_empty() {
             blocks.push(markdown_table(Node::HEADING, nodes.iter(), &[]));
         }
-        if !comparisons.is_empty() {
+        if !self.comparisons.is_empty() {
             blocks.push(self.footnote() + "\n");
         }
         blocks.retain(|block| !block.is_empty());

@@ -19,6 +19,7 @@ mod markdown;
 mod plots;
 mod rankings;
 mod scatter;
+mod sizes;
 mod text;
 
 pub use self::markdown::{markdown_table, markdown_text};
@@ -44,6 +45,8 @@ pub struct View {
     /// Count the rows that show no change, instead of listing them.
     pub changes_only: bool,
     pub colour: bool,
+    /// The function whose machine code the page shows, in place of those that changed most.
+    pub function: Option<String>,
 }
 
 /// One candidate against the baseline, in one event.
@@ -51,7 +54,7 @@ pub struct View {
 struct Comparisons {
     title: String,
     /// The order is slower, faster, unsure, tolerated and same, with the largest first within
-    /// each. The geomeans come last.
+    /// each. The modules' sizes follow, and the geomeans come last.
     lines: Vec<Line>,
     /// The count of each verdict, such as "1 slower, 5 same".
     tally: String,
@@ -64,6 +67,7 @@ struct Line {
     cells: [String; 7],
     judgement: Judgement,
     is_geomean: bool,
+    is_size: bool,
 }
 
 /// One engine alone, in one event.
@@ -125,7 +129,10 @@ impl Report {
     }
 
     fn comparison_tables(&self, view: &View) -> Vec<Comparisons> {
-        iproduct!(self.shown_events(view), self.engines.iter().skip(1))
+        let mut events = self.shown_events(view);
+        // Variants have sizes even if nothing was measured.
+        events.extend(events.is_empty().then_some(&self.deciding_event));
+        iproduct!(events, self.engines.iter().skip(1))
             .filter_map(|(event, candidate)| self.comparison_table(view, event, candidate))
             .collect()
     }
@@ -144,7 +151,17 @@ impl Report {
             .iter()
             .filter(|row| is_shown(&row.candidate, row.phase, &row.event))
             .collect();
-        let baseline = &rows.first()?.baseline;
+        let is_first = self
+            .shown_events(view)
+            .first()
+            .is_none_or(|first| *first == event);
+        let sizes = self
+            .sizes
+            .iter()
+            .filter(|size| is_first && size.candidate == candidate.label);
+        let sizes: Vec<_> = sizes.collect();
+        let baseline =
+            (rows.first().map(|row| &row.baseline)).or(sizes.first().map(|size| &size.baseline))?;
         let names = words::shortener(&self.observations.benchmarks);
         let rank = |row: &Comparison| match row.verdict() {
             Verdict::Slower => 0,
@@ -160,13 +177,16 @@ impl Report {
                 .map_or(0.0, |ratio| ratio.ln().abs());
             (rank(row), Reverse(size.to_bits()), row.phase)
         });
-        let tally: Vec<_> = rows
+        let mut tally: Vec<_> = rows
             .chunk_by(|a, b| rank(a) == rank(b))
             .map(|alike| match alike[0] {
                 row if row.tolerated => format!("{} tolerated", alike.len()),
                 row => format!("{} {}", alike.len(), words::name(row.verdict(), event)),
             })
             .collect();
+        if let count @ 1.. = sizes.iter().filter(|size| size.identical).count() {
+            tally.push(format!("{count} with the same bytes"));
+        }
         let verdict = |judgement: Judgement, is_tolerated| match judgement.ratio {
             Some(ratio) if is_tolerated => format!("{} tolerated", words::percent(ratio)),
             _ => words::verdict(judgement, event),
@@ -186,8 +206,14 @@ impl Report {
                 ],
                 judgement: row.judgement,
                 is_geomean: false,
+                is_size: false,
             })
             .collect();
+        lines.extend(
+            sizes
+                .iter()
+                .map(|size| Line::of_size(size, names(&size.benchmark))),
+        );
         let mut notes = Vec::new();
         if rows.iter().any(|row| row.more_seconds.is_some()) && !view.changes_only {
             notes.push("After `unsure` is about how much more time on that benchmark would decide it; to continue, repeat the run with --resume, and raise any --processes.".into());
@@ -225,9 +251,11 @@ impl Report {
                     cells: cells.map(String::from),
                     judgement: mean.judgement,
                     is_geomean: true,
+                    is_size: false,
                 });
             }
         }
+        lines.extend(Line::of_mean_size(&sizes));
         lines.retain(|line| !view.changes_only || line.is_change() || line.is_geomean);
         let title = format!(
             "{}: {} against {baseline}",
@@ -317,6 +345,15 @@ impl Report {
         iproduct!(self.shown_events(view), &self.engines)
             .filter_map(|(event, engine)| table(event, engine))
             .collect()
+    }
+
+    /// Each engine once, however many variants it ran, with the label that it has alone.
+    fn distinct_engines(&self) -> impl Iterator<Item = (&String, &Engine)> {
+        let labelled = self.engines.iter().map(|engine| match engine.variant {
+            Some(_) => (&engine.engine_label, engine),
+            None => (&engine.label, engine),
+        });
+        labelled.unique_by(|(label, engine)| (*label, engine.sha256))
     }
 
     /// What the verdicts mean, in a line.

@@ -8,6 +8,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::rankings::{RANKING_HEADING, RANKING_NUMBERS};
 use super::{COMPARISON_HEADING, SUMMARY_HEADING, View};
+use crate::difference_text;
 use crate::document::Report;
 use crate::hottest::Hottest;
 use crate::nodes::Node;
@@ -17,9 +18,9 @@ const WIDTH: usize = 100;
 impl Report {
     /// Ends with the warnings, less those that the reader has `seen`.
     pub fn text(&self, view: &View, seen: &[Warning]) -> String {
-        let legend = self.engines.iter().map(|engine| {
+        let legend = self.distinct_engines().map(|(label, engine)| {
             let digest = engine.sha256.map_or("-".into(), |sha256| sha256.short());
-            [engine.label.clone(), digest, engine.describe()]
+            [label.clone(), digest, engine.describe()]
         });
         let mut blocks = Vec::new();
         for table in self.ranking_tables(view) {
@@ -64,10 +65,11 @@ impl Report {
             block.extend(table.notes.iter().map(|note| wrap(note)));
             blocks.push(block);
         }
-        if !comparisons.is_empty() {
+        if !self.comparisons.is_empty() {
             blocks.push(wrap(&self.footnote()));
         }
         blocks.extend(self.profiles.iter().map(Hottest::text));
+        blocks.extend(self.differences.iter().map(difference_text));
         if self.summaries.is_empty() && self.profiles.is_empty() {
             blocks.push("Nothing was measured.\n".into());
         }

@@ -5,6 +5,7 @@ use std::fs;
 use serde_json::Value;
 
 use crate::support::investigating::{share, two_engines};
+use crate::support::measuring::records;
 use crate::support::{Sandbox, rows};
 
 #[test]
@@ -116,4 +117,45 @@ fn a_version_1_profile_is_exported_in_each_format_with_its_names_as_text() {
         .run("profile --from stored")
         .exits(2)
         .says("holds no profile");
+}
+
+#[test]
+fn a_function_is_shown_from_both_sides_with_the_samples_on_its_instructions() {
+    let sandbox = two_engines();
+    let words = "profile ok.wasm -e a.so -e b.so --processes 2 --function shrun --save stored --format json";
+    let found = sandbox.run(words).exits(0).json();
+    let listing = &found["listings"][0];
+    assert_eq!(listing["name"], "shrunk");
+    let lines = rows(&listing["lines"], &[]);
+    for side in [0, 1] {
+        let samples = lines
+            .iter()
+            .filter_map(|line| line[side]["samples"].as_u64());
+        assert!(listing["sides"][side]["samples"].as_u64() > Some(0));
+        assert_eq!(listing["sides"][side]["samples"], samples.sum::<u64>());
+    }
+    let profiles = records(&sandbox.path("stored"), "profile");
+    assert_eq!(profiles[0]["iterations"], profiles[1]["iterations"]);
+    let is_return = |line: &&Value| line[0]["mnemonic"] == "ret" && line[1]["mnemonic"] == "ret";
+    assert!(lines.iter().any(is_return), "{listing}");
+    let size = sandbox.shell("nm -S b.so | grep ' shrunk$' | cut -d' ' -f2");
+    assert_eq!(
+        listing["sides"][1]["bytes"],
+        u64::from_str_radix(&size, 16).unwrap()
+    );
+
+    for format in ["text", "html"] {
+        let shown = sandbox.run(&format!(
+            "profile --from stored --function shrunk --format {format}"
+        ));
+        shown.exits(0).says("Machine code of shrunk").says("ret");
+    }
+    sandbox
+        .run("report stored --format html")
+        .says("Machine code of planted");
+    sandbox
+        .run("profile --from stored --function shrank")
+        .exits(2)
+        .says("did you mean `shrunk`?")
+        .says("a cannot give the guest's machine code");
 }

@@ -8,6 +8,8 @@ mod faults;
 mod folders;
 mod host;
 mod interleaving;
+mod programs;
 mod reading;
 mod runs;
 mod sightglass;
+mod variants;

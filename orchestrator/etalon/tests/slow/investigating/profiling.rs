@@ -140,3 +140,38 @@ fn another_profiler_runs_the_worker_and_finds_the_guests_names() {
         .exits(2)
         .says("is no command");
 }
+
+#[test]
+fn wasmtime_gives_a_guests_code_from_both_compilers_and_an_interpreter_says_that_it_cannot() {
+    let sandbox = Sandbox::new();
+    let words = split(&sandbox, 20_000_000);
+    let both = format!("{words} --engine-flags '' --engine-flags winch --function heavy");
+    let found = sandbox.run(&both).exits(0).json();
+    let change = rows(&found["differences"][0]["sizes"], &[("name", "heavy")])[0];
+    assert!(change["candidate_bytes"].as_u64() > change["baseline_bytes"].as_u64());
+    let listing = &found["listings"][0];
+    let multiplies = |side: &Value| {
+        side["mnemonic"]
+            .as_str()
+            .is_some_and(|name| name.contains("mul"))
+    };
+    assert!(
+        rows(&listing["lines"], &[])
+            .iter()
+            .any(|line| multiplies(&line[0]) && multiplies(&line[1]))
+    );
+    assert!(
+        rows(&listing["sides"], &[])
+            .iter()
+            .all(|side| side["samples"].as_u64() > Some(100))
+    );
+
+    let beside = format!(
+        "{words} -e {} --processes 1 --function heavy",
+        real_engine("wasmi")
+    );
+    sandbox
+        .run(&beside)
+        .exits(0)
+        .says("cannot give the guest's machine code");
+}

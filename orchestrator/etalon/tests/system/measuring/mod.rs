@@ -3,5 +3,7 @@
 mod control;
 mod guests;
 mod host;
+mod programs;
 mod runs;
 mod sightglass;
+mod variants;

@@ -1,5 +1,6 @@
 //! `verify`, and provenance.
 
+mod cost;
 mod scope;
 mod statuses;
 mod vary;
