@@ -92,7 +92,7 @@ fn validate_plan(context: &Context, plan: &Plan) -> Result<Vec<Validation>> {
             Some(target) => Validation::of(module, name, Some(&target.recipe.features))?,
             None => Validation::of(module, build.module.display(), None)?,
         };
-        if build.is_ordinary && build.identity.invocation.invoke.is_none() {
+        if !build.has_markers && build.identity.invocation.invoke.is_none() {
             row.warnings.push(
                 "it has no markers, so all of `_start` is measured; call bench_start() and bench_end() around the work".into(),
             );

@@ -14,8 +14,6 @@ use crate::{Session, pinned};
 /// More changes than this of one kind share a line.
 const LISTED_SINGLY: usize = 4;
 const LONGEST_EXCERPT: usize = 300;
-/// What a value begins with if only its digest is known.
-const DIGEST: &str = "digest ";
 
 #[derive(Clone, Debug, Serialize)]
 pub struct FileChange {
@@ -60,9 +58,28 @@ pub(crate) fn same_files(a: &[FileDigest], b: &[FileDigest]) -> bool {
 pub struct InputChange {
     pub kind: InputKind,
     pub name: String,
-    /// Each is a version or a text if that is known, else a digest. It is absent if the input is.
-    pub old: Option<String>,
-    pub new: Option<String>,
+    /// Each is absent if the input is.
+    pub old: Option<InputValue>,
+    pub new: Option<InputValue>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum InputValue {
+    Version(String),
+    /// A variable's value, or the lines of a recipe that the other side lacks.
+    Text(String),
+    /// Nothing more is known.
+    Digest(String),
+}
+
+impl fmt::Display for InputValue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Version(text) | Self::Text(text) => f.write_str(text),
+            Self::Digest(digest) => write!(f, "digest {digest:.12}"),
+        }
+    }
 }
 
 impl InputChange {
@@ -73,12 +90,18 @@ impl InputChange {
 
 impl fmt::Display for InputChange {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        use InputValue::{Digest, Text};
         let name = &self.name;
         match (&self.old, &self.new) {
             (None, _) => write!(f, "{name} was added"),
             (_, None) => write!(f, "{name} was removed"),
-            (Some(old), Some(new)) if old.starts_with(DIGEST) && new.starts_with(DIGEST) => {
-                write!(f, "{name} changed")
+            (Some(Digest(_)), Some(Digest(_))) => write!(f, "{name} changed"),
+            (Some(Text(old)), Some(Text(new))) if old == new => write!(f, "{name} changed"),
+            (Some(Text(old)), Some(Text(new))) if old.is_empty() => {
+                write!(f, "{name} gained `{new}`")
+            }
+            (Some(Text(old)), Some(Text(new))) if new.is_empty() => {
+                write!(f, "{name} lost `{old}`")
             }
             (Some(old), Some(new)) if has_text(self.kind) => {
                 write!(f, "{name} changed from `{old}` to `{new}`")
@@ -145,13 +168,14 @@ pub(crate) fn changed_inputs(
         let text = |input: &Input| texts.get(&input.digest).filter(|_| has_text(input.kind));
         let known = match input.kind {
             InputKind::Recipe => (text(input).zip(other.and_then(text)))
-                .map(|(ours, theirs)| lines_only_in(ours, theirs)),
-            InputKind::Setting => text(input).cloned(),
+                .map(|(ours, theirs)| InputValue::Text(lines_only_in(ours, theirs))),
+            InputKind::Setting => text(input).cloned().map(InputValue::Text),
             InputKind::File => None,
             _ => (input.version.clone())
-                .filter(|_| other.is_none_or(|other| other.version != input.version)),
+                .filter(|_| other.is_none_or(|other| other.version != input.version))
+                .map(InputValue::Version),
         };
-        known.unwrap_or_else(|| format!("{DIGEST}{:.12}", input.digest))
+        known.unwrap_or_else(|| InputValue::Digest(input.digest.clone()))
     };
     let change =
         |((kind, name), [old, new]): ((InputKind, &String), [Option<&Input>; 2])| InputChange {
@@ -206,6 +230,16 @@ fn noun(kind: InputKind) -> &'static str {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_line_that_a_recipe_gained_is_quoted() {
+        let recipe = |digest| [Input::new(InputKind::Recipe, "a.yaml", digest)];
+        let [old, new] = [recipe("1"), recipe("2")];
+        let texts = [(&old, "x: 1"), (&new, "x: 1\ny: 2")]
+            .map(|([input], text)| (input.digest.clone(), text.to_owned()));
+        let changes = changed_inputs(&old, &new, &texts.into());
+        assert_eq!(lines(&changes), ["recipe a.yaml gained `y: 2`"]);
+    }
 
     #[test]
     fn only_the_inputs_that_changed_are_named() {

@@ -40,7 +40,7 @@ pub use artifact::{Artifact, Via};
 pub use builder::{Builds, Built, Checksums, LoadedImage, build, build_image};
 pub use clean::{Cleaning, Clutter, Fate, Item};
 pub use docker::docker_finding;
-pub use drift::{FileChange, InputChange};
+pub use drift::{FileChange, InputChange, InputValue};
 pub use engine::{
     Checkout, Choice, Listed, ResolvedEngine, Revision, Source, SourceOptions, check_library,
     list_engines, lock_release, resolve_engines,

@@ -1,6 +1,7 @@
 //! What a record was built from. It holds only digests, so the rest comes from git and the cache.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use etalon_model::Digest;
 use etalon_support::{Failure, Result, short_rev};
@@ -12,13 +13,13 @@ use crate::provenance::Statement;
 use crate::{Artifact, Checksums, Session, build};
 
 /// The workspace as it was when a record was last written.
-struct Pinning {
-    context: Context,
+struct PinnedWorkspace {
+    context: Arc<Context>,
     /// How messages call it.
     name: String,
 }
 
-impl Pinning {
+impl PinnedWorkspace {
     fn of(session: &Session, key: &ChecksumKey) -> Result<Self> {
         let workspace = session.workspace;
         let (sums, inputs) = workspace.record_paths(key);
@@ -27,7 +28,7 @@ impl Pinning {
             .filter(|_| workspace.local(&sums).is_some())
         else {
             return Ok(Self {
-                context: session.context.catalogue_alone(),
+                context: Arc::new(session.context.catalogue_alone()),
                 name: "the catalogue".into(),
             });
         };
@@ -37,7 +38,7 @@ impl Pinning {
         let commit = found.ok().filter(|commit| !commit.is_empty());
         let commit = commit.ok_or_else(|| Failure::check(format!("no commit has {sums}")))?;
         Ok(Self {
-            context: session.context.at_commit(&commit)?,
+            context: session.context_at(&commit)?,
             name: format!("@{}", short_rev(&commit)),
         })
     }
@@ -61,15 +62,15 @@ impl Pinning {
 
 /// Builds a target into the cache as it was when it was pinned, and says when that was.
 pub(crate) fn rebuild(session: &Session, today: &Target) -> Result<String> {
-    let pinning = Pinning::of(session, &today.into())?;
-    let missing = || Failure::check(format!("{} has no recipe for it", pinning.name));
-    let mut target = pinning.target(today)?.ok_or_else(missing)?;
-    target.variant = Some(pinning.name.clone());
-    let then = Session::new(&pinning.context, &session.options());
+    let pinned = PinnedWorkspace::of(session, &today.into())?;
+    let missing = || Failure::check(format!("{} has no recipe for it", pinned.name));
+    let mut target = pinned.target(today)?.ok_or_else(missing)?;
+    target.variant = Some(pinned.name.clone());
+    let then = session.with_context(&pinned.context);
     for built in build(&then, &[target.into()], Checksums::Ignore)?.targets {
-        built.map_err(|failure| failure.about(&pinning.name))?;
+        built.map_err(|failure| failure.about(&pinned.name))?;
     }
-    Ok(pinning.name)
+    Ok(pinned.name)
 }
 
 /// The texts of recipes and variables, today's and those that may have been recorded, by digest.
@@ -88,10 +89,10 @@ pub(crate) fn texts(
         texts.extend(environment.unwrap_or_default().into_values());
     };
     add(session, target);
-    if let Ok(pinning) = Pinning::of(session, &target.into())
-        && let Ok(Some(then)) = pinning.target(target)
+    if let Ok(pinned) = PinnedWorkspace::of(session, &target.into())
+        && let Ok(Some(then)) = pinned.target(target)
     {
-        add(&Session::new(&pinning.context, &session.options()), &then);
+        add(&session.with_context(&pinned.context), &then);
     }
     let key = input_key(recorded).to_string();
     if let Ok(Some(artifact)) = Artifact::open(session, CacheKind::Artifacts, &key, target)

@@ -1,9 +1,9 @@
 //! The state that one command's builds share.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::num::NonZeroUsize;
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use etalon_store::{Store, TrustedKey};
 use etalon_support::{Failure, Fault, HostGuard, HostLock, Progress, Result};
@@ -50,7 +50,9 @@ pub struct Session<'a> {
     base: OnceLock<Result<BaseImage>>,
     stores: OnceLock<Result<Stores>>,
     daemon: OnceLock<Result<Daemon>>,
-    host: OnceLock<Result<HostGuard>>,
+    host: Arc<OnceLock<Result<HostGuard>>>,
+    /// The workspace at each commit that has been asked for.
+    commits: Mutex<BTreeMap<String, Arc<Context>>>,
 }
 
 impl<'a> Session<'a> {
@@ -65,16 +67,33 @@ impl<'a> Session<'a> {
             base: OnceLock::new(),
             stores: OnceLock::new(),
             daemon: OnceLock::new(),
-            host: OnceLock::new(),
+            host: Arc::default(),
+            commits: Mutex::default(),
         }
     }
 
-    pub(crate) fn options(&self) -> BuildOptions {
-        BuildOptions {
+    /// A session in another workspace. It shares the host lock, since taking that a second time would
+    /// wait for any run that is waiting for the first.
+    pub(crate) fn with_context<'b>(&self, context: &'b Context) -> Session<'b> {
+        let options = BuildOptions {
             policy: self.policy,
             jobs: Some(self.jobs),
             stores: self.named_stores.clone(),
+        };
+        Session {
+            host: Arc::clone(&self.host),
+            ..Session::new(context, &options)
         }
+    }
+
+    pub(crate) fn context_at(&self, commit: &str) -> Result<Arc<Context>> {
+        let mut commits = self.commits.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(context) = commits.get(commit) {
+            return Ok(Arc::clone(context));
+        }
+        let context = Arc::new(self.context.at_commit(commit)?);
+        commits.insert(commit.to_owned(), Arc::clone(&context));
+        Ok(context)
     }
 
     pub(crate) fn cache(&self) -> Result<&'a Cache> {

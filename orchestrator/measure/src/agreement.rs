@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use etalon_model::Warning;
 use etalon_support::{IoContext, Result};
 
+use crate::Engine;
 use crate::expected::first_difference;
 
 /// The files of a guest's standard output and error.
@@ -14,12 +15,10 @@ pub(crate) type Printed = [PathBuf; 2];
 const STREAMS: [&str; 2] = ["output", "error"];
 
 pub(crate) struct Agreement {
-    /// The label of the first engine that ran the benchmark.
-    witness: Option<String>,
+    /// The first engine that ran the benchmark.
+    witness: Option<Engine>,
     /// Copies of what it printed.
     reference: Printed,
-    /// A stream that one engine does not repeat, as when it holds a time, can show nothing.
-    varies: [bool; 2],
 }
 
 pub(crate) enum Finding {
@@ -33,47 +32,45 @@ impl Agreement {
         Self {
             witness: None,
             reference: STREAMS.map(|stream| stem.with_added_extension(stream)),
-            varies: [false; 2],
         }
     }
 
-    /// `run_again` has the same engine print once more, and is called only if the output differs.
+    /// A stream that the witness itself does not repeat, as when it holds a time, can show nothing.
+    /// It is marked in `varies`. To find that out, `run_again` has an engine print once more.
     pub(crate) fn check(
         &mut self,
         benchmark: &str,
-        label: &str,
+        engine: &Engine,
         printed: &Printed,
-        run_again: impl Fn() -> Result<Option<Printed>>,
+        varies: &mut [bool; 2],
+        run_again: impl Fn(&Engine) -> Result<Option<Printed>>,
     ) -> Result<Vec<Finding>> {
         let Some(witness) = &self.witness else {
             for (file, copy) in printed.iter().zip(&self.reference) {
                 fs::copy(file, copy).writing(copy)?;
             }
-            self.witness = Some(label.to_owned());
+            self.witness = Some(engine.clone());
             return Ok(Vec::new());
         };
+        let label = &witness.identity.label;
         let difference = |a: &Path, b: &Path| first_difference(a, b).writing(b);
         let mut findings = Vec::new();
         for (index, stream) in STREAMS.into_iter().enumerate() {
             let reference = &self.reference[index];
-            if self.varies[index] {
+            if varies[index] {
                 continue;
             }
             let Some(place) = difference(reference, &printed[index])? else {
                 continue;
             };
-            self.varies[index] = witness == label
-                || match run_again()? {
-                    // An engine that is right only now and then is wrong.
-                    Some(again) => {
-                        difference(&printed[index], &again[index])?.is_some()
-                            && difference(reference, &again[index])?.is_some()
-                    }
+            varies[index] = *label == engine.identity.label
+                || match run_again(witness)? {
+                    Some(again) => difference(reference, &again[index])?.is_some(),
                     None => false,
                 };
-            if !self.varies[index] {
+            if !varies[index] {
                 findings.push(Finding::Differs(format!(
-                    "its standard {stream} differs from that of {witness} {place}\n  \
+                    "its standard {stream} differs from that of {label} {place}\n  \
                      if only one stream is meant to agree, give that one an .expected file"
                 )));
                 break;

@@ -90,8 +90,8 @@ pub struct Build {
     pub bytes: u64,
     /// What engines are given in its place, if it cannot run as it is.
     pub rewritten: Option<PathBuf>,
-    /// Whether it is an ordinary program, with no markers of its own.
-    pub is_ordinary: bool,
+    /// Whether the markers are its own, which an ordinary program's are not.
+    pub has_markers: bool,
     /// Whether it still imports the markers in a run of whole processes.
     pub keeps_markers: bool,
     /// The same benchmark as a program for the host, if that was built.
@@ -109,7 +109,7 @@ impl Build {
             module,
             bytes: 0,
             rewritten: None,
-            is_ordinary: false,
+            has_markers: true,
             keeps_markers: false,
             program: None,
             working_dir,

@@ -23,6 +23,8 @@ pub struct Pace {
     pub(crate) rounds: u32,
     /// How many iterations each trial takes, once a first round has chosen.
     pub(crate) iterations: Option<u32>,
+    /// Whether standard output and error have been seen to change from one execution to the next.
+    pub(crate) output_varies: [bool; 2],
     /// The phases that interleaving cannot serve.
     in_turn: BTreeSet<Phase>,
     /// The phases whose engines were far apart in the latest round. One slow process, or one

@@ -273,6 +273,7 @@ impl Profiled {
         engines.retain(|engine| has_trial(&engine.identity.label));
         self.warnings
             .extend(outcome.skips.iter().map(|skip| skip.warning()));
+        self.warnings.extend(outcome.warnings);
         for failure in outcome.failures {
             self.failures
                 .extend((!self.failures.contains(&failure)).then_some(failure));

@@ -150,10 +150,13 @@ impl<'a> RunningRound<'a> {
             return Ok(None);
         };
         let printed = Worker::printed(self.config.scratch, case.slot);
-        let label = &case.engine.identity.label;
-        let findings =
-            (agreement.borrow_mut())
-                .check(self.benchmark.name, label, &printed, || print_again(*case))?;
+        let findings = agreement.borrow_mut().check(
+            self.benchmark.name,
+            case.engine,
+            &printed,
+            &mut self.pace.output_varies,
+            |engine| print_again(self.benchmark, engine, self.config),
+        )?;
         for finding in findings {
             match finding {
                 Finding::Differs(message) => return Ok(Some(message)),
@@ -426,10 +429,19 @@ impl<'a> RunningRound<'a> {
     }
 }
 
-/// Runs a case once more, outside the round. It gives `None` if that fails.
-fn print_again(mut case: Case) -> Result<Option<Printed>> {
-    case.slot = SPARE_SLOT;
-    case.config.probing = None;
+/// Runs a benchmark once more, outside the round. It gives `None` if that fails.
+fn print_again(
+    benchmark: &Staged,
+    engine: &Engine,
+    config: WorkerConfig,
+) -> Result<Option<Printed>> {
+    let config = WorkerConfig {
+        probing: None,
+        ..config
+    };
+    let Some(case) = benchmark.case(engine, config, SPARE_SLOT) else {
+        return Ok(None);
+    };
     match RunningTrial::start(case)?.run_once() {
         Ok(()) => Ok(Some(Worker::printed(case.config.scratch, SPARE_SLOT))),
         Err(WorkerError::Trial(..)) => Ok(None),

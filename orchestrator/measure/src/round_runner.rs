@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use etalon_model::{BenchmarkFailure, Event, Phase, Record, RunSettings, Skip, Trial};
+use etalon_model::{BenchmarkFailure, Event, Phase, Record, RunSettings, Skip, Trial, Warning};
 use etalon_support::{Interrupt, IoContext, Result};
 
 use crate::config::{Probing, WorkerConfig};
@@ -24,6 +24,7 @@ pub struct Outcome {
     pub trials: Vec<Trial>,
     pub failures: Vec<BenchmarkFailure>,
     pub skips: Vec<Skip>,
+    pub(crate) warnings: Vec<Warning>,
     /// The standard output and error of the first engine's last execution.
     pub printed: [Vec<u8>; 2],
 }
@@ -64,6 +65,7 @@ impl RoundRunner<'_> {
                 Record::Round(round) => outcome.trials = round.trials,
                 Record::Failure(failure) => outcome.failures.push(failure),
                 Record::Skip(skip) => outcome.skips.push(skip),
+                Record::Warning(warning) => outcome.warnings.push(warning),
                 _ => {}
             }
         }

@@ -81,7 +81,7 @@ impl Supervisor<'_> {
 
     fn unmarked(&self, benchmark: &Benchmark) -> Option<Warning> {
         let is_whole =
-            |build: &Build| build.is_ordinary && build.identity.invocation.invoke.is_none();
+            |build: &Build| !build.has_markers && build.identity.invocation.invoke.is_none();
         let message = format!(
             "{} has no markers, so all of `_start` is measured",
             benchmark.name

@@ -164,7 +164,7 @@ impl<'a> Worker<'a> {
                 NativeProgram {
                     name: config.benchmark.to_owned(),
                     invocation: build.identity.invocation.clone(),
-                    has_markers: !build.is_ordinary,
+                    has_markers: build.has_markers,
                 }
             })),
         })

@@ -113,7 +113,8 @@ impl BenchmarkIdentity {
             let program = baseline.programs.get(&self.name);
             program.is_some() && program == candidate.programs.get(&self.name)
         } else {
-            a.sha256 == b.sha256
+            // Texts that differ only in their comments assemble alike.
+            a.rewritten_sha256.unwrap_or(a.sha256) == b.rewritten_sha256.unwrap_or(b.sha256)
         };
         is_same_code && a.invocation == b.invocation && a.inputs().eq(b.inputs())
     }
@@ -125,11 +126,12 @@ impl BenchmarkIdentity {
     /// and so is a baseline with nothing left to compare.
     pub fn groups(&self, engines: &[EngineIdentity]) -> Vec<Vec<usize>> {
         let is_built = |index: &usize| self.build_for(&engines[*index]).is_some();
-        if !EngineIdentity::compare_variants(engines) {
+        if !EngineIdentity::compares_variants(engines) {
             return vec![(0..engines.len()).filter(is_built).collect()];
         }
         let positions = (0..engines.len()).collect_vec();
-        let groups = positions.chunk_by(|&a, &b| engines[a].engine() == engines[b].engine());
+        let groups =
+            positions.chunk_by(|&a, &b| engines[a].engine_label() == engines[b].engine_label());
         groups
             .filter(|group| is_built(&group[0]))
             .map(|group| {

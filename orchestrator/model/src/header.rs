@@ -278,7 +278,7 @@ impl EngineIdentity {
     }
 
     /// The label of the engine alone, which its variants share.
-    pub fn engine(&self) -> &str {
+    pub fn engine_label(&self) -> &str {
         self.variant
             .as_ref()
             .map_or(&self.label, |variant| &variant.engine)
@@ -289,7 +289,7 @@ impl EngineIdentity {
     }
 
     /// Whether a run of these compares variants within each engine, rather than the engines.
-    pub fn compare_variants(engines: &[Self]) -> bool {
+    pub fn compares_variants(engines: &[Self]) -> bool {
         !engines.iter().map(Self::variant_name).all_equal()
     }
 }

@@ -56,7 +56,18 @@ impl Report {
     fn gap(&self, all: &Observations, row: usize, columns: [usize; 2]) -> Option<String> {
         let benchmark = &all.benchmarks[row];
         let [baseline, candidate] = columns.map(|column| &all.engines[column]);
-        let before = all.cells.get(&(row, columns[0]))?;
+        let Some(before) = all.cells.get(&(row, columns[0])) else {
+            // `--baseline` can name a variant that was left out for having another's bytes.
+            let was_left_out = all.compares_variants(columns[0])
+                && all.cells.contains_key(&(row, columns[1]))
+                && !self.has_failure_or_skip(benchmark);
+            return was_left_out.then(|| {
+                format!(
+                    "{benchmark} was not measured on {}; name another --baseline",
+                    baseline.label
+                )
+            });
+        };
         let has_failed = self.failures.iter().any(|failure| {
             failure.benchmark == *benchmark && failure.engine.as_ref() == Some(&candidate.label)
         });

@@ -30,7 +30,14 @@ impl Report {
             ((row, run, phase, engine), profile)
         });
         let groups = keyed.into_group_map().into_values().map(|mut group| {
-            group.sort_by_key(|profile| position(&profile.engine));
+            // Within each engine, the baseline is the variant that the report's own baseline has.
+            group.sort_by_key(|profile| {
+                let index = position(&profile.engine).unwrap_or_default();
+                (
+                    self.engines[index].variant != self.engines[0].variant,
+                    index,
+                )
+            });
             group
         });
         let order = |group: &Vec<&Profile>| {

@@ -31,7 +31,7 @@ impl From<&EngineIdentity> for Engine {
             lineage: identity.lineage.clone(),
             tier: identity.tier.clone(),
             variant: identity.variant_name().map(String::from),
-            engine_label: identity.engine().to_owned(),
+            engine_label: identity.engine_label().to_owned(),
         }
     }
 }

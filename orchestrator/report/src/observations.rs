@@ -271,7 +271,7 @@ impl Observations {
         let header = self
             .first_run_with(column)
             .and_then(|run| run.header.as_ref());
-        header.is_some_and(|header| EngineIdentity::compare_variants(&header.engines))
+        header.is_some_and(|header| EngineIdentity::compares_variants(&header.engines))
     }
 
     /// Each baseline with a candidate, given the engine that the user takes for the baseline.

@@ -26,12 +26,11 @@ pub struct Request<'a> {
     pub wants_markers: bool,
 }
 
-#[derive(Default)]
 pub struct Rewritten {
     /// It is `None` if the module can run as it is.
     pub bytes: Option<Vec<u8>>,
-    /// Whether the original imports no marker.
-    pub is_ordinary: bool,
+    /// Whether the original imports a marker, or is no program at all.
+    pub has_markers: bool,
     /// Whether it imports markers that were not wanted, and cannot be taken out.
     pub keeps_markers: bool,
 }
@@ -46,23 +45,24 @@ pub fn assemble(path: &Path) -> Result<Vec<u8>> {
 
 pub fn rewrite(bytes: &[u8], request: &Request) -> Result<Rewritten> {
     let is_invoked = request.invocation.needs_rewriting();
+    let mut rewritten = Rewritten {
+        bytes: None,
+        has_markers: true,
+        keeps_markers: false,
+    };
     let guest = match Guest::read(bytes) {
         Ok(guest) if guest.is_component || !guest.bodies.is_empty() => guest,
         // There is nothing to wrap, and the engine is the judge of what it can run.
-        _ if !is_invoked => return Ok(Rewritten::default()),
+        _ if !is_invoked => return Ok(rewritten),
         Ok(_) => return Err(Failure::input("it has no function to call; give a program")),
         Err(error) => return Err(malformed(error.message())),
     };
-    let is_ordinary = !guest.has_markers;
-    let mut rewritten = Rewritten {
-        is_ordinary,
-        ..Rewritten::default()
-    };
+    rewritten.has_markers = guest.has_markers;
     if guest.is_component {
         rewritten.keeps_markers = guest.has_markers && !request.wants_markers;
         return check_component(&guest, request).map(|()| rewritten);
     }
-    if is_invoked || is_ordinary || !request.wants_markers {
+    if is_invoked || guest.has_markers != request.wants_markers || wrapper::renames_folder(&guest) {
         let wrapper = wat::parse_str(wrapper::text(&guest, request)?).map_err(malformed)?;
         rewritten.bytes = Some(link::link(bytes, &guest, &wrapper).map_err(malformed)?);
     }

@@ -72,21 +72,30 @@ fn guest_function((module, name): (&str, &str)) -> Option<usize> {
     name.parse().ok().filter(|_| module == GUEST)
 }
 
+/// Each of the guest's imports that the wrapper stands in for, with the wrapper's function that does.
+fn replaced_imports(wrapper: &Guest) -> Vec<(usize, u32)> {
+    let exports = wrapper.exports.iter();
+    exports
+        .filter_map(|export| Some((export.name.parse().ok()?, export.index)))
+        .collect()
+}
+
+/// Whether each of the guest's imports stays. One that is replaced does only if the wrapper calls it.
+fn used_imports(guest: &Guest, wrapper: &Guest) -> Vec<bool> {
+    let mut is_used = vec![true; guest.imports.len()];
+    for (import, _) in replaced_imports(wrapper) {
+        is_used[import] = false;
+    }
+    let called = wrapper.imports.iter().copied().filter_map(guest_function);
+    for import in called.filter(|&index| index < guest.imports.len()) {
+        is_used[import] = true;
+    }
+    is_used
+}
+
 impl<'a> Linker<'a> {
     fn new(guest: &'a Guest, wrapper: &'a Guest) -> Self {
-        let exports = wrapper.exports.iter();
-        let replaced: Vec<(usize, u32)> = exports
-            .filter_map(|export| Some((export.name.parse().ok()?, export.index)))
-            .collect();
-        let mut is_used = vec![true; guest.imports.len()];
-        for &(import, _) in &replaced {
-            is_used[import] = false;
-        }
-        let called = wrapper.imports.iter().copied().filter_map(guest_function);
-        for import in called.filter(|&index| index < guest.imports.len()) {
-            is_used[import] = true;
-        }
-
+        let is_used = used_imports(guest, wrapper);
         let mut indices = 0..;
         let mut next = || indices.next().unwrap_or_default();
         let mut places: Vec<_> = is_used.iter().map(|used| used.then(&mut next)).collect();
@@ -103,7 +112,7 @@ impl<'a> Linker<'a> {
             .iter()
             .map(|place| place.unwrap_or_default())
             .collect();
-        for (import, replacement) in replaced {
+        for (import, replacement) in replaced_imports(wrapper) {
             targets[import] = functions[replacement as usize];
         }
         let memory = guest.memory();

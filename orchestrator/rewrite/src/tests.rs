@@ -118,3 +118,15 @@ fn a_benchmark_is_left_alone_unless_its_markers_must_go() {
     assert_eq!(callees, [Some("etalon.start"), None, Some("etalon.end")]);
     assert_eq!(guest.names[&1], "function[3]");
 }
+
+#[test]
+fn a_runtimes_command_gets_an_ordinary_program_as_it_is_and_may_pass_it_arguments() {
+    let bytes = wat::parse_str(PROGRAM).unwrap();
+    let plain = rewritten(&bytes, &Invocation::default(), false);
+    assert_eq!(plain.unwrap(), None);
+
+    let with_variable = rewritten(&bytes, &invocation(None, &[]), false);
+    let bytes = with_variable.unwrap().unwrap();
+    let guest = Guest::read(&bytes).unwrap();
+    assert_eq!(guest.imported(&guest::WASI, "args_get").len(), 1);
+}

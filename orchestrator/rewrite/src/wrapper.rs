@@ -47,13 +47,14 @@ pub(crate) fn text(guest: &Guest, request: &Request) -> Result<String> {
         Some(_) => &[],
         None => &invocation.args[..],
     };
-    wrapper.pass_arguments(chain!(
-        [request.name],
-        program_arguments.iter().map(String::as_str)
-    ))?;
+    // A runtime's command may give its guest arguments of its own.
+    if request.wants_markers || !program_arguments.is_empty() {
+        let words = program_arguments.iter().map(String::as_str);
+        wrapper.pass_arguments(chain!([request.name], words))?;
+    }
     let variables = invocation.guest_env.iter();
     wrapper.pass_variables(variables.map(|(name, value)| format!("{name}={value}")))?;
-    if guest.is_go && !guest.has_markers {
+    if renames_folder(guest) {
         wrapper.rename_folder();
     }
     wrapper.start(request, adds_markers)?;
@@ -62,6 +63,11 @@ pub(crate) fn text(guest: &Guest, request: &Request) -> Result<String> {
         wrapper.imports.join("\n"),
         wrapper.functions.join("\n")
     ))
+}
+
+/// A Go benchmark with markers was written for the engines' folder, but an ordinary program was not.
+pub(crate) fn renames_folder(guest: &Guest) -> bool {
+    guest.is_go && !guest.has_markers
 }
 
 impl Wrapper<'_> {

@@ -29,6 +29,9 @@ struct Modules {
     native_failure: Option<Failure>,
 }
 
+/// Each variant's name, with what it made of each recipe or path.
+type ByVariant = Vec<(Option<String>, Vec<Modules>)>;
+
 pub(crate) struct BenchmarkBuilder<'a> {
     pub(crate) context: &'a Context,
     pub(crate) request: &'a RunRequest,
@@ -57,7 +60,12 @@ impl BenchmarkBuilder<'_> {
                 self.build_variant(variant).map_err(about)?,
             ));
         }
-        Ok(merge(self.resolved, by_variant))
+        let by_source = merge_builds(self.resolved.len(), &by_variant);
+        let counts: Vec<_> = by_source.iter().map(Vec::len).collect();
+        let mut benchmarks = by_source.concat();
+        labels::tell_benchmarks_apart(&mut benchmarks);
+        let failures = build_failures(self.resolved, &counts, &benchmarks, by_variant);
+        Ok((benchmarks, failures))
     }
 
     fn build_variant(&mut self, variant: &Variant) -> Result<Vec<Modules>> {
@@ -245,13 +253,11 @@ impl Modules {
     }
 }
 
-/// Joins the variants' builds of each module. The first variant that has it says what it must print.
-fn merge(
-    resolved: &[ResolvedBenchmark],
-    by_variant: Vec<(Option<String>, Vec<Modules>)>,
-) -> (Vec<Benchmark>, Vec<BuildFailure>) {
-    let mut merged: Vec<Vec<Benchmark>> = vec![Vec::new(); resolved.len()];
-    for (variant, all) in &by_variant {
+/// Joins the variants' builds of each module, for each recipe or path. The first variant that has a
+/// module says what it must print.
+fn merge_builds(sources: usize, by_variant: &ByVariant) -> Vec<Vec<Benchmark>> {
+    let mut merged: Vec<Vec<Benchmark>> = vec![Vec::new(); sources];
+    for (variant, all) in by_variant {
         for (known, modules) in merged.iter_mut().zip(all) {
             for mut benchmark in modules.benchmarks.iter().flatten().cloned() {
                 benchmark.builds[0].variant.clone_from(variant);
@@ -262,10 +268,16 @@ fn merge(
             }
         }
     }
-    let counts: Vec<_> = merged.iter().map(Vec::len).collect();
-    let mut benchmarks = merged.concat();
-    labels::tell_benchmarks_apart(&mut benchmarks);
+    merged
+}
 
+/// `counts` says how many of the benchmarks each recipe or path gave.
+fn build_failures(
+    resolved: &[ResolvedBenchmark],
+    counts: &[usize],
+    benchmarks: &[Benchmark],
+    by_variant: ByVariant,
+) -> Vec<BuildFailure> {
     let mut failures = Vec::new();
     for (variant, all) in by_variant {
         let mut fail = |benchmark: &str, is_native, failure| {
@@ -276,8 +288,8 @@ fn merge(
                 failure,
             });
         };
-        let mut rest = &benchmarks[..];
-        for ((source, &count), modules) in resolved.iter().zip(&counts).zip(all) {
+        let mut rest = benchmarks;
+        for ((source, &count), modules) in resolved.iter().zip(counts).zip(all) {
             let of_source = rest.split_off(..count).unwrap_or_default();
             if let Err(failure) = modules.benchmarks {
                 let name = source
@@ -302,5 +314,5 @@ fn merge(
             }
         }
     }
-    (benchmarks, failures)
+    failures
 }

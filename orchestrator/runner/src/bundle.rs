@@ -117,7 +117,7 @@ impl Bundle {
             let position = self
                 .engines
                 .iter()
-                .position(|(other, _)| other.engine() == identity.engine());
+                .position(|(other, _)| other.engine_label() == identity.engine_label());
             let root = folder.join(format!("engine-{}", position.unwrap_or_default()));
             if !root.exists() {
                 fetch(&store, files, &root)?;

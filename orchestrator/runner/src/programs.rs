@@ -65,7 +65,27 @@ pub(crate) fn rewrite(
         });
         rewritten.map_err(|failure| failure.about(subject))?;
     }
+    if settings.stop_after == Phase::Execution {
+        check_markers_alike(benchmark)?;
+    }
     Ok(())
+}
+
+/// All of one variant's `_start` cannot be compared with a part of another's.
+fn check_markers_alike(benchmark: &Benchmark) -> Result<()> {
+    let variant = |has_markers| {
+        let mut builds = benchmark.builds.iter();
+        let build = builds.find(|build| build.has_markers == has_markers)?;
+        build.variant.as_deref()
+    };
+    match (variant(true), variant(false)) {
+        (Some(marked), Some(unmarked)) => Err(Failure::input(format!(
+            "{}: variant {marked} has markers and variant {unmarked} has none, so they would time different work; \
+             give both markers, or compare all of each with --phase process",
+            benchmark.name
+        ))),
+        _ => Ok(()),
+    }
 }
 
 pub(crate) fn assemble(build: &mut Build, scratch: &Path) -> Result<()> {
@@ -91,7 +111,7 @@ fn wrap(build: &mut Build, name: &str, settings: &RunSettings, scratch: &Path) -
             "it changed after it was checked; run again once it is stable",
         ));
     }
-    build.is_ordinary = rewritten.is_ordinary;
+    build.has_markers = rewritten.has_markers;
     build.keeps_markers = rewritten.keeps_markers;
     rewritten
         .bytes

@@ -58,29 +58,19 @@ pub(crate) fn measure(
             .iter()
             .filter(move |drifted| drifted.target.kind() == kind)
     };
-    let libraries = selection
-        .engines
-        .iter()
-        .filter(|name| *name != NATIVE)
-        .cloned();
-    for (kind, names) in [
-        (Kind::Benchmark, libraries.collect()),
-        (Kind::Native, vec![NATIVE.into()]),
+    let native = EngineRequest {
+        names: vec![NATIVE.into()],
+        ..EngineRequest::default()
+    };
+    for (kind, engines) in [
+        (Kind::Benchmark, template.engines.clone()),
+        (Kind::Native, Some(native)),
     ] {
         let group: Vec<_> = of_kind(kind).collect();
-        let engines = EngineRequest {
-            source: if kind == Kind::Native {
-                Default::default()
-            } else {
-                selection.source.clone()
-            },
-            names,
-            ..EngineRequest::default()
-        };
         if !group.is_empty() {
             let run = RunRequest {
                 benchmarks: as_variants(&group),
-                engines: Some(engines),
+                engines,
                 ..template.clone()
             };
             costs.push(Cost::of(context, &group, run)?);

@@ -80,12 +80,12 @@ fn changed_inputs(all: &[TargetResult]) -> Vec<[String; 4]> {
         }
     }
     let rows = targets.into_iter().map(|(change, labels)| {
-        let [old, new] =
-            [&change.old, &change.new].map(|value| value.as_deref().unwrap_or("(none)"));
+        let [old, new] = [&change.old, &change.new]
+            .map(|value| value.as_ref().map_or("(none)".into(), ToString::to_string));
         [
             change.subject(),
-            old.into(),
-            new.into(),
+            old,
+            new,
             words::list(&labels).unwrap_or_default(),
         ]
     });

@@ -16,8 +16,8 @@ pub struct VerifyRequest {
     pub shard: Option<Shard>,
     /// A cluster node's part of the user's shard.
     pub node_shard: Option<Shard>,
-    /// How to measure each drifted target against its pinned bytes, if at all. Only its settings and
-    /// its host are read.
+    /// How to measure each drifted target against its pinned bytes, if at all. Its engines are those
+    /// that modules run on, and its benchmarks are not read.
     pub measure: Option<RunRequest>,
     pub build: BuildOptions,
     pub executor: Executor,

@@ -1,4 +1,4 @@
-use etalon_builder::{ResolvedEngine, Scope, Session, VerifyOptions, add_engines, resolve_engines};
+use etalon_builder::{Scope, Session, VerifyOptions, add_engines};
 use etalon_runner::{Executor, slurm};
 use etalon_support::{Failure, Result};
 use etalon_workspace::Context;
@@ -48,16 +48,7 @@ pub fn verify(context: &Context, request: &VerifyRequest) -> Result<Option<Verif
 }
 
 fn choose_scope(session: &Session, request: &VerifyRequest) -> Result<Scope> {
-    let mut selection = request.selection.clone();
-    if request.measure.is_some() {
-        // An engine that has no recipe is there only to measure with.
-        for name in std::mem::take(&mut selection.engines) {
-            let resolved = resolve_engines(session, std::slice::from_ref(&name), &selection.source);
-            if !matches!(resolved.as_deref(), Ok([ResolvedEngine::Library(_)])) {
-                selection.engines.push(name);
-            }
-        }
-    }
+    let selection = &request.selection;
     let mut scope = Scope {
         targets: Vec::new(),
         image: request.image || selection.all,

@@ -2,7 +2,7 @@ use std::process::ExitCode;
 
 use etalon_builder::{BuildPolicy, Shard};
 use etalon_model::{RunSettings, versioned};
-use etalon_runner::{Executor, RunRequest};
+use etalon_runner::{EngineRequest, Executor, RunRequest};
 use etalon_support::{Failure, Result};
 use etalon_verify::{TargetResult, VerifyRequest, formats, verify};
 use etalon_workspace::Context;
@@ -25,9 +25,13 @@ pub(crate) struct Args {
     #[arg(long)]
     vary: bool,
 
-    /// Measure each drifted target against its pinned bytes: a benchmark on the engines of -e [default: wasmtime], and an engine on the benchmarks that are named [default: the default suite]
+    /// Measure each drifted target against its pinned bytes: a benchmark on Wasmtime, and an engine on the benchmarks that are named, or else the default suite
     #[arg(long)]
     measure: bool,
+
+    /// Measure drifted benchmarks on this engine instead; repeat it for several
+    #[arg(long, value_name = "ENGINE", requires = "measure")]
+    measure_on: Vec<String>,
 
     /// Only what an edit since this git revision could have changed
     #[arg(long, value_name = "REV")]
@@ -90,6 +94,10 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode> {
         measure: args.measure.then(|| RunRequest {
             settings: args.budget.limit(RunSettings::default()),
             host: args.host.request(),
+            engines: Some(EngineRequest {
+                names: args.measure_on,
+                ..EngineRequest::default()
+            }),
             ..RunRequest::default()
         }),
         build: args.build.options(BuildPolicy::Build),

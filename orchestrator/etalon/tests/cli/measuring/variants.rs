@@ -123,8 +123,12 @@ fn a_variant_with_the_baselines_bytes_is_reported_and_not_measured() {
     assert_eq!(logged(&sandbox).len(), 0);
 
     let three = sandbox.run(&format!(
-        "run {words} --variant large.wasm {ROUNDS} --format json"
+        "run {words} --variant large.wasm {ROUNDS} --save three --format json"
     ));
+    sandbox
+        .run("report three --baseline copy.wasm --fail-on regression")
+        .exits(1)
+        .says("ok was not measured on copy.wasm");
     let report = three.exits(0).never_says("left out").json();
     assert_eq!(
         pairs(executions(&report["comparisons"], "nanoseconds")),
@@ -185,4 +189,24 @@ fn a_variant_that_makes_no_sense_is_refused_with_the_cause() {
             .exits(2)
             .says(cause);
     }
+}
+
+#[test]
+fn texts_are_compared_as_what_they_assemble_to_and_only_over_the_same_work() {
+    let sandbox = scripted();
+    let start = r#"(func (export "_start"))"#;
+    sandbox.write("plain.wat", format!("(module {start})"));
+    sandbox.write("noted.wat", format!("(module {start}) ;; A note."));
+    let marker = |name| format!(r#"(import "bench" "{name}" (func))"#);
+    let markers = marker("start") + &marker("end");
+    sandbox.write("marked.wat", format!("(module {markers} {start})"));
+    let against_plain = |file| {
+        sandbox.run(&format!(
+            "run --variant plain.wat --variant {file} -e fake.so"
+        ))
+    };
+    against_plain("noted.wat").exits(0).says("the same bytes");
+    against_plain("marked.wat")
+        .exits(2)
+        .says("variant marked.wat has markers and variant plain.wat has none");
 }

@@ -164,6 +164,13 @@ fn with_no_expected_output_variants_are_held_to_each_other_unless_one_disagrees_
         .run(&format!("run random.wat {engines} --processes 2"))
         .exits(0)
         .says("prints something else on standard output each time");
+    let engine = real_engine("wasmi");
+    sandbox
+        .run(&format!(
+            "run --variant right.wat --variant random.wat -e {engine} --processes 2"
+        ))
+        .exits(1)
+        .says("its standard output differs from that of right.wat");
 }
 
 #[test]

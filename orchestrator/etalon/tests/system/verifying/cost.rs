@@ -36,7 +36,7 @@ fn drifted(is_committed: bool) -> Sandbox {
 
 fn measure(more: &str) -> String {
     format!(
-        "verify --measure --processes 2 -e {} {more}",
+        "verify --measure --processes 2 --measure-on {} {more}",
         real_engine("wasmi")
     )
 }
@@ -73,7 +73,10 @@ fn pinned_bytes_that_no_cache_has_are_rebuilt_at_the_commit_that_pinned_them() {
     sandbox.shell("git commit -qam 'Lower the level'");
     sandbox.run("clean artifacts").exits(0);
     let ran = sandbox.run(&measure("hello --format json")).exits(1);
-    assert_eq!(target(&ran, "hello")["changed_inputs"][0]["old"], OLD_FLAGS);
+    assert_eq!(
+        target(&ran, "hello")["changed_inputs"][0]["old"]["text"],
+        OLD_FLAGS
+    );
     let report = &ran.json()["costs"][0]["report"];
     let pinned = sandbox.shell("cat checksums/*/benchmarks/hello.sha256");
     assert_eq!(
@@ -108,12 +111,12 @@ fn a_drifted_engine_and_a_native_program_are_measured_against_their_pinned_build
     recipe(0);
     sandbox.shell("sed -i 's/puts(/fflush(stdout); puts(/' benchmarks/hello/main.c");
     let ran = sandbox
-        .run("verify hello -e mine -e native --measure --processes 2 --format json")
+        .run("verify hello -e mine -e native --measure --measure-on mine --processes 2 --format json")
         .exits(1);
     let change = &target(&ran, "mine")["changed_inputs"][0];
     assert!(
-        change["old"].as_str().unwrap().contains("-O1")
-            && change["new"].as_str().unwrap().contains("-O0")
+        change["old"]["text"].as_str().unwrap().contains("-O1")
+            && change["new"]["text"].as_str().unwrap().contains("-O0")
     );
     let document = ran.json();
     let measured: Vec<_> = (rows(&document["costs"], &[]).into_iter())
