@@ -15,8 +15,8 @@ use etalon_stats::{Threshold, median};
 use fastrand::Rng;
 
 use series::{
-    AWKWARD, CORRELATIONS, Steps, all_shifts, anywhere, creeping, false_alarms, in_drift, many,
-    reverted, score, series, spiky, ten_from_an_end,
+    AWKWARD, CORRELATIONS, Steps, WANDERING, all_shifts, anywhere, creep, creeping, false_alarms,
+    in_drift, many, midway, ramp, reports, reverted, score, series, spiky, ten_from_an_end,
 };
 
 /// Not one that the tests use.
@@ -36,6 +36,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     let rng = &mut Rng::with_seed(SEED);
     with_spikes(rng);
     with_other_noise(rng);
+    with_wandering(rng);
+    with_small_steps(rng);
+    with_creep(rng);
     speed(rng);
     // Cargo passes `--bench`.
     if let Some(folder) = std::env::args().skip(1).find(|arg| !arg.starts_with("--")) {
@@ -65,10 +68,7 @@ fn with_spikes(rng: &mut Rng) {
             println!("autocorrelation {correlation}, spikes {spikes}");
             alarms(rng, "no step", &noise);
             for (name, count, steps) in cases {
-                let score = score(rng, RUNS * 200 / count.max(200), count, &noise, steps);
-                let [found, covered, extra] =
-                    [score.found, score.covered, score.extra].map(|share| 100.0 * share);
-                println!("  {name:24}found {found:.1}%, in range {covered:.1}%, extra {extra:.1}%");
+                finds(rng, name, RUNS * 200 / count.max(200), count, &noise, steps);
             }
         }
     }
@@ -88,6 +88,78 @@ fn with_other_noise(rng: &mut Rng) {
     }
 }
 
+fn with_wandering(rng: &mut Rng) {
+    for (name, noise) in WANDERING {
+        println!("wandering noise: {name}");
+        stepless(rng, "no step in 200", RUNS / 4, 200, noise);
+        stepless(rng, "no step in 2,000", RUNS / 20, 2000, noise);
+        for size in [3.0, 5.0] {
+            let name = format!("{size} sd in 200");
+            finds(rng, &name, RUNS / 4, 200, noise, &midway(200, size));
+        }
+    }
+}
+
+/// These are the steps that are most easily taken for wandering or drift.
+fn with_small_steps(rng: &mut Rng) {
+    println!("small steps");
+    let noise = spiky(0.0, 0.0);
+    for (size, count) in [(4.0, 30), (2.0, 60), (1.5, 200), (1.0, 200), (0.5, 2000)] {
+        let name = format!("{size} sd in {count}");
+        let runs = RUNS * 50 / count.max(200);
+        finds(rng, &name, runs, count, &noise, &midway(count, size));
+    }
+    for size in [2.0, 3.0] {
+        let step = |rng: &mut Rng, slot: usize| (30 * slot, if rng.bool() { size } else { -size });
+        let steps = |rng: &mut Rng| (1..20).map(|slot| step(rng, slot)).collect();
+        finds(
+            rng,
+            &format!("{size} sd every 30"),
+            RUNS / 20,
+            600,
+            &noise,
+            &steps,
+        );
+    }
+}
+
+fn with_creep(rng: &mut Rng) {
+    println!("a creep of 0.04% a commit, with 1% noise");
+    stepless(rng, "no step in 300", RUNS / 4, 300, &creep);
+    stepless(rng, "no step in 100", RUNS / 4, 100, &creep);
+    for size in [2.0, 3.0, 6.0, -3.0, -6.0] {
+        let name = format!("{size:+}% in 300");
+        finds(rng, &name, RUNS / 8, 300, &creep, &midway(300, size));
+    }
+    println!("other creeps in 300 points");
+    stepless(rng, "3 sd over all", RUNS / 8, 300, &ramp(0..300, 3.0));
+    stepless(rng, "30 sd over all", RUNS / 8, 300, &ramp(0..300, 30.0));
+    stepless(
+        rng,
+        "5 sd over a third",
+        RUNS / 8,
+        300,
+        &ramp(100..200, 5.0),
+    );
+}
+
+fn finds(rng: &mut Rng, name: &str, runs: usize, count: usize, noise: series::Noise, steps: Steps) {
+    let score = score(rng, runs, count, noise, steps);
+    let [found, covered, drift, extra] =
+        [score.found, score.covered, score.as_drift, score.extra].map(|share| 100.0 * share);
+    println!(
+        "  {name:24}found {found:.1}%, in range {covered:.1}%, as drift {drift:.1}%, extra {extra:.1}%"
+    );
+}
+
+fn stepless(rng: &mut Rng, name: &str, runs: usize, count: usize, noise: series::Noise) {
+    let reports = reports(rng, runs, count, noise);
+    let step = 100.0 * reports.with_step;
+    let drift = 100.0 * reports.with_drift;
+    let shifts = reports.shifts;
+    println!("  {name:24}a step in {step:.1}%, a drift in {drift:.1}%, {shifts:.2} shifts each");
+}
+
 fn alarms(rng: &mut Rng, name: &str, noise: series::Noise) {
     let [few, short, long] = [(RUNS, 20), (RUNS, 200), (RUNS / 2, 2000)]
         .map(|(runs, count)| 100.0 * false_alarms(rng, runs, count, noise));
@@ -97,10 +169,11 @@ fn alarms(rng: &mut Rng, name: &str, noise: series::Noise) {
 fn speed(rng: &mut Rng) {
     println!("median time for 2,000 points");
     let noise = spiky(0.3, 0.0);
-    let cases: [(&str, series::Noise, Steps); 4] = [
+    let cases: [(&str, series::Noise, Steps); 5] = [
         ("no step", &noise, &|_| Vec::new()),
         ("twenty steps", &noise, &many),
         ("a creeping count", &creeping, &|_| Vec::new()),
+        (WANDERING[4].0, WANDERING[4].1, &|_| Vec::new()),
         (AWKWARD[2].0, AWKWARD[2].1, &|_| Vec::new()),
     ];
     for (name, noise, steps) in cases {
@@ -145,6 +218,7 @@ fn agreement(name: &str, pushes: &[(u64, f64)], alerts: &[u64]) {
             ""
         };
         let percent = 100.0 * (ratio - 1.0);
-        println!("{name}: shift at {index} ({earliest} to {latest}), {percent:+.1}%{note}");
+        let kind = if shift.is_drift { "drift" } else { "step" };
+        println!("{name}: {kind} at {index} ({earliest} to {latest}), {percent:+.1}%{note}");
     }
 }

@@ -65,29 +65,6 @@ impl<'a> Fit<'a> {
         })
     }
 
-    /// How much more squared error a straight line through both sides leaves than the step does.
-    pub(super) fn lead_over_slope(&self, cut: usize) -> f64 {
-        let span = self.span(cut);
-        let [before, after] = self.sides(cut);
-        let count = span.len() as f64;
-        let error_cap = self.error_cap(cut);
-        let mut sums = [0.0; 2];
-        let mut moment = 0.0;
-        for place in span.clone() {
-            let level = self.levels[place];
-            let residual = (self.series.points[place] - level)
-                .max(-error_cap)
-                .min(error_cap);
-            let point = level - self.levels[span.start] + residual;
-            sums[usize::from(place >= after.start)] += point;
-            moment += point * ((place - span.start) as f64 - (count - 1.0) / 2.0);
-        }
-        let left = before.len() as f64;
-        let right = after.len() as f64;
-        let by_step = (sums[1] / right - sums[0] / left).powi(2) * left * right / count;
-        by_step - 12.0 * moment * moment / (count * (count * count - 1.0))
-    }
-
     fn level(&mut self, segment: usize) {
         let range = self.bounds[segment]..self.bounds[segment + 1];
         let levels = &mut self.levels[range.clone()];

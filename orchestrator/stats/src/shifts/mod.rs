@@ -1,17 +1,21 @@
 //! Finding the lasting steps in a series of commits.
 //!
 //! Too many cuts are proposed, and the weakest are withdrawn until each of the rest stands out from
-//! the noise that they leave. `docs/tracking.md` has the method's limits and figures.
+//! the noise that they leave. Those are then told apart as steps, drifts and wandering noise.
+//! `docs/tracking.md` has the method's limits and figures.
 
+mod classify;
 mod cut;
 mod evidence;
 mod fit;
 mod propose;
 mod series;
+mod wander;
 
 use std::ops::Range;
 
 use crate::{Threshold, median};
+use classify::Change;
 use cut::Cut;
 use evidence::Evidence;
 use fit::Fit;
@@ -20,7 +24,7 @@ use series::{SHORTEST, Series};
 /// A step is undone once no more than this share of it is left.
 const REMNANT: f64 = 0.25;
 
-/// A lasting step in a series.
+/// A lasting change in a series: a step or a drift.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Shift {
     /// The likeliest first point at the new level.
@@ -32,6 +36,9 @@ pub struct Shift {
     pub before: f64,
     /// The median up to the next such step.
     pub after: f64,
+    /// Whether the level crept rather than stepped, so that no one commit is the cause. `index` is
+    /// then only somewhere amid the change, which may also reach beyond `earliest` and `latest`.
+    pub is_drift: bool,
 }
 
 impl Shift {
@@ -53,8 +60,8 @@ impl Shift {
 
 /// The steps in `values`, which has one value per commit, in order.
 ///
-/// Steps within `least` are left out; one from, to or across zero never is. A drift comes as a step
-/// with a wide range. Values that are not finite are passed over.
+/// Steps within `least` are left out; one from, to or across zero never is. A drift is marked as
+/// such. Values that are not finite are passed over.
 pub fn find_shifts(values: &[f64], least: Threshold) -> Vec<Shift> {
     let places: Vec<_> = (0..values.len())
         .filter(|&place| values[place].is_finite())
@@ -70,19 +77,22 @@ pub fn find_shifts(values: &[f64], least: Threshold) -> Vec<Shift> {
     let cuts: Vec<_> = (0..fit.cuts())
         .map(|cut| Cut::of(&fit, cut, &evidence[cut]))
         .collect();
-    let shift = |run: &[Cut]| {
+    let shift = |change: Change| {
+        let run = change.cuts;
         let first = run.first()?;
         let middle = &run[run.len() / 2];
         let last = run.last()?;
         Some(Shift {
-            index: places[middle.sides[1].start],
+            index: places[middle.place()],
             earliest: places[first.earliest - 1] + 1,
             latest: places[last.latest],
             before: level(first.sides[0].clone())?,
             after: level(last.sides[1].clone())?,
+            is_drift: change.is_drift,
         })
     };
-    cut::changes(&cuts)
+    classify::changes(&fit, &cuts)
+        .into_iter()
         .filter_map(shift)
         .filter(|shift| shift.before != shift.after && !least.contains(shift.after / shift.before))
         .collect()
@@ -95,7 +105,8 @@ fn prune_cuts(series: &Series) -> (Fit<'_>, Vec<Evidence>) {
     loop {
         let fit = Fit::near(series, &cuts);
         let evidence: Vec<_> = (0..fit.cuts()).map(|cut| Evidence::of(&fit, cut)).collect();
-        let kept = survivors(&evidence, needed);
+        let strengths: Vec<_> = evidence.iter().map(|of_cut| of_cut.strength).collect();
+        let kept = survivors(&strengths, needed);
         cuts = kept.map(|cut| fit.sides(cut)[1].start).collect();
         if cuts.len() == fit.cuts() {
             return (fit, evidence);
@@ -104,13 +115,12 @@ fn prune_cuts(series: &Series) -> (Fit<'_>, Vec<Evidence>) {
 }
 
 /// A false cut weakens a true one beside it, so only the weaker of two neighbours goes at a time.
-fn survivors(evidence: &[Evidence], needed: f64) -> impl Iterator<Item = usize> {
+fn survivors(strengths: &[f64], needed: f64) -> impl Iterator<Item = usize> {
     let mut has_gone = false;
-    (0..evidence.len()).filter(move |&cut| {
-        let strength = evidence[cut].strength;
-        let around = &evidence[cut.saturating_sub(1)..evidence.len().min(cut + 2)];
-        has_gone =
-            !has_gone && strength < needed && around.iter().all(|other| strength <= other.strength);
+    (0..strengths.len()).filter(move |&cut| {
+        let strength = strengths[cut];
+        let around = &strengths[cut.saturating_sub(1)..strengths.len().min(cut + 2)];
+        has_gone = !has_gone && strength < needed && around.iter().all(|&other| strength <= other);
         !has_gone
     })
 }

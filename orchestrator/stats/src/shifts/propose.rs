@@ -96,7 +96,7 @@ fn totals(terms: impl Iterator<Item = f64>) -> Vec<f64> {
 }
 
 /// Hampel's filter. A median of five removes runs of one or two and keeps the edges of longer ones.
-fn without_spikes(series: &Series) -> Vec<f64> {
+pub(super) fn without_spikes(series: &Series) -> Vec<f64> {
     let points = &series.points;
     let calm = |place: usize| {
         let five = &points[place.saturating_sub(2).min(points.len() - 5)..];

@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::summary::MEDIAN_STEP;
 
 /// About how many points share a guess.
-const BLOCK: usize = 50;
+pub(super) const BLOCK: usize = 50;
 /// The fewest points that make a level. Fewer are spikes.
 pub(super) const SHORTEST: usize = 3;
 

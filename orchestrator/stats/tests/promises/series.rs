@@ -1,5 +1,7 @@
 //! Seeded series with known steps. The `shifts` benchmark shares this file.
 
+use std::ops::Range;
+
 use etalon_stats::{Shift, Threshold, find_shifts};
 use fastrand::Rng;
 
@@ -34,6 +36,30 @@ pub(crate) const AWKWARD: [(&str, Noise); 8] = [
     }),
 ];
 
+/// Noise whose level wanders, and has no step.
+pub(crate) const WANDERING: [(&str, Noise); 6] = [
+    ("autocorrelation 0.6", &|rng, count| {
+        spiky(0.6, 0.0)(rng, count)
+    }),
+    ("autocorrelation 0.9", &|rng, count| {
+        spiky(0.9, 0.0)(rng, count)
+    }),
+    ("a slow state", &|rng, count| wander(rng, count, 0.97, 0.25)),
+    ("a walk of 0.05 sd", &|rng, count| {
+        wander(rng, count, 1.0, 0.05)
+    }),
+    ("a walk of 0.2 sd", &|rng, count| {
+        wander(rng, count, 1.0, 0.2)
+    }),
+    ("modes that last", &|rng, count| {
+        let mut is_high = rng.bool();
+        each(count, |_| {
+            is_high ^= rng.f64() < 0.1;
+            normal(rng) + 3.0 * f64::from(is_high)
+        })
+    }),
+];
+
 fn each(count: usize, error: impl FnMut(usize) -> f64) -> Vec<f64> {
     (0..count).map(error).collect()
 }
@@ -61,6 +87,34 @@ pub(crate) fn spiky(correlation: f64, down: f64) -> impl Fn(&mut Rng, usize) -> 
             } else {
                 error + 4.0 + 6.0 * rng.f64()
             }
+        })
+    }
+}
+
+/// Spiky white noise around a level that keeps `memory` of itself, and moves by `pace` at each point.
+fn wander(rng: &mut Rng, count: usize, memory: f64, pace: f64) -> Vec<f64> {
+    let errors = spiky(0.0, 0.0)(rng, count);
+    let mut level = 0.0;
+    each(count, |place| {
+        level = memory * level + pace * normal(rng);
+        level + errors[place]
+    })
+}
+
+/// Lognormal noise of 1% on a level that gains 0.04% with each point.
+pub(crate) fn creep(rng: &mut Rng, count: usize) -> Vec<f64> {
+    each(count, |place| {
+        (100.0 + 0.04 * place as f64) * (0.01 * normal(rng)).exp() - 100.0
+    })
+}
+
+/// Spiky noise on a level that climbs evenly by `rise` over the points `during`, and is otherwise flat.
+pub(crate) fn ramp(during: Range<usize>, rise: f64) -> impl Fn(&mut Rng, usize) -> Vec<f64> {
+    move |rng, count| {
+        let errors = spiky(0.15, 0.0)(rng, count);
+        each(count, |place| {
+            let climbed = place.clamp(during.start, during.end) - during.start;
+            errors[place] + rise * climbed as f64 / during.len() as f64
         })
     }
 }
@@ -115,6 +169,11 @@ pub(crate) fn reverted(rng: &mut Rng) -> Vec<(usize, f64)> {
     vec![(index, size), (index + rng.usize(5..=10), -size)]
 }
 
+/// One step of this size, in the middle half of a series of `count` points.
+pub(crate) fn midway(count: usize, size: f64) -> impl Fn(&mut Rng) -> Vec<(usize, f64)> {
+    move |rng| vec![(rng.usize(count / 4..count * 3 / 4), size)]
+}
+
 /// Twenty in 2,000 points.
 pub(crate) fn many(rng: &mut Rng) -> Vec<(usize, f64)> {
     let step = |slot: usize| (slot * 100 + rng.usize(10..=90), either_way(rng, 3.0));
@@ -124,8 +183,10 @@ pub(crate) fn many(rng: &mut Rng) -> Vec<(usize, f64)> {
 /// Each is a share of the true steps.
 #[derive(Debug, Default)]
 pub(crate) struct Score {
-    /// Found to within two commits, and the right way up.
+    /// Found as a step to within two commits, and the right way up.
     pub(crate) found: f64,
+    /// Inside the range of a drift, and of no step.
+    pub(crate) as_drift: f64,
     /// Inside a shift's range.
     pub(crate) covered: f64,
     /// Shifts beyond the true number.
@@ -140,9 +201,12 @@ pub(crate) fn score(rng: &mut Rng, runs: usize, count: usize, noise: Noise, step
         let share = ((runs * steps.len()) as f64).recip();
         for &(index, size) in &steps {
             let alike = || shifts.iter().filter(|s| (s.after - s.before) * size > 0.0);
-            score.found += share * f64::from(alike().any(|s| s.index.abs_diff(index) <= 2));
-            score.covered +=
-                share * f64::from(alike().any(|s| (s.earliest..=s.latest).contains(&index)));
+            let is_found = alike().any(|s| !s.is_drift && s.index.abs_diff(index) <= 2);
+            let covering = || alike().filter(|s| (s.earliest..=s.latest).contains(&index));
+            let is_covered = covering().next().is_some();
+            score.found += share * f64::from(is_found);
+            score.covered += share * f64::from(is_covered);
+            score.as_drift += share * f64::from(is_covered && covering().all(|s| s.is_drift));
         }
         score.extra += share * shifts.len().saturating_sub(steps.len()) as f64;
     }
@@ -157,4 +221,26 @@ pub(crate) fn in_drift(rng: &mut Rng, runs: usize, count: usize, rise: f64) -> V
         all_shifts(&series(values, &[])).len()
     };
     (0..runs).map(shifts).collect()
+}
+
+/// What is reported of series that have no step.
+#[derive(Debug, Default)]
+pub(crate) struct Reports {
+    /// The share of series with a step, and with a drift.
+    pub(crate) with_step: f64,
+    pub(crate) with_drift: f64,
+    /// The mean number of both in a series.
+    pub(crate) shifts: f64,
+}
+
+pub(crate) fn reports(rng: &mut Rng, runs: usize, count: usize, noise: Noise) -> Reports {
+    let mut reports = Reports::default();
+    let share = (runs as f64).recip();
+    for _ in 0..runs {
+        let shifts = all_shifts(&series(noise(rng, count), &[]));
+        reports.with_step += share * f64::from(shifts.iter().any(|s| !s.is_drift));
+        reports.with_drift += share * f64::from(shifts.iter().any(|s| s.is_drift));
+        reports.shifts += share * shifts.len() as f64;
+    }
+    reports
 }

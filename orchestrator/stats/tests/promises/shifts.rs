@@ -4,8 +4,8 @@ use etalon_stats::{Shift, Threshold, find_shifts};
 use fastrand::Rng;
 
 use crate::series::{
-    AWKWARD, CORRELATIONS, Steps, all_shifts, anywhere, creeping, false_alarms, in_drift, many,
-    reverted, score, series, spiky, ten_from_an_end,
+    AWKWARD, CORRELATIONS, Steps, WANDERING, all_shifts, anywhere, creep, creeping, false_alarms,
+    in_drift, many, midway, ramp, reports, reverted, score, series, spiky, ten_from_an_end,
 };
 
 /// Each `(level, length)` in turn.
@@ -31,6 +31,7 @@ fn exact(index: usize, before: f64, after: f64) -> Shift {
         latest: index,
         before,
         after,
+        is_drift: false,
     }
 }
 
@@ -106,7 +107,47 @@ fn drift_comes_as_a_few_steps() {
     let ramp: Vec<_> = (1000..1200).map(f64::from).collect();
     let shifts = all_shifts(&ramp);
     assert_eq!(shifts.len(), 1, "{shifts:?}");
+    assert!(shifts[0].is_drift, "{shifts:?}");
     assert!(shifts[0].latest - shifts[0].earliest > 100, "{shifts:?}");
+}
+
+#[test]
+fn a_creep_is_a_drift_and_no_step() {
+    let rng = &mut Rng::with_seed(17);
+    let steep = reports(rng, 100, 300, &creep);
+    assert!(
+        steep.with_drift > 0.97 && steep.with_step < 0.03,
+        "{steep:?}"
+    );
+    let faint = reports(rng, 50, 300, &ramp(0..300, 3.0));
+    assert!(
+        faint.with_drift > 0.7 && faint.with_step < 0.25,
+        "{faint:?}"
+    );
+}
+
+#[test]
+fn a_step_is_no_drift_even_if_small_or_on_a_creep() {
+    let rng = &mut Rng::with_seed(18);
+    let small = score(rng, 100, 200, &spiky(0.0, 0.0), &midway(200, 1.5));
+    assert!(small.covered > 0.9 && small.as_drift < 0.03, "{small:?}");
+    let on_creep = score(rng, 50, 300, &creep, &midway(300, 3.0));
+    assert!(
+        on_creep.found > 0.9 && on_creep.as_drift < 0.03,
+        "{on_creep:?}"
+    );
+}
+
+#[test]
+fn noise_that_wanders_raises_few_alarms_and_hides_no_clear_step() {
+    let rng = &mut Rng::with_seed(19);
+    // Modes that last are left out, since each change of mode is a step.
+    for (name, noise) in &WANDERING[..5] {
+        let stepless = reports(rng, 10, 1000, noise);
+        assert!(stepless.shifts < 2.0, "{name}: {stepless:?}");
+        let score = score(rng, 30, 200, noise, &midway(200, 5.0));
+        assert!(score.found > 0.9, "{name}: {score:?}");
+    }
 }
 
 #[test]
@@ -283,4 +324,12 @@ fn a_step_is_undone_by_a_level_near_or_beyond_the_old_one() {
         assert!(undoing.iter().all(|&level| is_undone(before, after, level)));
         assert!(!other.iter().any(|&level| is_undone(before, after, level)));
     }
+}
+
+#[test]
+fn a_creep_is_still_reported_beside_a_step() {
+    let values = series(creep(&mut Rng::with_seed(20), 300), &[(150, 6.0)]);
+    let shifts = all_shifts(&values);
+    let kinds: Vec<_> = shifts.iter().map(|shift| shift.is_drift).collect();
+    assert_eq!(kinds, [true, false, true], "{shifts:?}");
 }
