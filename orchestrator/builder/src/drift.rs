@@ -3,12 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt;
 
-use etalon_support::clip;
+use etalon_support::{clip, redacted};
 use etalon_workspace::{ChecksumRecord, FileDigest, Input, InputKind, RelativePath, Target};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::pins::without_credentials;
 use crate::{Session, pinned};
 
 /// More changes than this of one kind share a line.
@@ -191,13 +190,7 @@ pub(crate) fn changed_inputs(
 fn lines_only_in(recipe: &str, other: &str) -> String {
     let others: BTreeSet<_> = other.lines().collect();
     let lines = recipe.lines().filter(|line| !others.contains(line));
-    let words = lines.flat_map(str::split_whitespace).map(|word| {
-        if word.contains("://") {
-            without_credentials(word)
-        } else {
-            word.to_owned()
-        }
-    });
+    let words = lines.flat_map(str::split_whitespace).map(redacted);
     clip(&words.collect::<Vec<_>>().join(" "), LONGEST_EXCERPT)
 }
 

@@ -1,6 +1,7 @@
 //! Names pinned sources in messages and among a build's inputs, without their credentials.
 
 use etalon_model::Digest;
+use etalon_support::without_credentials;
 use etalon_workspace::{Input, InputKind, Origin};
 use serde_json::json;
 
@@ -49,17 +50,4 @@ pub(crate) fn pinned_input(kind: InputKind, origin: &Origin) -> Input {
             Input::new(kind, without_credentials(url), commit).at("git")
         }
     }
-}
-
-/// Inputs are committed and published, so a password or a token in an address stays out.
-pub(crate) fn without_credentials(url: &str) -> String {
-    let url = url.split(['?', '#']).next().unwrap_or(url);
-    let Some((scheme, rest)) = url.split_once("://") else {
-        return url.to_owned();
-    };
-    let authority = rest.split('/').next().unwrap_or(rest);
-    format!(
-        "{scheme}://{}",
-        &rest[authority.rfind('@').map_or(0, |at| at + 1)..]
-    )
 }

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use etalon_model::Digest;
-use etalon_support::{Failure, Result};
+use etalon_support::{Failure, Result, without_credentials};
 use etalon_workspace::{FileDigest, Input, InputKind, Kind, Origin, Package};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -14,7 +14,6 @@ use crate::conditions::Conditions;
 use crate::engine::BuiltEngine;
 use crate::image::{self, BaseImage};
 use crate::inputs::Inputs;
-use crate::pins::without_credentials;
 
 const BUILD_TYPE: &str = "urn:etalon:build:v1";
 

@@ -12,10 +12,11 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 use crate::{Error, Result, Sql, order};
 
 /// A database's version is how many of these it has had. One that was released never changes.
-const MIGRATIONS: [&str; 3] = [
+const MIGRATIONS: [&str; 4] = [
     include_str!("../migrations/1-history.sql"),
     include_str!("../migrations/2-server.sql"),
     include_str!("../migrations/3-conditions.sql"),
+    include_str!("../migrations/4-trends.sql"),
 ];
 const APPLICATION: i64 = u32::from_be_bytes(*b"ETAL") as i64;
 /// Writers take turns, and a large import has a long one.

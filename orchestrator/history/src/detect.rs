@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 
 use etalon_model::Event;
-use etalon_stats::{Shift, Threshold, find_shifts};
+use etalon_stats::{Shift, Threshold};
 use rusqlite::{Connection, params};
 
 use crate::curve::{Point, Timeline};
+use crate::findings::{ECHOES, Finding, Watched};
 use crate::group::{self, IS_DISMISSED, outgrows, size};
-use crate::{Database, Result, Sql, record};
+use crate::{Database, Result, SeriesKind, Sql, geomean, record};
 
 /// These events follow the state of the host more than the engine.
 const UNWATCHED: [Event; 2] = [Event::CONTEXT_SWITCHES, Event::PAGE_FAULTS];
@@ -16,15 +17,6 @@ const UNWATCHED: [Event; 2] = [Event::CONTEXT_SWITCHES, Event::PAGE_FAULTS];
 const NEAR: usize = 5;
 /// The smallest change to report, in percent, until another is given.
 const LEAST: f64 = 0.5;
-
-record! {
-    struct StaleSeries {
-        id: i64,
-        engine: String,
-        event: String,
-        higher_is_better: bool,
-    }
-}
 
 record! {
     struct KnownChange {
@@ -72,41 +64,65 @@ impl Database {
             return Ok(0);
         }
         self.write(|db| {
-            let stale: Vec<StaleSeries> = db.rows(
-                "SELECT * FROM series WHERE is_stale OR ? ORDER BY engine, id",
+            db.run(
+                "UPDATE series AS s SET is_stale = 1 WHERE kind != 'geomean' AND (? OR kind = 'failures'
+                 AND EXISTS (SELECT 1 FROM series WHERE (benchmark, engine) = (s.benchmark, s.engine) AND is_stale))",
                 [is_outdated(db)?],
             )?;
-            for all in stale.chunk_by(|a, b| a.engine == b.engine) {
-                let timeline = Timeline::load(db, &all[0].engine)?.up_to(ordered);
-                let mut touched = BTreeSet::new();
-                for series in all
-                    .iter()
-                    .filter(|series| !UNWATCHED.contains(&Event::named(&series.event)))
-                {
-                    touched.extend(update(db, series, &timeline.curve(db, series.id)?, least)?);
-                }
-                group::regroup(db, &all[0].engine, touched)?;
+            let count = db.number("SELECT count(*) FROM series WHERE is_stale", [])?;
+            let sql = "SELECT DISTINCT engine FROM series WHERE is_stale ORDER BY 1";
+            for engine in db.column::<String>(sql, [])? {
+                let timeline = Timeline::load(db, &engine)?.up_to(ordered);
+                update_engine(db, &engine, &timeline, least)?;
             }
             db.run(
-                "UPDATE series SET is_stale = 0
-                 WHERE is_stale AND NOT EXISTS (SELECT 1 FROM points WHERE series = series.id AND run > ?)",
+                "UPDATE series SET is_stale = 0 WHERE is_stale
+                 AND NOT EXISTS (SELECT 1 FROM points WHERE series = series.id AND run > ?1)
+                 AND NOT EXISTS (SELECT 1 FROM failures WHERE series = series.id AND run > ?1)",
                 [ordered],
             )?;
             db.set_mark("detection", &method)?;
-            Ok(stale.len())
+            Ok(count as usize)
         })
     }
 }
 
-/// Gives the regressions that the series has a part in.
-fn update(
+fn update_engine(
     db: &Connection,
-    series: &StaleSeries,
+    engine: &str,
+    timeline: &Timeline,
+    least: Threshold,
+) -> Result<()> {
+    let mut all: Vec<Watched> = db.rows(
+        "SELECT s.*, m.name AS machine_name, arch FROM series s JOIN machines m ON m.id = machine
+         WHERE engine = ? AND kind != 'geomean' ORDER BY s.id",
+        [engine],
+    )?;
+    all.retain(|series| !UNWATCHED.contains(&Event::named(&series.event)));
+    // An echo is known by the changes in wall time, so those are found first.
+    all.sort_by_cached_key(|series| ECHOES.contains(&Event::named(&series.event)));
+    let mut touched = BTreeSet::new();
+    for series in all.iter().filter(|series| series.is_stale) {
+        let curve = timeline.watched(db, series.id, series.kind)?;
+        let findings = series.findings(db, timeline, &curve, least)?;
+        touched.extend(store(db, series, &curve, &findings, least)?);
+        if series.kind == SeriesKind::Failures {
+            series.note_failing(db, timeline)?;
+        }
+    }
+    group::regroup(db, engine, touched)?;
+    geomean::update(db, timeline, &all)
+}
+
+/// Gives the regressions that the series has a part in.
+fn store(
+    db: &Connection,
+    series: &Watched,
     curve: &[Point],
+    findings: &[Finding],
     least: Threshold,
 ) -> Result<Vec<i64>> {
-    let values: Vec<_> = curve.iter().map(|point| point.value).collect();
-    let shifts = find_shifts(&values, least);
+    let shifts: Vec<_> = findings.iter().map(|finding| finding.shift).collect();
     let known: Vec<KnownChange> = db.rows(
         &format!("SELECT c.id, v.position, g.position AS good, b.position AS bad, before, after,
                 is_worse, is_withdrawn, regression, {IS_DISMISSED} AS is_dismissed
@@ -116,14 +132,14 @@ fn update(
     )?;
     let is_worse = |shift: &Shift| (shift.after > shift.before) != series.higher_is_better;
     let ids = pair(&shifts, &known, curve, is_worse);
-    for (index, shift) in shifts.iter().enumerate() {
+    for (index, Finding { shift, kind, cause }) in findings.iter().enumerate() {
         let is_undone = |later: &Shift| shift.is_undone_by(later.after, least);
 
         db.run(
-            "INSERT INTO changes (id, series, previous, revision, good, bad, before, after, is_worse, is_recovered)
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)
+            "INSERT INTO changes (id, series, previous, revision, good, bad, before, after, is_worse, is_recovered, kind, cause)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)
              ON CONFLICT DO UPDATE SET previous = ?3, revision = ?4, good = ?5, bad = ?6, before = ?7, after = ?8,
-                                       is_recovered = ?10, is_withdrawn = 0",
+                                       is_recovered = ?10, kind = ?11, cause = ?12, is_withdrawn = 0",
             params![
                 ids[index],
                 series.id,
@@ -134,7 +150,9 @@ fn update(
                 shift.before,
                 shift.after,
                 is_worse(shift),
-                shifts[index + 1..].iter().any(is_undone)
+                shifts[index + 1..].iter().any(is_undone),
+ kind,
+ cause
             ],
         )?;
     }

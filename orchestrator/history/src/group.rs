@@ -1,16 +1,17 @@
 //! Gathers changes for the worse into regressions, and keeps each regression true to its changes.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use rusqlite::{Connection, params};
 
 use crate::state::follow_condition;
-use crate::{Moment, Result, Sql, note, record};
+use crate::{Cause, ChangeKind, Moment, Result, Sql, note, record, scope};
 
 record! {
     /// A change of a regression. It lies after the position `low`, and no later than `high`.
     #[derive(Default)]
-    struct Member {
+    pub(crate) struct Member {
         id: i64,
         good: i64,
         bad: i64,
@@ -18,17 +19,23 @@ record! {
         high: i64,
         is_vague: bool,
         series: i64,
-        before: f64,
-        after: f64,
-        is_recovered: bool,
+        pub(crate) benchmark: String,
+        pub(crate) phase: String,
+        pub(crate) event: String,
+        pub(crate) kind: ChangeKind,
+        pub(crate) cause: Option<Cause>,
+        pub(crate) before: f64,
+        pub(crate) after: f64,
+        pub(crate) is_recovered: bool,
         is_withdrawn: bool,
     }
 }
 
 const MEMBERS: &str = "
     SELECT c.id, good, bad, coalesce(g.position, -1) AS low, coalesce(b.position, -1) AS high,
-           good != previous OR bad != revision AS is_vague, is_recovered, is_withdrawn, series, before, after
-    FROM changes c JOIN revisions g ON g.id = good JOIN revisions b ON b.id = bad";
+           good != previous OR bad != revision AS is_vague, is_recovered, is_withdrawn, series, before, after,
+           benchmark, phase, event, c.kind, cause
+    FROM changes c JOIN series s ON s.id = series JOIN revisions g ON g.id = good JOIN revisions b ON b.id = bad";
 
 record! {
     struct Range {
@@ -38,6 +45,8 @@ record! {
         /// The levels around the regression's largest change.
         before: f64,
         after: f64,
+        kind: ChangeKind,
+        cause: Option<Cause>,
         is_dismissed: bool,
     }
 }
@@ -56,7 +65,17 @@ pub(crate) fn outgrows(size: f64, dismissed_size: f64) -> bool {
     size > 2.0 * dismissed_size
 }
 
+/// Only changes of one class are grouped, so that a creep or a new host takes no step's place. The
+/// classes are in order of gravity.
+fn class(kind: ChangeKind, cause: Option<Cause>) -> (ChangeKind, bool) {
+    (kind, cause.is_none())
+}
+
 impl Member {
+    fn class(&self) -> (ChangeKind, bool) {
+        class(self.kind, self.cause)
+    }
+
     fn size(&self) -> f64 {
         size(self.before, self.after)
     }
@@ -65,7 +84,7 @@ impl Member {
     /// under other conditions runs beside it, and replaces nothing.
     fn is_superseded(&self, db: &Connection) -> Result<bool> {
         let latest: Option<i64> = db.value(
-            "SELECT o.id FROM series s JOIN series o USING (benchmark, phase, event, engine, flags, machine, conditions, is_small)
+            "SELECT o.id FROM series s JOIN series o USING (benchmark, phase, event, engine, flags, machine, conditions, is_small, kind)
              JOIN points p ON p.series = o.id JOIN runs ON runs.id = p.run JOIN revisions v ON v.id = runs.revision
              WHERE s.id = ? ORDER BY position DESC, o.id = s.id DESC LIMIT 1",
             [self.series],
@@ -101,12 +120,20 @@ fn shared_range(members: &[Member]) -> Option<(&Member, &Member)> {
     Some((first, last))
 }
 
-/// The regression's changes that detection still finds, or all of them if it finds none.
+/// The regression's changes that detection still finds, or all of them if it finds none. The gravest
+/// class comes first.
 fn members(db: &Connection, regression: i64) -> Result<Vec<Member>> {
     let mut all: Vec<Member> = db.rows(&format!("{MEMBERS} WHERE regression = ?"), [regression])?;
     let has_found = all.iter().any(|member| !member.is_withdrawn);
     all.retain(|member| !member.is_withdrawn || !has_found);
+    all.sort_by_key(|member| Reverse(member.class()));
     Ok(all)
+}
+
+/// Those that give a regression its range and its title.
+fn gravest(members: &[Member]) -> &[Member] {
+    let mut classes = members.chunk_by(|a, b| a.class() == b.class());
+    classes.next().unwrap_or_default()
 }
 
 pub(crate) fn regroup(db: &Connection, engine: &str, mut touched: BTreeSet<i64>) -> Result<()> {
@@ -119,7 +146,7 @@ pub(crate) fn regroup(db: &Connection, engine: &str, mut touched: BTreeSet<i64>)
         [engine],
     )?;
     let ranges: Vec<Range> = db.rows(
-        &format!("SELECT r.id, g.position AS low, b.position AS high, before, after, {IS_DISMISSED} AS is_dismissed
+        &format!("SELECT r.id, g.position AS low, b.position AS high, before, after, kind, cause, {IS_DISMISSED} AS is_dismissed
          FROM regressions part JOIN regressions r ON r.id = coalesce(part.merged_into, part.id) JOIN changes c ON c.id = r.largest
          JOIN revisions g ON g.id = part.good JOIN revisions b ON b.id = part.bad
          WHERE r.engine = ? AND low NOT NULL AND high NOT NULL"),
@@ -128,6 +155,7 @@ pub(crate) fn regroup(db: &Connection, engine: &str, mut touched: BTreeSet<i64>)
     let home = |member: &Member| {
         let overlaps = ranges
             .iter()
+            .filter(|range| class(range.kind, range.cause) == member.class())
             .filter(|range| {
                 !(range.is_dismissed && outgrows(member.size(), size(range.before, range.after)))
             })
@@ -150,10 +178,14 @@ pub(crate) fn regroup(db: &Connection, engine: &str, mut touched: BTreeSet<i64>)
         touched.insert(regression);
     }
     let mut groups = Vec::new();
-    while let Some((first, last)) = shared_range(&loose) {
+    loose.sort_by_key(|member| Reverse(member.class()));
+    while let Some((first, last)) = shared_range(gravest(&loose)) {
         let low = first.low;
         let Member { id, high, .. } = *last;
-        let belongs = |member: &mut Member| member.id == id || member.overlap(low, high).is_some();
+        let class = last.class();
+        let belongs = |member: &mut Member| {
+            member.id == id || (member.class() == class && member.overlap(low, high).is_some())
+        };
         groups.push((low, loose.extract_if(.., belongs).collect::<Vec<_>>()));
     }
     groups.sort_by_key(|(low, _)| *low);
@@ -182,13 +214,14 @@ pub(crate) fn assign(db: &Connection, regression: Option<i64>, change: i64) -> R
 fn release_strays(db: &Connection, regression: i64) -> Result<()> {
     let sql = "SELECT count(actor) FROM log WHERE regression = ?";
     let members = members(db, regression)?;
-    if let Some((first, last)) = shared_range(&members)
+    if let Some((first, last)) = shared_range(gravest(&members))
         && db.number(sql, [regression])? == 0
     {
         let is_stray = |member: &&Member| {
             !member.is_withdrawn
                 && member.id != last.id
-                && member.overlap(first.low, last.high).is_none()
+                && (member.class() != last.class()
+                    || member.overlap(first.low, last.high).is_none())
         };
         for member in members.iter().filter(is_stray) {
             assign(db, None, member.id)?;
@@ -199,19 +232,20 @@ fn release_strays(db: &Connection, regression: i64) -> Result<()> {
     Ok(())
 }
 
-/// Updates the regression's range and largest change, and gives its condition.
+/// Updates the regression's range, largest change and scope, and gives its condition.
 fn summarise(db: &Connection, regression: i64) -> Result<&'static str> {
     let members = members(db, regression)?;
+    let leading = gravest(&members);
     // A change that has not recovered is preferred.
-    let largest = (members.iter()).max_by(|a, b| {
+    let largest = (leading.iter()).max_by(|a, b| {
         b.is_recovered
             .cmp(&a.is_recovered)
             .then(a.size().total_cmp(&b.size()))
     });
-    if let Some(((first, last), largest)) = shared_range(&members).zip(largest) {
+    if let Some(((first, last), largest)) = shared_range(leading).zip(largest) {
         db.run(
-            "UPDATE regressions SET good = ?, bad = ?, largest = ? WHERE id = ?",
-            [first.good, last.bad, largest.id, regression],
+            "UPDATE regressions SET good = ?, bad = ?, largest = ?, scope = ?, weight = ? WHERE id = ?",
+            params![first.good, last.bad, largest.id, scope::title(leading), scope::weight(&members), regression],
         )?;
     }
     let mut is_over = members.iter().any(|member| member.is_recovered);

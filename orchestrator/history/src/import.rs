@@ -1,16 +1,17 @@
 //! Storing uploads, and taking runs out again.
 
 use std::collections::hash_map::Entry;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use etalon_model::{Event, Phase};
 use etalon_stats::median;
 use etalon_support::Failure;
+use itertools::chain;
 use rusqlite::{Connection, params};
 use serde::{Deserialize, Serialize};
 
 use crate::upload::run::{Measurement, Run};
-use crate::{Database, Error, Moment, Result, Sql, Upload, order, view};
+use crate::{Database, Error, Moment, Result, SeriesKind, Sql, Upload, order, view};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Imported {
@@ -25,8 +26,8 @@ pub struct Imported {
 
 /// What is common to a run's series: its machine, engine, builder, flags and conditions.
 type Setup = (i64, String, String, String, String);
-/// What tells a run's series apart: benchmark, digest, phase and event.
-type Subject = (String, String, Phase, Event);
+/// What tells a run's series apart: kind, benchmark, digest, phase and event.
+type Subject = (SeriesKind, String, String, Phase, Event);
 
 struct Importer<'a> {
     db: &'a Connection,
@@ -105,6 +106,12 @@ fn remove(db: &Connection, run: i64) -> Result<()> {
         db.run(sql, [series, run])?;
         db.run("UPDATE series SET is_stale = 1 WHERE id = ?", [series])?;
     }
+    let failed = "SELECT series FROM failures WHERE run = ?";
+    db.run(
+        &format!("UPDATE series SET is_stale = 1 WHERE id IN ({failed})"),
+        [run],
+    )?;
+    db.run("DELETE FROM failures WHERE run = ?", [run])?;
     db.run("DELETE FROM samples WHERE run = ?", [run])?;
     db.run("DELETE FROM profiles WHERE run = ?", [run])?;
     db.run("DELETE FROM runs WHERE id = ?", [run]).map(drop)
@@ -180,7 +187,7 @@ impl Importer<'_> {
             for engine in engines {
                 count += self.db.run(
                     "UPDATE series SET is_stale = is_stale OR higher_is_better != ?3, higher_is_better = ?3
-                     WHERE engine = ?1 AND event = ?2",
+                     WHERE engine = ?1 AND event = ?2 AND kind != 'failures'",
                     params![engine, event, is_higher],
                 )?;
             }
@@ -195,20 +202,17 @@ impl Importer<'_> {
 
     fn add_run(&mut self, upload: i64, run: &Run) -> Result<()> {
         let db = self.db;
-        let machine = db.number(
-            "INSERT INTO machines (name, arch, processor) VALUES (?, ?, ?)
-             ON CONFLICT DO UPDATE SET name = name RETURNING id",
-            [&run.machine, &run.arch, &run.processor],
-        )?;
+        let machine = upsert_machine(db, &run.machine, &run.arch, &run.processor)?;
         let revision = db.number(
             "INSERT INTO revisions (engine, name, date, commit_id, is_aside) VALUES (?1, ?2, ?3, ?4, ?5)
              ON CONFLICT DO UPDATE SET date = coalesce(min(date, ?3), date, ?3), commit_id = coalesce(commit_id, ?4)
              RETURNING id",
             params![run.engine, run.revision, run.date, run.commit, run.is_dirty],
         )?;
+        let environment = &run.environment;
         let id = db.number(
-            "INSERT INTO runs (upload, machine, revision, flags, conditions, started, points)
-             VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id",
+            "INSERT INTO runs (upload, machine, revision, flags, conditions, started, points, system, image, method, reference)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
             params![
                 upload,
                 machine,
@@ -216,37 +220,29 @@ impl Importer<'_> {
                 run.flags,
                 run.conditions,
                 run.started,
-                run.measurements.len()
+                run.measurements.len(),
+                environment.system,
+                environment.image,
+                environment.method,
+                environment.reference
             ],
         )?;
-        let setup = (
-            machine,
-            run.engine.clone(),
-            run.builder.clone(),
-            run.flags.clone(),
-            run.conditions.clone(),
-        );
-        let known = self.series.entry(setup).or_default();
-        let mut samples = Vec::new();
-        let mut insert = db.prepare_cached("INSERT INTO points VALUES (?, ?, ?)")?;
-        for measurement in &run.measurements {
-            let Measurement { phase, event, .. } = measurement;
-            let subject = (
-                measurement.benchmark.clone(),
-                measurement.digest.clone(),
-                *phase,
-                event.clone(),
-            );
-            let series = match known.entry(subject) {
-                Entry::Occupied(known) => *known.get(),
-                Entry::Vacant(new) => *new.insert(upsert_series(db, machine, run, measurement)?),
-            };
-            let value = median(measurement.values.iter().copied());
-            insert.execute(params![series, id, value])?;
-            samples.push((series, &measurement.values));
+        self.add_points(id, machine, run)?;
+        for failure in &run.failures {
+            let event = Event::named("failures");
+            let subject = Measurement::new(&failure.benchmark, Phase::Execution, event, Vec::new());
+            let series = upsert_series(db, SeriesKind::Failures, run, &subject)?;
+            db.run(
+                "INSERT OR IGNORE INTO failures VALUES (?, ?, ?, ?, ?)",
+                params![
+                    id,
+                    series,
+                    failure.kind,
+                    failure.message,
+                    failure.concerns_engine
+                ],
+            )?;
         }
-        let body = serde_json::to_string(&samples)?;
-        db.run("INSERT INTO samples VALUES (?, ?)", params![id, body])?;
         for (digest, profile) in &run.profiles {
             let body = serde_json::to_string(profile)?;
             let row = params![id, profile.benchmark, digest, profile.phase.name(), body];
@@ -255,23 +251,87 @@ impl Importer<'_> {
         self.engines.insert(run.engine.clone());
         Ok(())
     }
+
+    fn add_points(&mut self, id: i64, machine: i64, run: &Run) -> Result<()> {
+        let db = self.db;
+        let setup = (
+            machine,
+            run.engine.clone(),
+            run.builder.clone(),
+            run.flags.clone(),
+            run.conditions.clone(),
+        );
+        let known = self.series.entry(setup).or_default();
+        let subject = |kind, measurement: &Measurement| {
+            (
+                kind,
+                measurement.benchmark.clone(),
+                measurement.digest.clone(),
+                measurement.phase,
+                measurement.event.clone(),
+            )
+        };
+        let ratios = run.ratios.iter();
+        let with_ratios: HashSet<_> = ratios
+            .map(|ratio| subject(SeriesKind::Measured, ratio))
+            .collect();
+        let all = chain!(
+            run.measurements
+                .iter()
+                .map(|each| (SeriesKind::Measured, each)),
+            run.ratios.iter().map(|each| (SeriesKind::Ratio, each))
+        );
+        let mut samples = Vec::new();
+        let mut insert = db.prepare_cached("INSERT INTO points VALUES (?, ?, ?, ?)")?;
+        for (kind, measurement) in all {
+            let subject = subject(kind, measurement);
+            let is_watched = !with_ratios.contains(&subject);
+            let series = match known.entry(subject) {
+                Entry::Occupied(known) => *known.get(),
+                Entry::Vacant(new) => *new.insert(upsert_series(db, kind, run, measurement)?),
+            };
+            let value = median(measurement.values.iter().copied());
+            insert.execute(params![series, id, value, is_watched])?;
+            samples.push((series, &measurement.values));
+        }
+        let body = serde_json::to_string(&samples)?;
+        db.run("INSERT INTO samples VALUES (?, ?)", params![id, body])
+            .map(drop)
+    }
+}
+
+pub(crate) fn upsert_machine(
+    db: &Connection,
+    name: &str,
+    arch: &str,
+    processor: &str,
+) -> Result<i64> {
+    db.number(
+        "INSERT INTO machines (name, arch, processor) VALUES (?, ?, ?)
+         ON CONFLICT DO UPDATE SET name = name RETURNING id",
+        [name, arch, processor],
+    )
 }
 
 /// Gives the series' id. A new series takes the direction that the engine's others have for this event.
 fn upsert_series(
     db: &Connection,
-    machine: i64,
+    kind: SeriesKind,
     run: &Run,
     measurement: &Measurement,
 ) -> Result<i64> {
+    let processor = match kind {
+        SeriesKind::Measured => &run.processor,
+        _ => "",
+    };
     db.number(
-        "INSERT INTO series (machine, engine, builder, flags, benchmark, digest, phase, event, is_small, higher_is_better, conditions)
+        "INSERT INTO series (machine, engine, builder, flags, benchmark, digest, phase, event, is_small, higher_is_better, conditions, kind)
          VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9,
-                 coalesce((SELECT higher_is_better FROM series WHERE engine = ?2 AND event = ?8), ?10), ?11)
+                 coalesce((SELECT higher_is_better FROM series WHERE engine = ?2 AND event = ?8 AND kind = ?12), ?10), ?11, ?12)
          ON CONFLICT DO UPDATE SET is_stale = 1
          RETURNING id",
         params![
-            machine,
+            upsert_machine(db, &run.machine, &run.arch, processor)?,
             run.engine,
             run.builder,
             run.flags,
@@ -281,7 +341,8 @@ fn upsert_series(
             measurement.event.name(),
             run.is_small,
             measurement.higher_is_better,
-            run.conditions
+            run.conditions,
+            kind
         ],
     )
 }

@@ -9,7 +9,7 @@ use etalon_workspace::Context;
 use rusqlite::Connection;
 
 use crate::branch::{Branch, followed, unplaced_engines};
-use crate::{Database, Sql};
+use crate::{Database, Sql, site};
 
 /// Opens the history, orders its new revisions, and detects changes.
 pub fn open_updated(context: &Context, is_full: bool) -> Result<Database> {
@@ -212,6 +212,13 @@ impl Repository {
                 "{} is a shallow clone; run `git fetch --unshallow` there",
                 self.folder.display()
             )));
+        }
+        let origin = match &self.remote {
+            Some(remote) => Some(remote.address.clone()),
+            None => git.line(&["config", "remote.origin.url"])?.ok(),
+        };
+        if let Some(pages) = origin.as_deref().and_then(site::commit_pages) {
+            db.set_mark(&format!("commit pages {engine}"), &pages)?;
         }
         let remembered = followed(db, engine)?.filter(|_| self.remote.is_none());
         let name = written.cloned().or(remembered);

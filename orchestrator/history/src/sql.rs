@@ -25,6 +25,27 @@ macro_rules! record {
     };
 }
 
+/// Stores an enum under its variants' names. It must convert to `&str`, and parse.
+macro_rules! stored_by_name {
+    ($name:ty) => {
+        impl rusqlite::ToSql for $name {
+            fn to_sql(&self, slot: rusqlite::types::Assign) -> rusqlite::Result<()> {
+                <&str>::from(*self).to_sql(slot)
+            }
+        }
+
+        impl rusqlite::types::FromSql for $name {
+            fn column_result(
+                value: rusqlite::types::ValueRef,
+            ) -> rusqlite::types::FromSqlResult<Self> {
+                let parsed = value.as_str()?.parse();
+                parsed.map_err(|_| rusqlite::types::FromSqlError::InvalidType)
+            }
+        }
+    };
+}
+pub(crate) use stored_by_name;
+
 pub trait Sql {
     /// Gives how many rows it changed.
     fn run(&self, sql: &str, params: impl Params) -> Result<usize>;

@@ -3,11 +3,11 @@
 use std::str::FromStr;
 
 use itertools::Itertools;
-use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
 use rusqlite::{Connection, params};
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
+use crate::sql::stored_by_name;
 use crate::{Moment, Result, Sql, record};
 
 /// `Display` spells it as people read it.
@@ -62,20 +62,7 @@ impl TryFrom<String> for State {
     }
 }
 
-impl ToSql for State {
-    fn to_sql(&self, slot: Assign) -> rusqlite::Result<()> {
-        self.name().to_sql(slot)
-    }
-}
-
-impl FromSql for State {
-    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-        value
-            .as_str()?
-            .parse()
-            .map_err(|_| FromSqlError::InvalidType)
-    }
-}
+stored_by_name!(State);
 
 /// Adds to a regression's log. No actor means Etalon. Except in a comment, `text` follows the actor's name.
 pub fn note(

@@ -5,8 +5,8 @@ use etalon_report::{readable, shorten, words};
 use etalon_support::{columns, short_rev, table};
 use itertools::Itertools;
 
-use crate::Imported;
 use crate::view::{self, Change, RegressionDetails};
+use crate::{ChangeKind, Imported, SeriesKind};
 
 /// More files than this are only counted.
 const MOST_LISTED: usize = 20;
@@ -23,6 +23,39 @@ fn machine_label(machine: &str, conditions: Option<&str>) -> String {
     }
 }
 
+/// How much a series changed, or in what way.
+pub fn amount(change: &Change) -> String {
+    let amount = match (change.kind, change.ratio) {
+        (ChangeKind::Failure, _) if change.worse => "fails".into(),
+        (ChangeKind::Failure, _) => "passes".into(),
+        (ChangeKind::Drift, Some(ratio)) => format!("drifts {}", words::percent(ratio)),
+        (_, Some(ratio)) => words::percent(ratio),
+        (_, None) => format!("{} to {}", change.before, change.after),
+    };
+    match change.cause {
+        Some(cause) => format!("{amount} (new {cause})"),
+        None => amount,
+    }
+}
+
+pub fn metric(change: &Change) -> String {
+    let Change { phase, event, .. } = change;
+    match change.series_kind {
+        SeriesKind::Failures => String::new(),
+        SeriesKind::Ratio => format!("{phase}/{event} ratio"),
+        _ => format!("{phase}/{event}"),
+    }
+}
+
+/// The first line of what each failing benchmark said.
+pub fn messages(changes: &[Change]) -> impl Iterator<Item = [String; 2]> {
+    let lines = changes.iter().filter_map(|change| {
+        let line = change.message.as_ref()?.lines().next()?;
+        Some([change.benchmark.clone(), line.to_owned()])
+    });
+    lines.unique()
+}
+
 pub fn changes(changes: &[Change]) -> String {
     let lines = changes.iter().map(|change| {
         let status = match change.regression.zip(change.state) {
@@ -37,13 +70,10 @@ pub fn changes(changes: &[Change]) -> String {
         [
             change.id.to_string(),
             range(&change.good, &change.bad),
-            change.ratio.map_or_else(
-                || format!("{} to {}", change.before, change.after),
-                words::percent,
-            ),
+            amount(change),
             status,
             change.benchmark.clone(),
-            format!("{}/{}", change.phase, change.event),
+            metric(change),
             format!("{}{flags} on {machine}", change.engine),
         ]
     });
@@ -106,6 +136,13 @@ pub fn case(details: &RegressionDetails) -> String {
     if !details.changes.is_empty() {
         blocks.push(changes(&details.changes));
     }
+    if regression.kind == ChangeKind::Failure {
+        blocks.push(table(
+            ["FAILING", "MESSAGE"],
+            messages(&details.changes),
+            &[],
+        ));
+    }
     if details.suspect_count > 0 {
         let suspects = details.suspects.iter().map(view::Commit::cells);
         blocks.push(table(["SUSPECT", "AUTHOR", "SUBJECT"], suspects, &[]));
@@ -147,11 +184,12 @@ pub fn runs(runs: &[view::Run]) -> String {
             engine,
             machine_label(&run.machine, run.conditions.as_deref()),
             run.points.to_string(),
+            run.failure_count.to_string(),
             run.file.clone(),
         ]
     });
-    let heading = ["RUN", "ENGINE", "MACHINE", "POINTS", "FILE"];
-    table(heading, lines, &[0, 3])
+    let heading = ["RUN", "ENGINE", "MACHINE", "POINTS", "FAILED", "FILE"];
+    table(heading, lines, &[0, 3, 4])
 }
 
 pub fn imported(imported: &[Imported]) -> String {

@@ -54,6 +54,21 @@ impl Event {
         &self.0
     }
 
+    /// Whether it is a time, which a quicker host shortens for every engine alike.
+    pub fn is_time(&self) -> bool {
+        let times = [
+            Self::NANOSECONDS,
+            Self::CPU_NANOSECONDS,
+            Self::CYCLES,
+            Self::CPU_CYCLES,
+        ];
+        times.contains(self)
+    }
+
+    pub fn is_exact(&self) -> bool {
+        matches!(self.precision(), Precision::Within(_))
+    }
+
     pub fn precision(&self) -> Precision {
         if *self == Self::CODE_BYTES {
             Precision::Within(0.0)

@@ -14,7 +14,7 @@ use crate::{
 /// The version of the way of measuring. It changes when numbers stop being comparable.
 pub const METHOD: u32 = 1;
 
-/// The latest version of run files. It added variants, and guests with arguments or input.
+/// The latest version of run files. It added variants, references, and guests with arguments or input.
 pub(crate) const RUN_SCHEMA: u32 = 2;
 
 /// The name of the engine that stands for native code.
@@ -41,6 +41,9 @@ pub struct RunHeader {
     /// For a shard: how many benchmarks the whole run has, among which its risk is shared.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub part_of: Option<usize>,
+    /// The command line that began the run, with no password or token in any address.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub command: Option<String>,
 }
 
 impl RunHeader {
@@ -61,12 +64,16 @@ impl RunHeader {
     /// The earliest version of run files that can hold this run, so that as many releases as can read it do.
     pub fn least_schema(&self) -> u32 {
         let mut benchmarks = self.benchmarks.iter();
-        if self.has_variants() || benchmarks.any(|benchmark| !benchmark.build.invocation.is_empty())
-        {
+        let is_invoked = benchmarks.any(|benchmark| !benchmark.build.invocation.is_empty());
+        if self.has_variants() || self.reference().is_some() || is_invoked {
             RUN_SCHEMA
         } else {
             1
         }
+    }
+
+    pub fn reference(&self) -> Option<&EngineIdentity> {
+        self.engines.iter().find(|engine| engine.is_reference)
     }
 
     pub fn has_variants(&self) -> bool {
@@ -252,6 +259,9 @@ pub struct EngineIdentity {
     /// Without a variant, it runs each benchmark's only build.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub variant: Option<PairedVariant>,
+    /// Whether it ran only so that the others can be tracked as ratios to it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_reference: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -274,6 +284,7 @@ impl EngineIdentity {
             tier: None,
             programs: BTreeMap::new(),
             variant: None,
+            is_reference: false,
         }
     }
 

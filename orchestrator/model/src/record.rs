@@ -107,8 +107,9 @@ impl Skip {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum FailureKind {
     /// The benchmark did not build, or not to its pinned digest.
     Build,
@@ -130,6 +131,11 @@ pub enum FailureKind {
 }
 
 impl FailureKind {
+    /// Whether a commit of the engine could be the cause.
+    pub fn concerns_engine(self) -> bool {
+        !matches!(self, Self::Build | Self::Changed | Self::Lost)
+    }
+
     /// Whether the engine stops being measured on the benchmark.
     pub fn is_final(self) -> bool {
         self != Self::Unload

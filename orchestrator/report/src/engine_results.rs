@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
-use etalon_model::{Event, Host, Lineage, Phase, Profile, RunHeader};
+use etalon_model::{BenchmarkFailure, Host, Lineage, Profile, RunHeader, Skip};
 use etalon_support::{Result, Text};
 use itertools::{Itertools, iproduct};
 
 use crate::input::Input;
-use crate::observations::{Observations, Run};
+use crate::observations::{Key, Observations, Run, shared_rounds};
 
-/// One engine's part of a file, on one machine.
+/// One engine's part of a file, on one machine. A reference has no part of its own.
 pub struct EngineResults {
     /// Sightglass's files have no header.
     pub header: Option<RunHeader>,
@@ -21,7 +21,11 @@ pub struct EngineResults {
     pub flags: Option<String>,
     pub lineage: Option<Lineage>,
     /// For each benchmark, phase and event, the median of each trial.
-    pub trials: Vec<(String, (Phase, Event), Vec<f64>)>,
+    pub trials: Vec<(String, Key, Vec<f64>)>,
+    /// For each of those that is a time, each round's ratio to the run's reference, if it has one.
+    pub ratios: Vec<(String, Key, Vec<f64>)>,
+    pub failures: Vec<BenchmarkFailure>,
+    pub skips: Vec<Skip>,
     /// They have no machine code, which would be most of their size.
     pub profiles: Vec<Profile>,
 }
@@ -38,7 +42,9 @@ impl EngineResults {
             }
             let hosts = (0..all.benchmarks.len()).map(|row| run.host(row)).unique();
             for (host, &column) in iproduct!(hosts, &run.engines) {
-                parts.push(Self::of(&all, run, column, host));
+                if Some(column) != reference_column(run) {
+                    parts.push(Self::of(&all, run, column, host));
+                }
             }
         }
         let unfinished = all
@@ -58,6 +64,30 @@ impl EngineResults {
             .cells
             .iter()
             .filter(|(place, _)| is_included(place.0, place.1));
+        let reference = reference_column(run);
+        let mut ratios = Vec::new();
+        for (&(row, _), cell) in cells.clone() {
+            let against = reference.and_then(|column| all.cells.get(&(row, column)));
+            for (key, series) in cell.series.iter().filter(|((_, event), _)| event.is_time()) {
+                if let Some(base) = against.and_then(|cell| cell.series.get(key)) {
+                    let rounds = shared_rounds([base, series]).into_iter();
+                    let values = rounds.map(|(base, value)| value / base);
+                    let values = values.filter(|ratio| ratio.is_normal()).collect();
+                    ratios.push((all.benchmarks[row].clone(), key.clone(), values));
+                }
+            }
+        }
+        // A benchmark that did not build ran on no host, and goes with the first.
+        let is_here = |name: &String| {
+            let row = all.benchmarks.iter().position(|known| known == name);
+            run.host(row.unwrap_or(0)) == host
+        };
+        let failures = all.failures.iter().filter(|failure| {
+            (failure.engine.as_ref()).is_none_or(|label| *label == engine.label)
+                && is_here(&failure.benchmark)
+        });
+        let skips = (all.skipped.iter())
+            .filter(|skip| skip.engine == engine.label && is_here(&skip.benchmark));
         let trials = cells.flat_map(|(place, cell)| {
             let benchmark = &all.benchmarks[place.0];
             (cell.series.iter())
@@ -68,6 +98,9 @@ impl EngineResults {
             .iter()
             .filter(|(place, _)| is_included(place.0, place.1));
         Self {
+            failures: failures.cloned().collect(),
+            skips: skips.cloned().collect(),
+            ratios,
             header: run.header.clone(),
             host: host.cloned(),
             arch: host.map_or(&run.arch, |host| &host.arch).clone(),
@@ -85,4 +118,10 @@ impl EngineResults {
                 .collect(),
         }
     }
+}
+
+fn reference_column(run: &Run) -> Option<usize> {
+    let engines = &run.header.as_ref()?.engines;
+    let position = engines.iter().position(|engine| engine.is_reference)?;
+    run.engines.get(position).copied()
 }

@@ -30,4 +30,4 @@ pub use hottest::Hottest;
 pub use listing::Listing;
 pub use render::{Shown, View, markdown_table, markdown_text};
 pub use symbol::shorten;
-pub use units::{readable, readable_bytes};
+pub use units::{Unit, readable, readable_bytes};

@@ -2,34 +2,46 @@
 
 use etalon_model::Event;
 
-pub fn readable(value: f64, event: &Event) -> String {
-    match event.name() {
-        name if name.ends_with("nanoseconds") => {
-            scaled(value, 1000.0, &[" ns", " µs", " ms", " s"])
+/// A multiple of an event's own unit.
+#[derive(Clone, Copy)]
+pub struct Unit {
+    pub size: f64,
+    /// It has a space before it, unless it is empty.
+    pub suffix: &'static str,
+}
+
+impl Unit {
+    /// The one in which this value has no more than three digits before its point.
+    pub fn fitting(value: f64, event: &Event) -> Self {
+        let (step, suffixes): (f64, &[&str]) = match event.name() {
+            name if name.ends_with("nanoseconds") => (1000.0, &[" ns", " µs", " ms", " s"]),
+            name if name.ends_with("bytes") => (1024.0, &[" B", " KiB", " MiB", " GiB", " TiB"]),
+            _ => (1000.0, &["", " k", " M", " G", " T"]),
+        };
+        let mut size = 1.0;
+        let mut index = 0;
+        while value / size >= 999.5 && index + 1 < suffixes.len() {
+            size *= step;
+            index += 1;
         }
-        name if name.ends_with("bytes") => readable_bytes(value as u64),
-        _ => scaled(value, 1000.0, &["", " k", " M", " G", " T"]),
+        let suffix = suffixes[index];
+        Self { size, suffix }
+    }
+}
+
+pub fn readable(value: f64, event: &Event) -> String {
+    let is_bytes = event.name().ends_with("bytes");
+    let value = if is_bytes { value.trunc() } else { value };
+    let Unit { size, suffix } = Unit::fitting(value, event);
+    if size == 1.0 && value.fract() == 0.0 {
+        format!("{value}{suffix}")
+    } else {
+        format!("{}{suffix}", digits(value / size))
     }
 }
 
 pub fn readable_bytes(bytes: u64) -> String {
-    scaled(
-        bytes as f64,
-        1024.0,
-        &[" B", " KiB", " MiB", " GiB", " TiB"],
-    )
-}
-
-fn scaled(mut value: f64, step: f64, units: &[&str]) -> String {
-    let mut unit = 0;
-    while value >= 999.5 && unit + 1 < units.len() {
-        value /= step;
-        unit += 1;
-    }
-    match unit {
-        0 if value.fract() == 0.0 => format!("{value}{}", units[0]),
-        _ => format!("{}{}", digits(value), units[unit]),
-    }
+    readable(bytes as f64, &Event::CODE_BYTES)
 }
 
 pub(crate) fn digits(value: f64) -> String {

@@ -8,7 +8,7 @@ use etalon_stats::{Interval, Judgement, Verdict};
 use crate::document::Comparison;
 use crate::units::digits;
 
-pub(crate) fn title(event: &Event) -> &str {
+pub fn title(event: &Event) -> &str {
     match event.name() {
         "nanoseconds" => "Wall time",
         "cpu-nanoseconds" => "CPU time",

@@ -135,6 +135,10 @@ impl Plan {
             engine.identity.label.clone_from(name);
         }
         configure_engines(context, &mut engines, wanted)?;
+        if wanted.reference.is_some() {
+            engines.rotate_right(1);
+            engines[0].identity.is_reference = true;
+        }
         if let Some(baseline) = &wanted.baseline {
             let labels: Vec<_> = engines
                 .iter()
@@ -187,6 +191,7 @@ impl Plan {
                 .collect(),
             benchmarks: self.benchmarks.iter().map(Benchmark::identity).collect(),
             part_of: self.request.part_of,
+            command: self.request.command.clone(),
         };
         header.schema = header.least_schema();
         header

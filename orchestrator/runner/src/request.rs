@@ -43,6 +43,8 @@ pub struct RunRequest {
     pub names_by_path: bool,
     /// For a shard: how many benchmarks the whole run has.
     pub part_of: Option<usize>,
+    /// The user's command line, for the report to state.
+    pub command: Option<String>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -75,6 +77,8 @@ pub struct EngineRequest {
     pub labels: Vec<String>,
     /// The engine or variant to put first, by its label or its name.
     pub baseline: Option<String>,
+    /// One more engine, which takes no flags. It is the baseline, and the history divides by it.
+    pub reference: Option<String>,
     pub source: SourceOptions,
     pub checksums: Checksums,
 }
@@ -112,7 +116,8 @@ impl RunRequest {
             cpus,
             ..self.settings.clone()
         };
-        let mut names = self.engines.iter().flat_map(|engines| &engines.names);
+        let engines = self.engines.iter();
+        let mut names = engines.flat_map(|engines| engines.names.iter().chain(&engines.reference));
         if settings.stop_after == Phase::Process
             || names.any(|name| name.starts_with(COMMAND_PREFIX))
         {
@@ -211,10 +216,10 @@ impl BenchmarkRequest {
 }
 
 impl EngineRequest {
-    /// One name for each engine of the run.
+    /// One name for each engine of the run, with any reference last.
     pub fn expanded_names(&self) -> Result<Vec<String>> {
         let variants = self.flags.len().max(1);
-        let names = match &self.names[..] {
+        let mut names = match &self.names[..] {
             [] => vec![DEFAULT_ENGINE.to_owned(); variants],
             [only] => vec![only.clone(); variants],
             several => several.to_vec(),
@@ -230,6 +235,7 @@ impl EngineRequest {
                 )));
             }
         }
+        names.extend(self.reference.clone());
         Ok(names)
     }
 

@@ -2,39 +2,85 @@
 /// <reference lib="dom" />
 /// <reference lib="dom.iterable" />
 
-import { clamp, Graph, make, MARGIN, percent, short, unit } from "./graph.js";
+import { byline, clamp, commit, Graph, make } from "./graph.js";
 
-/** @typedef {import("./graph.js").Series} Series */
+const VIEW = ["at", "from", "to"];
 
-/** A graph that can be zoomed, and whose chosen commit and range are kept in the page's address. */
+/** A graph that can be zoomed. The page's address holds its range and its chosen commit. */
 export class Explorer extends Graph {
-  /** @param {Series} series */
-  constructor(series) {
-    super(series);
-    const query = new URLSearchParams(location.search);
-    const place = (/** @type {string} */ name) =>
-      this.places.get(query.get(name) ?? "");
-    this.chosen = place("at") ?? this.last;
+  /** @param {HTMLElement} holder */
+  constructor(holder) {
+    super(
+      holder,
+      make("div", {
+        class: "plot",
+        tabindex: 0,
+        role: "group",
+        "aria-label": "Graph; the arrow keys choose a commit",
+      }),
+    );
+    this.chosen = 0;
+    /** The columns that are wanted, which a drawing may have yet to follow. */
+    this.from = 0;
+    this.to = 0;
     this.details = make("div", { class: "details", "aria-live": "polite" });
-    const reach = query.has("at") && !query.has("from") ? 100 : Infinity;
-    this.frame(
-      place("from") ?? this.chosen - reach,
-      place("to") ?? this.chosen + reach,
-    );
-    this.svg.setAttribute("tabindex", "0");
-    this.svg.setAttribute("role", "group");
-    this.svg.setAttribute(
-      "aria-label",
-      `Graph of ${series.benchmark}; the arrow keys choose a commit`,
-    );
-    this.listen();
+    holder.append(this.tools());
+    this.listenToPointer();
+    this.listenToKeys();
+  }
+
+  get last() {
+    return this.drawing.columns.length - 1;
+  }
+
+  /** @override */
+  view() {
+    const query = [...new URLSearchParams(location.search)];
+    return Object.fromEntries(query.filter(([name]) => VIEW.includes(name)));
+  }
+
+  /**
+   * @override
+   * @param {import("./graph.js").Drawing} drawing
+   */
+  show(drawing) {
+    const { at } = this.view();
+    const asked = drawing.columns.findIndex((column) => column.revision === at);
+    this.from = drawing.from;
+    this.to = drawing.to;
+    this.chosen = clamp(asked < 0 ? this.to : asked, this.from, this.to);
+    super.show(drawing);
+    this.describe();
+    for (const link of document.querySelectorAll("a.keeps-view")) {
+      if (link instanceof HTMLAnchorElement) link.href = this.withView(link.href);
+    }
+  }
+
+  /** @override */
+  rest() {
+    super.rest();
+    this.point(this.chosen);
+  }
+
+  /** @param {string} address */
+  withView(address) {
+    const url = new URL(address);
+    for (const [name, column] of Object.entries({ at: this.chosen, from: this.from, to: this.to })) {
+      url.searchParams.set(name, this.drawing.columns[column].revision);
+    }
+    return url.href;
   }
 
   /** @type {(one: number, other: number) => void} */
   frame(one, other) {
+    if (this.last < 0) return;
     this.from = clamp(Math.round(Math.min(one, other)), 0, this.last);
     this.to = clamp(Math.round(Math.max(one, other)), 0, this.last);
     this.chosen = clamp(this.chosen, this.from, this.to);
+    history.replaceState(null, "", this.withView(location.href));
+    const isDrawn = this.from === this.drawing.from && this.to === this.drawing.to;
+    if (isDrawn && this.holder.ariaBusy !== "true") this.show(this.drawing);
+    else this.load();
   }
 
   /** @param {number} factor */
@@ -42,113 +88,62 @@ export class Explorer extends Graph {
     const span = Math.max(4, (this.to - this.from) * factor);
     const from = clamp(this.chosen - span / 2, 0, this.last - span);
     this.frame(from, from + span);
-    this.update();
   }
 
-  /** @param {number} index */
-  choose(index) {
-    this.chosen = clamp(index, 0, this.last);
+  /** @param {number} column */
+  choose(column) {
+    this.chosen = clamp(column, 0, this.last);
     const shift = Math.min(0, this.chosen - this.from) +
       Math.max(0, this.chosen - this.to);
     this.frame(this.from + shift, this.to + shift);
-    this.update();
   }
 
-  update() {
-    const name = (/** @type {number} */ index) =>
-      this.series.points[index].revision;
-    const query = new URLSearchParams({
-      at: name(this.chosen),
-      from: name(this.from),
-      to: name(this.to),
-    });
-    history.replaceState(null, "", `?${query}`);
-    this.draw(true);
-  }
-
-  /**
-   * @override
-   * @param {boolean} isLarge
-   */
-  draw(isLarge) {
-    super.draw(isLarge);
-    this.point(this.chosen);
-  }
-
-  /** @param {number} index */
-  point(index) {
-    const [point, earlier] = [
-      this.series.points[index],
-      this.series.points[index - 1],
-    ];
-    const [x, y] = [this.x(index), this.y(point.value)];
-    this.overlay.replaceChildren(
-      make("svg:path", {
-        class: "cursor",
-        d: `M${x} ${MARGIN.top}V${this.height - MARGIN.bottom}`,
-      }),
-      make("svg:circle", { class: "cursor", cx: x, cy: y, r: 4 }),
-    );
-    const [divisor, name] = unit(Math.abs(point.value), this.series.event);
-    const facts = [
-      earlier?.value > 0 &&
-      `${percent(point.value / earlier.value)} on the commit before`,
-      point.runs > 1 && `median of ${point.runs} runs`,
-      point.author,
-      point.date?.slice(0, 16).replace("T", " "),
-    ];
-    const links = [
-      make("a", { href: `/runs/${point.run}` }, [`Run ${point.run}`]),
-    ];
-    if (earlier) {
-      const href = `/compare?baseline=${earlier.run}&candidate=${point.run}`;
+  describe() {
+    const column = this.drawing.columns[this.chosen];
+    const [spot] = this.spots(this.chosen);
+    const links = [make("a", { href: `/runs/${spot.run}` }, [`Run ${spot.run}`])];
+    if (spot.earlier_run) {
+      const href = `/compare?baseline=${spot.earlier_run}&candidate=${spot.run}`;
       links.push(make("a", { href }, ["Compare with the commit before"]));
     }
+    const name = column.url
+      ? make("a", { href: column.url, rel: "noreferrer" }, [commit(column)])
+      : commit(column);
     this.details.replaceChildren(
-      make("p", {}, [
-        make("strong", {}, [
-          `${(point.value / divisor).toPrecision(4)} ${name}`,
-        ]),
-        " at ",
-        make("code", { title: point.revision }, [short(point.revision)]),
-        ` ${point.subject ?? ""}`,
-      ]),
-      make("p", { class: "faint" }, [facts.filter(Boolean).join(" · ")]),
+      make("p", {}, [name, ` ${column.subject ?? ""}`]),
+      make("p", { class: "faint" }, [byline(column)]),
+      ...this.values(this.chosen),
       make("p", { class: "row" }, links),
     );
   }
 
-  listen() {
+  listenToPointer() {
     /** @type {number | undefined} */
     let start;
-    this.svg.onpointerdown = (event) => {
+    this.plot.onpointerdown = (event) => {
       if (event.target instanceof Element && event.target.closest("a")) return;
-      start = this.indexAt(event);
-      this.svg.setPointerCapture(event.pointerId);
+      start = this.columnAt(event);
+      this.plot.setPointerCapture(event.pointerId);
     };
-    this.svg.onpointermove = (event) => {
-      const index = this.indexAt(event);
-      this.point(index);
-      if (start !== undefined) {
-        this.overlay.append(
-          this.band(Math.min(start, index), Math.max(start, index)),
-        );
-      }
-    };
-    this.svg.onpointerup = (event) => {
+    this.holder.addEventListener("pointermove", (event) => {
       if (start === undefined) return;
-      const index = this.indexAt(event);
-      if (
-        Math.abs(this.x(index) - this.x(start)) > 12 &&
-        Math.abs(index - start) > 1
-      ) this.frame(start, index);
-      else this.chosen = index;
+      const end = this.columnAt(event);
+      this.cursor.append(this.band(Math.min(start, end), Math.max(start, end)));
+    });
+    this.plot.onpointerup = (event) => {
+      if (start === undefined) return;
+      const end = this.columnAt(event);
+      const isDrag = Math.abs(this.x(end) - this.x(start)) > 12 &&
+        Math.abs(end - start) > 1;
+      if (isDrag) this.frame(start, end);
+      else this.choose(end);
       start = undefined;
-      this.update();
     };
-    this.svg.onpointercancel = () => start = undefined;
-    this.svg.onpointerleave = () => this.point(this.chosen);
-    this.svg.onkeydown = (event) => {
+    this.plot.onpointercancel = () => start = undefined;
+  }
+
+  listenToKeys() {
+    this.plot.onkeydown = (event) => {
       const step = event.shiftKey ? 10 : 1;
       /** @type {Record<string, () => void>} */
       const keys = {
@@ -159,7 +154,7 @@ export class Explorer extends Graph {
         "+": () => this.zoom(0.5),
         "=": () => this.zoom(0.5),
         "-": () => this.zoom(2),
-        "0": () => this.zoom(this.last + 1),
+        "0": () => this.frame(0, this.last),
       };
       if (
         !(event.key in keys) || event.ctrlKey || event.metaKey || event.altKey
@@ -170,14 +165,14 @@ export class Explorer extends Graph {
   }
 
   tools() {
-    const zooms = Object.entries({
-      "Zoom in": 0.5,
-      "Zoom out": 2,
-      "All": this.last + 1,
+    const actions = Object.entries({
+      "Zoom in": () => this.zoom(0.5),
+      "Zoom out": () => this.zoom(2),
+      "All": () => this.frame(0, this.last),
     });
-    const buttons = zooms.map(([label, factor]) => {
+    const buttons = actions.map(([label, action]) => {
       const button = make("button", {}, [label]);
-      button.onclick = () => this.zoom(factor);
+      button.onclick = action;
       return button;
     });
     return make("div", { class: "row tools" }, [

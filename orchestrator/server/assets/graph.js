@@ -2,17 +2,23 @@
 /// <reference lib="dom" />
 /// <reference lib="dom.iterable" />
 
-// Draws a series. Users' text only ever becomes text nodes, and the server decides what is a change.
+// Shows a graph that the server draws, with its marks and the values under the pointer. Users' text
+// only ever becomes text nodes.
 
 /**
- * @typedef {{revision: string, date: ?string, author: ?string, subject: ?string,
- *   value: number, run: number, runs: number}} Point
- * @typedef {{good: string, bad: string, revision: string, ratio: ?number, worse: boolean,
- *   regression: ?number}} Change
- * @typedef {{id: number, benchmark: string, event: string, points: Point[], changes: Change[]}} Series
+ * These are the types of `graph/mod.rs`.
+ * @typedef {{revision: string, url: ?string, date: ?string, author: ?string, subject: ?string}} Column
+ * @typedef {{column: number, y: number, text: string, run: number, runs: number,
+ *   earlier_run: ?number, change: ?string}} Spot
+ * @typedef {{from: number, to: number, class: string, label: string, detail: string,
+ *   regression: ?number}} Mark
+ * @typedef {{svg: string, left: number, right: number, top: number, bottom: number}} Picture
+ * @typedef {{picture: Picture, columns: Column[], from: number, to: number, lines: Spot[][],
+ *   marks: Mark[]}} Drawing
  */
 
-export const MARGIN = { left: 62, right: 10, top: 18, bottom: 20 };
+/** The pixels that a mark's label needs. */
+const LABEL_WIDTH = 80;
 
 /**
  * @param {string} tag
@@ -30,212 +36,203 @@ export function make(tag, attributes = {}, children = []) {
   return element;
 }
 
-/** @param {string} revision */
-export const short = (revision) =>
-  /^[0-9a-f]{40,}$/.test(revision)
-    ? revision.slice(0, 12)
-    : revision.slice(0, 24);
-
-/** @param {number} ratio */
-export const percent = (ratio) =>
-  `${ratio < 1 ? "" : "+"}${(100 * (ratio - 1)).toFixed(1)}%`;
-
-/**
- * The divisor and name of the unit that suits values of this size.
- * @param {number} size
- * @param {string} event
- * @returns {[number, string]}
- */
-export function unit(size, event) {
-  const isBytes = event.endsWith("bytes");
-  const usual = isBytes ? ["B", "KiB", "MiB", "GiB"] : ["", "k", "M", "G"];
-  const names = event.endsWith("nanoseconds") ? ["ns", "µs", "ms", "s"] : usual;
-  const step = isBytes ? 1024 : 1000;
-  const power = Math.max(
-    0,
-    names.findLastIndex((_, power) => size >= step ** power),
-  );
-  return [step ** power, names[power]];
-}
-
 /** @type {(value: number, low: number, high: number) => number} */
 export const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
 
+/** @param {Column} column */
+export const commit = ({ revision }) =>
+  make("code", { title: revision }, [
+    revision.slice(0, /^[0-9a-f]{40,}$/.test(revision) ? 12 : 24),
+  ]);
+
+/** @param {Column} column */
+export const byline = ({ author, date }) =>
+  [author, date?.slice(0, 16).replace("T", " ")].filter(Boolean).join(" · ");
+
 export class Graph {
-  /** @param {Series} series */
-  constructor(series) {
-    this.series = series;
-    this.places = new Map(
-      series.points.map((point, index) => [point.revision, index]),
-    );
-    this.last = series.points.length - 1;
-    this.from = 0;
-    this.to = this.last;
-    this.svg = make("svg:svg");
-    /** What is drawn over the points. */
-    this.overlay = make("svg:g");
-    this.width = 0;
-    this.height = 0;
-    /** @type {(value: number) => number} */
-    this.y = (value) => value;
+  /**
+   * @param {HTMLElement} holder
+   * @param {HTMLElement | SVGElement} plot Holds the picture.
+   */
+  constructor(holder, plot) {
+    this.holder = holder;
+    this.plot = plot;
+    this.cursor = make("svg:g", { class: "cursor" });
+    this.tip = make("div", { class: "tip", hidden: "" });
+    /** @type {Drawing} */
+    this.drawing = {
+      picture: { svg: "", left: 0, right: 0, top: 0, bottom: 0 },
+      columns: [],
+      from: 0,
+      to: 0,
+      lines: [],
+      marks: [],
+    };
+    this.requests = 0;
+    holder.replaceChildren(plot, this.tip);
+    holder.addEventListener("pointermove", (event) => {
+      if (event.target instanceof Node && plot.contains(event.target)) {
+        this.hover(this.columnAt(event));
+      }
+    });
+    plot.addEventListener("pointerleave", () => this.rest());
+    new ResizeObserver(() => this.load()).observe(plot);
   }
 
-  /** @param {number} index */
-  x(index) {
-    const share = this.to > this.from
-      ? (index - this.from) / (this.to - this.from)
-      : 0.5;
-    return MARGIN.left + share * (this.width - MARGIN.left - MARGIN.right);
+  /** @returns {Record<string, string>} Which commits to draw. */
+  view() {
+    const { limit = "", at } = this.holder.dataset;
+    return at ? { limit, at } : { limit };
+  }
+
+  async load() {
+    const { width, height } = this.plot.getBoundingClientRect();
+    if (width === 0) return;
+    const query = new URLSearchParams({
+      series: this.holder.dataset.series ?? "",
+      width: width.toFixed(),
+      height: height.toFixed(),
+      ...this.view(),
+    });
+    const request = ++this.requests;
+    this.holder.ariaBusy = "true";
+    const answer = await fetch(`/graph?${query}`)
+      .then((response) => response.json())
+      .catch((error) => ({ error: error.message }));
+    if (request !== this.requests) return;
+    if (answer.error) {
+      this.plot.textContent = `The graph cannot be shown: ${answer.error}`;
+    } else {
+      this.show(answer);
+    }
+    this.holder.ariaBusy = "false";
+  }
+
+  /** @param {Drawing} drawing */
+  show(drawing) {
+    this.drawing = drawing;
+    const svg = new DOMParser()
+      .parseFromString(drawing.picture.svg, "image/svg+xml").documentElement;
+    svg.prepend(...this.marks());
+    svg.append(this.cursor);
+    this.plot.replaceChildren(svg);
+    this.rest();
+  }
+
+  /** @param {number} column */
+  x(column) {
+    const { from, to, picture: { left, right } } = this.drawing;
+    return left + (right - left) * clamp((column - from) / (to - from || 1), 0, 1);
   }
 
   /** @param {PointerEvent} event */
-  indexAt(event) {
-    const offset = event.clientX - this.svg.getBoundingClientRect().left -
-      MARGIN.left;
-    const share = clamp(
-      offset / (this.width - MARGIN.left - MARGIN.right),
-      0,
-      1,
-    );
-    return this.from + Math.round(share * (this.to - this.from));
+  columnAt(event) {
+    const { from, to, picture: { left, right } } = this.drawing;
+    const offset = event.clientX - this.plot.getBoundingClientRect().left;
+    const share = clamp((offset - left) / (right - left || 1), 0, 1);
+    return from + Math.round(share * (to - from));
   }
 
   /** @type {(from: number, to: number) => Element} */
   band(from, to) {
-    const [left, right] = [
-      this.x(Math.max(from, this.from)),
-      this.x(Math.min(to, this.to)),
-    ];
-    const height = this.height - MARGIN.top - MARGIN.bottom;
+    const { top, bottom } = this.drawing.picture;
     return make("svg:rect", {
       class: "band",
-      x: left,
-      y: MARGIN.top,
-      width: Math.max(2, right - left),
-      height,
+      x: this.x(from),
+      y: top,
+      width: Math.max(2, this.x(to) - this.x(from)),
+      height: bottom - top,
+    });
+  }
+
+  marks() {
+    const { from, to, marks, picture: { top, bottom, right } } = this.drawing;
+    let taken = -Infinity;
+    const shown = marks.filter((mark) => mark.to > from && mark.from < to);
+    return shown.map((mark) => {
+      const middle = (this.x(mark.from) + this.x(mark.to)) / 2;
+      const isBoundary = mark.class === "boundary";
+      const parts = [
+        isBoundary
+          ? make("svg:path", { d: `M${middle} ${top}V${bottom}` })
+          : this.band(mark.from, mark.to),
+      ];
+      const x = Math.min(middle, right - LABEL_WIDTH / 3);
+      // A boundary's label is at the foot. Others that would overlap are left to a closer look.
+      if (isBoundary || (mark.label && x - taken > LABEL_WIDTH)) {
+        taken = isBoundary ? taken : x;
+        const y = isBoundary ? bottom - 4 : top - 6;
+        const label = make("svg:text", { x, y, "text-anchor": "middle" }, [mark.label]);
+        const href = `/regressions/${mark.regression}`;
+        const isLink = mark.regression && !this.holder.dataset.href;
+        parts.push(isLink ? make("svg:a", { href }, [label]) : label);
+      }
+      return make("svg:g", { class: `mark ${mark.class}` }, parts);
     });
   }
 
   /**
-   * Sets the vertical scale, and gives its lines at round values.
-   * @param {Point[]} shown
+   * Each series that has a point in this column, with its place in the legend.
+   * @param {number} column
    */
-  scale(shown) {
-    const least = shown.reduce(
-      (low, point) => Math.min(low, point.value),
-      Infinity,
-    );
-    const most = shown.reduce(
-      (high, point) => Math.max(high, point.value),
-      -Infinity,
-    );
-    const size = Math.max(Math.abs(least), Math.abs(most));
-    const padding = Math.max((most - least) * 0.08, size * 0.001) || 1;
-    const [low, high] = [least - padding, most + padding];
-    this.y = (value) =>
-      MARGIN.top +
-      (high - value) / (high - low) *
-        (this.height - MARGIN.top - MARGIN.bottom);
-    const [divisor, name] = unit(size, this.series.event);
-    const rough = (high - low) / divisor / Math.max(4, this.height / 55);
-    const power = Math.floor(Math.log10(rough));
-    const step = 10 ** power *
-      ([1, 2, 5].find((factor) => factor * 10 ** power >= rough) ?? 10);
-    const lines = [];
-    for (
-      let tick = Math.ceil(low / divisor / step);
-      tick * step * divisor <= high;
-      tick++
-    ) {
-      const y = this.y(tick * step * divisor);
-      const label = `${
-        (tick * step).toFixed(clamp(-Math.floor(Math.log10(step)), 0, 8))
-      } ${name}`;
-      lines.push(
-        make("svg:path", {
-          class: "grid",
-          d: `M${MARGIN.left} ${y}H${this.width - MARGIN.right}`,
-        }),
-        make(
-          "svg:text",
-          { x: MARGIN.left - 6, y: y + 4, "text-anchor": "end" },
-          [label],
-        ),
-      );
-    }
-    return lines;
-  }
-
-  /** @param {boolean} areLinks */
-  marks(areLinks) {
-    let taken = -Infinity;
-    return this.series.changes.flatMap((change) => {
-      const at = this.places.get(change.revision);
-      if (at === undefined || at <= this.from || at > this.to) return [];
-      const parts = [
-        this.band(
-          this.places.get(change.good) ?? 0,
-          this.places.get(change.bad) ?? this.last,
-        ),
-      ];
-      const x = clamp(this.x(at - 0.5), 40, this.width - 40);
-      // Labels that would overlap are left to the table, or to a closer look.
-      if (x - taken > 80) {
-        taken = x;
-        const words = [
-          change.regression && `#${change.regression}`,
-          change.ratio && percent(change.ratio),
-        ];
-        const label = make("svg:text", { x, y: 12, "text-anchor": "middle" }, [
-          words.filter(Boolean).join(" "),
-        ]);
-        const href = `/regressions/${change.regression}`;
-        parts.push(
-          areLinks && change.regression
-            ? make("svg:a", { href }, [label])
-            : label,
-        );
-      }
-      return [
-        make(
-          "svg:g",
-          { class: `mark ${change.worse ? "slower" : "faster"}` },
-          parts,
-        ),
-      ];
+  spots(column) {
+    return this.drawing.lines.flatMap((line, index) => {
+      const spot = line.find((spot) => spot.column === column);
+      return spot ? [{ ...spot, colour: `c${index}` }] : [];
     });
   }
 
-  /** @param {boolean} isLarge */
-  draw(isLarge) {
-    ({ width: this.width, height: this.height } = this.svg
-      .getBoundingClientRect());
-    if (this.height <= MARGIN.top + MARGIN.bottom) return;
-    const shown = this.series.points.slice(this.from, this.to + 1);
-    const grid = this.scale(shown);
-    const spots = shown.map((point, at) =>
-      `${this.x(this.from + at).toFixed(1)} ${this.y(point.value).toFixed(1)}`
-    );
-    const hasDots = shown.length * 7 < this.width;
-    const ends = [...new Set([this.from, this.to])].map((index, side) =>
-      make("svg:text", {
-        x: this.x(index),
-        y: this.height - 5,
-        "text-anchor": side ? "end" : "start",
-      }, [
-        short(this.series.points[index].revision),
+  /**
+   * A line for each series' value, and for each boundary just before the column.
+   * @param {number} column
+   */
+  values(column) {
+    const values = this.spots(column).map((spot) =>
+      make("p", {}, [
+        make("span", { class: spot.colour, "aria-hidden": "true" }, ["● "]),
+        make("strong", {}, [spot.text]),
+        spot.change ? ` ${spot.change}` : "",
+        spot.runs > 1 ? `, over ${spot.runs} runs` : "",
       ])
     );
-    this.svg.replaceChildren(
-      ...grid,
-      ...ends,
-      ...this.marks(isLarge),
-      make("svg:path", { class: "line", d: `M${spots.join("L")}` }),
-      make("svg:path", {
-        class: "dots",
-        d: hasDots ? spots.map((spot) => `M${spot}h0`).join("") : "",
-      }),
-      this.overlay,
+    const boundaries = this.drawing.marks
+      .filter((mark) => mark.detail && mark.to === column)
+      .map((mark) => make("p", { class: "boundary" }, [mark.detail]));
+    return [...values, ...boundaries];
+  }
+
+  /** @param {number} column */
+  point(column) {
+    const { top, bottom } = this.drawing.picture;
+    const x = this.x(column);
+    this.cursor.replaceChildren(
+      make("svg:path", { d: `M${x} ${top}V${bottom}` }),
+      ...this.spots(column).map((spot) =>
+        make("svg:circle", { class: spot.colour, cx: x, cy: spot.y, r: 3.5 })
+      ),
     );
+  }
+
+  /** @param {number} index */
+  hover(index) {
+    const column = this.drawing.columns[index];
+    if (!column) return;
+    this.point(index);
+    this.tip.replaceChildren(
+      make("p", {}, [commit(column), ` ${column.subject ?? ""}`]),
+      make("p", { class: "faint" }, [byline(column)]),
+      ...this.values(index),
+    );
+    const x = this.x(index);
+    const isLeft = x < this.holder.clientWidth / 2;
+    this.tip.style.left = isLeft ? `${x + 10}px` : "";
+    this.tip.style.right = isLeft ? "" : `${this.holder.clientWidth - x + 10}px`;
+    this.tip.removeAttribute("hidden");
+  }
+
+  /** Shows the graph as it is with no pointer over it. */
+  rest() {
+    this.cursor.replaceChildren();
+    this.tip.setAttribute("hidden", "");
   }
 }

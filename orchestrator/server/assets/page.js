@@ -7,50 +7,20 @@
 import { Explorer } from "./explorer.js";
 import { Graph, make } from "./graph.js";
 
-const THUMBNAIL_POINTS = 120;
-
 /** @param {HTMLElement} holder */
-async function show(holder) {
-  const isLarge = holder.classList.contains("large");
-  const query = new URLSearchParams(
-    isLarge ? {} : { limit: String(THUMBNAIL_POINTS) },
-  );
-  if (holder.dataset.around) query.set("around", holder.dataset.around);
-  const response = await fetch(
-    `/api/v1/series/${holder.dataset.series}?${query}`,
-  );
-  const series = await response.json();
-  if (!response.ok) throw new Error(series.error);
-  if (series.points.length === 0) {
-    holder.textContent = "No result of this series has a place in the history.";
-    return;
-  }
-  const graph = isLarge ? new Explorer(series) : new Graph(series);
-  if (graph instanceof Explorer) {
-    holder.replaceChildren(graph.svg, graph.tools());
-  } else {
-    // The caption beside it is the link for keys and for screen readers.
-    const at = holder.dataset.around
-      ? `?${new URLSearchParams({ at: holder.dataset.around })}`
-      : "";
-    holder.replaceChildren(
-      make("a", {
-        href: `/series/${series.id}${at}`,
-        tabindex: -1,
-        "aria-hidden": "true",
-      }, [graph.svg]),
-    );
-  }
-  new ResizeObserver(() => graph.draw(isLarge)).observe(holder);
+function show(holder) {
+  const { href } = holder.dataset;
+  if (!href) return new Explorer(holder);
+  // The caption beside it is the link for keys and for screen readers.
+  const link = make("a", { class: "plot", href, tabindex: -1, "aria-hidden": "true" });
+  return new Graph(holder, link);
 }
 
 const watcher = new IntersectionObserver((entries) => {
   for (const { target, isIntersecting } of entries) {
     if (isIntersecting && target instanceof HTMLElement) {
       watcher.unobserve(target);
-      show(target).catch((error) => {
-        target.textContent = `The graph cannot be loaded: ${error.message}`;
-      });
+      show(target);
     }
   }
 }, { rootMargin: "100px" });

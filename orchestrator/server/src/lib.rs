@@ -9,6 +9,7 @@ mod api;
 mod app;
 mod background;
 mod client;
+mod graph;
 mod guard;
 mod http;
 mod jobs;

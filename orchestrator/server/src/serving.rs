@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::atomic::Ordering;
 
 use axum::extract::DefaultBodyLimit;
-use etalon_history::Database;
+use etalon_history::{Database, Suites};
 use etalon_support::{Failure, Interrupt, IoContext, Result};
 use etalon_workspace::{Context, ServerSettings};
 
@@ -43,8 +43,9 @@ pub fn serve(context: &Context, request: ServeRequest) -> Result<()> {
     let path = workspace.settings.database();
     let interrupt = &workspace.interrupt;
     // While one connection is open, the others need not tidy the journal as they close.
-    let _open = Database::open(&path)?;
+    let mut open = Database::open(&path)?;
     let _lock = lock_database(&path)?;
+    open.set_suites(&suites(context)?)?;
     let address = settings.listen;
     let refuse = |error| {
         Failure::environment(format!(
@@ -90,6 +91,22 @@ pub fn serve(context: &Context, request: ServeRequest) -> Result<()> {
         interrupt.flag().store(true, Ordering::Relaxed);
         answered
     })
+}
+
+/// A suite that cannot be read only goes without its geomean.
+fn suites(context: &Context) -> Result<Suites> {
+    let mut suites = Suites::new();
+    for name in context.workspace.suite_names()? {
+        match context.workspace.suite(&name) {
+            Ok(listed) => {
+                suites.insert(name, listed.iter().map(ToString::to_string).collect());
+            }
+            Err(failure) => {
+                context.warn(format_args!("the suite {name} has no geomean: {failure}"))
+            }
+        }
+    }
+    Ok(suites)
 }
 
 /// Refuses a second server, since both would send the mail and run the jobs.

@@ -22,8 +22,16 @@ pub(crate) fn load() -> Result<Environment<'static>, Failure> {
     let mut all = Environment::new();
     all.set_trim_blocks(true);
     all.set_lstrip_blocks(true);
-    all.add_filter("amount", |value: f64, event: &str| {
-        readable(value, &Event::named(event))
+    all.add_filter(
+        "amount",
+        |value: f64, event: &str, kind: Option<&str>| match kind {
+            Some("ratio") => format!("{value:.3}x"),
+            Some("failures") => String::new(),
+            _ => readable(value, &Event::named(event)),
+        },
+    );
+    all.add_filter("metric", |event: &str| {
+        words::title(&Event::named(event)).replace("Wall time", "time")
     });
     all.add_filter("percent", |ratio: Option<f64>| {
         ratio.map(words::percent).unwrap_or_default()
@@ -39,6 +47,7 @@ pub(crate) fn load() -> Result<Environment<'static>, Failure> {
         name.parse()
             .map_or(name.to_owned(), |state: State| state.to_string())
     });
+    all.add_global("most_series", crate::graph::MOST_SERIES);
     all.add_global("states", Value::from_serialize(State::VARIANTS));
     for (name, source) in embedded!(
         "layout",

@@ -310,7 +310,7 @@ impl Estimate {
         }
     }
 
-    fn around(mean: Mean, alpha: f64) -> Self {
+    pub(crate) fn around(mean: Mean, alpha: f64) -> Self {
         let interval = mean.margin(alpha).and_then(|margin| {
             Some(Interval {
                 low: from_log(mean.value - margin)?,

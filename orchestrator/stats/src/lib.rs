@@ -4,8 +4,10 @@
 //! scale, where a slowdown and the matching speed-up are the same size.
 
 mod estimate;
+mod link;
 mod recorded;
 mod risk;
+mod scatter;
 mod shapiro;
 mod shifts;
 mod side;
@@ -16,8 +18,10 @@ mod symptoms;
 mod verdict;
 
 pub use estimate::{Estimate, Interval, Precision, pair_trials};
+pub use link::Link;
 pub use recorded::{Noise, lower_median};
 pub use risk::{RUN_RISK, Risk, Stopping};
+pub use scatter::Scatter;
 pub use shifts::{Shift, find_shifts};
 pub use side::Side;
 pub use summary::{Summary, mean, median};

@@ -1,5 +1,6 @@
 //! Plumbing that any program needs: errors, child processes, files, retries and git.
 
+mod address;
 mod atomic;
 mod changes;
 pub mod disk;
@@ -20,6 +21,7 @@ pub mod text;
 mod text_stream;
 mod transcript;
 
+pub use address::{redacted, without_credentials};
 pub use atomic::{AtomicFile, check_writable, write_atomically};
 pub use changes::describe_changes;
 pub use failure::{Failure, Fault, IoContext, Result, is_disk_full};

@@ -4,11 +4,10 @@ use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
 use etalon_model::Digest;
-use etalon_support::{Complaint, Failure, Git, Result, write_atomically};
+use etalon_support::{Complaint, Failure, Git, Result, without_credentials, write_atomically};
 use etalon_workspace::CacheKind;
 
 use crate::Session;
-use crate::pins::without_credentials;
 
 /// A URL may hold a password, so only `Display` shows it.
 #[derive(Clone, PartialEq, Eq, derive_more::Display)]

@@ -6,6 +6,7 @@
 mod commits;
 mod engines;
 mod lab;
+mod reference;
 mod scale;
 mod speed;
 mod suite;
@@ -27,6 +28,7 @@ fn main() {
         ("causes", speed::causes),
         ("planted", truth::planted),
         ("commits", commits::find_three_percent),
+        ("reference", reference::new_host),
         ("padding", truth::padding),
         ("bias", truth::bias),
         ("suite", suite::follows_the_catalogue),

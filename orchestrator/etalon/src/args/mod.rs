@@ -25,3 +25,12 @@ pub(crate) fn group_of<T: clap::Args>(name: &'static str) -> clap::ArgGroup {
         .map(|option| option.get_id().clone());
     clap::ArgGroup::new(name).multiple(true).args(ids)
 }
+
+/// This process's command line, as a report may publish it.
+pub(crate) fn command_line() -> String {
+    let words = std::env::args_os().skip(1).map(|word| {
+        let word = etalon_support::redacted(&word.to_string_lossy());
+        shlex::try_quote(&word).unwrap_or_default().into_owned()
+    });
+    format!("etalon {}", words.collect::<Vec<_>>().join(" "))
+}

@@ -11,7 +11,7 @@ use etalon_support::{Failure, Result};
 use etalon_workspace::Context;
 
 use crate::args::{
-    EngineArgs, GuestArgs, HostArgs, VariantArgs, group_of, parse_seconds, workload,
+    EngineArgs, GuestArgs, HostArgs, VariantArgs, command_line, group_of, parse_seconds, workload,
 };
 use crate::output::fail_for;
 use crate::presenting::ProfileArgs;
@@ -112,6 +112,7 @@ impl Args {
             ));
         }
         let mut request = RunRequest {
+            command: Some(command_line()),
             settings: RunSettings {
                 processes: sampling.processes,
                 iterations_per_process: sampling.iterations_per_process,

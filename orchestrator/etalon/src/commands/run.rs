@@ -7,7 +7,9 @@ use etalon_runner::{Executor, Plan, RunEvent, RunRequest, execute, locate_run_fi
 use etalon_support::{Failure, Result};
 use etalon_workspace::Context;
 
-use crate::args::{ClusterArgs, EngineArgs, GuestArgs, HostArgs, SamplingArgs, VariantArgs};
+use crate::args::{
+    ClusterArgs, EngineArgs, GuestArgs, HostArgs, SamplingArgs, VariantArgs, command_line,
+};
 use crate::presenting::{RawStream, ReportArgs};
 
 #[derive(clap::Args)]
@@ -50,6 +52,10 @@ pub(crate) struct Args {
     #[command(flatten)]
     engines: EngineArgs,
 
+    /// Also measure this pinned engine, as the baseline; `import` then tracks the others as ratios to it, which new hardware leaves alone
+    #[arg(long, value_name = "ENGINE", conflicts_with_all = ["baseline", "variants"], help_heading = "Engines")]
+    reference: Option<String>,
+
     #[command(flatten)]
     sampling: SamplingArgs,
 
@@ -83,6 +89,7 @@ impl Args {
         request.settings.threshold_percent = self.report.threshold.unwrap_or_default();
         let engines = request.engines.get_or_insert_default();
         engines.baseline.clone_from(&self.report.baseline);
+        engines.reference.clone_from(&self.reference);
         Ok(request)
     }
 }
@@ -110,12 +117,13 @@ pub(crate) fn run(context: &Context, mut args: Args) -> Result<ExitCode> {
 
 pub(super) fn measure_and_report(
     context: &Context,
-    request: RunRequest,
+    mut request: RunRequest,
     run_file: &Path,
     report: &ReportArgs,
 ) -> Result<ExitCode> {
     let inputs = [run_file.to_owned()];
     report.check(&inputs)?;
+    request.command = Some(command_line());
     let plan = Plan::resolve(context, request)?;
     let mut raw: Option<RawStream> = None;
     let executed = execute(context, &plan, run_file, &mut |event| match event {
@@ -149,9 +157,9 @@ pub(super) fn parse_arguments(arguments: &[String]) -> Result<RunRequest> {
     }
     let line = Line::try_parse_from(arguments).map_err(Failure::input)?;
     let request = line.args.request()?;
-    if !request.benchmarks.variants.is_empty() {
+    if !request.benchmarks.variants.is_empty() || line.args.reference.is_some() {
         return Err(Failure::input(
-            "a job compares a pull request with its base, and no variants; remove --variant",
+            "a job compares a pull request with its base, and with nothing else; remove --variant and --reference",
         ));
     }
     Ok(request)

@@ -19,6 +19,7 @@ mod recipes;
 #[path = "../../../store/tests/support/registry.rs"]
 pub(crate) mod registry;
 pub(crate) mod reporting;
+pub(crate) mod run_files;
 pub(crate) mod server;
 #[path = "../../../store/tests/support/site.rs"]
 pub(crate) mod site;

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::lnt::text;
-use super::run::{Measurement, Parsed, Run};
+use super::run::{Failed, Measurement, Parsed, Run};
 
 /// The metrics of schema 2: hyperfine's name and unit, ours, and the factor between the units.
 const METRICS: [(&str, Option<&str>, &str, f64); 8] = [
@@ -186,10 +186,13 @@ pub(super) fn read(
     let started = text(metadata.and_then(|metadata| metadata.get("start_time")));
     let started = started.map(|time| time.parse()).transpose();
     let mut measurements = Vec::new();
+    let mut failures = Vec::new();
     let mut warnings = Vec::new();
     for (benchmark, result) in names(&results).into_iter().zip(results) {
         if result.has_failed() {
             warnings.push(format!("{name}: {benchmark:?} failed, and is left out"));
+            let message = "its command did not exit with 0".into();
+            failures.push(Failed::error(&benchmark, message));
             continue;
         }
         let all = result.into_values().ok_or_else(|| {
@@ -213,6 +216,7 @@ pub(super) fn read(
             engine: "hyperfine".into(),
             started: started.map_err(Failure::input)?,
             measurements,
+            failures,
             ..Run::default()
         }],
         warnings,

@@ -8,7 +8,8 @@ use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::run::{Measurement, Parsed, Run};
+use super::run::{Failed, Measurement, Parsed, Run};
+use crate::environment::Environment;
 
 pub(super) type Fields = BTreeMap<String, Value>;
 
@@ -30,6 +31,8 @@ pub(super) struct Test {
     /// The metrics of a custom suite whose values are not numbers, such as those of type `Hash`.
     text_metrics: Vec<Event>,
     has_failed: bool,
+    /// There is none for a test that was expected to fail.
+    failure: Option<Failed>,
 }
 
 /// These metrics of LNT's own suites are numbers, as are those that [`translate`] renames.
@@ -68,6 +71,14 @@ impl TryFrom<Fields> for Test {
             key.ends_with("_status") && *key != "hash_status" && !listed(value).iter().all(is_pass)
         };
         let failed: Vec<_> = fields.iter().filter(fails).map(|(key, _)| key).collect();
+        // LNT's status 2 is XFAIL.
+        let is_expected = |code: &Value| {
+            text(Some(code))
+                .is_some_and(|code| code.parse() == Ok(2.0) || code.eq_ignore_ascii_case("xfail"))
+        };
+        let failure = (failed.iter())
+            .find(|key| !listed(&fields[**key]).iter().all(is_expected))
+            .map(|key| Failed::error(name, format!("its {key} is {}", fields[*key])));
         let mut measurements = Vec::new();
         let mut text_metrics = Vec::new();
         for (metric, value) in &fields {
@@ -109,6 +120,7 @@ impl TryFrom<Fields> for Test {
             measurements,
             text_metrics,
             has_failed: !failed.is_empty(),
+            failure,
         })
     }
 }
@@ -150,7 +162,7 @@ pub(super) fn read(
     schema: Option<&Value>,
     machine: &Fields,
     run: &Fields,
-    tests: Vec<Test>,
+    mut tests: Vec<Test>,
 ) -> Result<Parsed> {
     let started = text(run.get("start_time")).map(|time| time.parse());
     let mut warnings = Vec::new();
@@ -171,6 +183,8 @@ pub(super) fn read(
             "{name}: these metrics hold text, and are left out: {names:.200}"
         ));
     }
+    let failures = tests.iter_mut().filter_map(|test| test.failure.take());
+    let failures = failures.collect();
     let measurements = tests.into_iter().flat_map(|test| test.measurements);
     Ok(Parsed {
         format: "lnt",
@@ -185,6 +199,11 @@ pub(super) fn read(
             measurements: measurements
                 .filter(|measurement| !text_metrics.contains(&measurement.event))
                 .collect(),
+            failures,
+            environment: Environment {
+                system: text(machine.get("os")),
+                ..Environment::default()
+            },
             ..Run::default()
         }],
     })

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use etalon_model::{Digest, HashingWriter};
 use etalon_support::json_lines::json_cause;
-use etalon_support::{Failure, IoContext, Result, Text, has_key, open_text};
+use etalon_support::{Failure, IoContext, Result, Text, clip, has_key, open_text};
 use serde::{Deserialize, Serialize};
 
 use crate::Moment;
@@ -19,6 +19,7 @@ pub(crate) mod run;
 mod trials;
 
 const LONGEST_NAME: usize = 1000;
+const LONGEST_MESSAGE: usize = 2000;
 const MOVING: [&str; 7] = [
     "HEAD",
     "main",
@@ -156,7 +157,7 @@ impl Upload {
             run.label(labels)?;
             run.check()?;
         }
-        (parsed.runs).retain(|run| !run.measurements.is_empty() || !run.profiles.is_empty());
+        parsed.runs.retain(|run| run.trials() > 0);
         if parsed.runs.is_empty() {
             parsed.warnings.push(format!("{name} holds no measurement"));
         }
@@ -172,14 +173,7 @@ impl Upload {
     }
 
     pub(crate) fn trials(&self) -> usize {
-        let size = |run: &Run| {
-            let values = run
-                .measurements
-                .iter()
-                .map(|measurement| measurement.values.len());
-            values.sum::<usize>() + run.profiles.len()
-        };
-        self.runs.iter().map(size).sum()
+        self.runs.iter().map(Run::trials).sum()
     }
 }
 
@@ -248,6 +242,13 @@ fn lnt_report(name: &str, document: Document) -> Result<Parsed> {
 }
 
 impl Run {
+    /// How much it holds, which grows when a run is resumed.
+    fn trials(&self) -> usize {
+        let all = self.measurements.iter();
+        let values: usize = all.map(|measurement| measurement.values.len()).sum();
+        values + self.profiles.len() + self.failures.len()
+    }
+
     fn label(&mut self, labels: &Labels) -> Result<()> {
         if let Some(revision) = &labels.revision {
             check_text("the revision", revision, LONGEST_NAME)?;
@@ -290,6 +291,11 @@ impl Run {
         check_text("the machine", &self.machine, LONGEST_NAME)?;
         check_text("the engine", &self.engine, LONGEST_NAME)?;
         check_text("the revision", &self.revision, LONGEST_NAME)?;
+        for failure in &mut self.failures {
+            failure.benchmark = clip(&failure.benchmark, LONGEST_NAME);
+            failure.message = clip(&failure.message, LONGEST_MESSAGE);
+        }
+        self.ratios.retain(|ratios| !ratios.values.is_empty());
         let mut seen = HashSet::new();
         let mut has_repeats = false;
         for measurement in &self.measurements {

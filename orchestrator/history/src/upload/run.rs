@@ -4,8 +4,10 @@ use etalon_model::{Event, Phase, Profile};
 use serde::Serialize;
 
 use crate::Moment;
+use crate::environment::Environment;
 
-/// Texts are empty where the file does not say.
+/// Texts are empty where the file does not say. What is serialised makes a file's identity, and so
+/// must stay as it was stored.
 #[derive(Default, Serialize)]
 pub(crate) struct Run {
     pub(crate) machine: String,
@@ -14,8 +16,7 @@ pub(crate) struct Run {
     pub(crate) engine: String,
     pub(crate) builder: String,
     pub(crate) flags: String,
-    /// The unusual conditions that a benchmark's digest does not cover. A file's identity is a
-    /// digest of its runs, and stays as it was stored if they have none.
+    /// The unusual conditions that a benchmark's digest does not cover.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub(crate) conditions: String,
     pub(crate) revision: String,
@@ -29,6 +30,36 @@ pub(crate) struct Run {
     pub(crate) measurements: Vec<Measurement>,
     /// Each profile comes with its benchmark's digest.
     pub(crate) profiles: Vec<(String, Profile)>,
+    /// Its times over those of its reference engine.
+    #[serde(skip)]
+    pub(crate) ratios: Vec<Measurement>,
+    #[serde(skip)]
+    pub(crate) failures: Vec<Failed>,
+    /// The machine has the processor, so that is not read.
+    #[serde(skip)]
+    pub(crate) environment: Environment,
+}
+
+/// A benchmark that gave no result, or none to trust.
+pub(crate) struct Failed {
+    pub(crate) benchmark: String,
+    /// As in a report, or `skipped`.
+    pub(crate) kind: String,
+    pub(crate) message: String,
+    /// Whether a commit of the engine could be the cause.
+    pub(crate) concerns_engine: bool,
+}
+
+impl Failed {
+    /// Another tool's failure, of which little more is known.
+    pub(super) fn error(benchmark: &str, message: String) -> Self {
+        Self {
+            benchmark: benchmark.to_owned(),
+            kind: "error".into(),
+            message,
+            concerns_engine: true,
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -43,7 +74,7 @@ pub(crate) struct Measurement {
 }
 
 impl Measurement {
-    pub(super) fn new(benchmark: &str, phase: Phase, event: Event, values: Vec<f64>) -> Self {
+    pub(crate) fn new(benchmark: &str, phase: Phase, event: Event, values: Vec<f64>) -> Self {
         Self {
             benchmark: benchmark.to_owned(),
             digest: String::new(),

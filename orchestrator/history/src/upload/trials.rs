@@ -2,12 +2,14 @@
 
 use std::path::Path;
 
-use etalon_model::{Lineage, Workload};
+use etalon_model::{Event, Lineage, Phase, Workload};
 use etalon_report::EngineResults;
 use etalon_support::{Result, Text};
+use itertools::{Itertools, chain};
 
-use super::run::{Measurement, Parsed, Run};
+use super::run::{Failed, Measurement, Parsed, Run};
 use crate::Moment;
+use crate::environment::Environment;
 
 pub(super) fn read(path: &Path, text: Text) -> Result<Parsed> {
     let (all, warnings) = EngineResults::read(path, text)?;
@@ -69,13 +71,11 @@ fn run(measured: &EngineResults) -> Run {
         })
         .collect();
     let digest = |name: &String| digests.get(name).cloned().unwrap_or_default();
-    let measurements = measured
-        .trials
-        .iter()
-        .map(|(name, (phase, event), values)| Measurement {
+    let measurement =
+        |(name, (phase, event), values): &(String, (Phase, Event), Vec<f64>)| Measurement {
             digest: digest(name),
             ..Measurement::new(name, *phase, event.clone(), values.clone())
-        });
+        };
     let host = measured.host.as_ref();
     let is_dirty = lineage.is_some_and(|lineage| lineage.dirty);
     let mark = if is_dirty { "+dirty" } else { "" };
@@ -97,10 +97,49 @@ fn run(measured: &EngineResults) -> Run {
         is_small: header.is_some_and(|header| header.settings.workload == Workload::Small),
         started: header.map(|header| Moment(header.started_unix_ms.cast_signed())),
         date: None,
-        measurements: measurements.collect(),
+        measurements: measured.trials.iter().map(measurement).collect(),
+        ratios: measured.ratios.iter().map(measurement).collect(),
+        failures: failures(measured),
+        environment: environment(measured),
         profiles: (measured.profiles.iter())
             .map(|profile| (digest(&profile.benchmark), profile.clone()))
             .collect(),
+    }
+}
+
+/// An engine that comes to skip a benchmark has lost a feature, so a skip is kept as a failure.
+fn failures(measured: &EngineResults) -> Vec<Failed> {
+    let failures = measured.failures.iter().map(|failure| Failed {
+        benchmark: failure.benchmark.clone(),
+        kind: failure.kind.to_string(),
+        message: failure.message.clone(),
+        concerns_engine: failure.kind.concerns_engine(),
+    });
+    let skips = measured.skips.iter().map(|skip| Failed {
+        kind: "skipped".into(),
+        ..Failed::error(&skip.benchmark, skip.reason.clone())
+    });
+    chain!(failures, skips).collect()
+}
+
+fn environment(measured: &EngineResults) -> Environment {
+    let header = measured.header.as_ref();
+    let system = measured.host.as_ref().map(|host| {
+        let cpus = host.logical_cpus.map(|count| format!("{count} CPUs"));
+        chain!(&host.kernel, &cpus).join(", ")
+    });
+    let image = measured.lineage.as_ref().and_then(|lineage| lineage.image);
+    let reference = header.and_then(|header| header.reference()).map(|engine| {
+        let lineage = engine.lineage.as_ref();
+        let name = lineage.map_or(engine.name.clone(), |lineage| lineage.label(&engine.name));
+        format!("{name} ({:.12})", engine.sha256.to_string())
+    });
+    Environment {
+        processor: None,
+        system,
+        image: image.map(|digest| format!("{:.12}", digest.to_string())),
+        method: header.map(|header| header.method.to_string()),
+        reference,
     }
 }
 

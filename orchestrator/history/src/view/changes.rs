@@ -1,14 +1,20 @@
+use etalon_model::Event;
 use rusqlite::Connection;
 use serde::Serialize;
 
 use super::{Listing, Query};
-use crate::{Result, Sql, State, record};
+use crate::findings::ECHOES;
+use crate::{Cause, ChangeKind, Result, SeriesKind, Sql, State, record};
 
 record! {
     #[derive(Clone, Serialize)]
     pub struct Change {
         pub id: i64,
+        pub kind: ChangeKind,
+        /// What changed within its range besides the engine, and may have made it.
+        pub cause: Option<Cause>,
         pub series: i64,
+        pub series_kind: SeriesKind,
         pub machine: String,
         pub benchmark: String,
         pub phase: String,
@@ -23,9 +29,14 @@ record! {
         /// The two revisions between which it nearly surely lies.
         pub good: String,
         pub bad: String,
+        /// Their pages on the repository's site.
+        pub good_url: Option<String>,
+        pub bad_url: Option<String>,
         pub before: f64,
         pub after: f64,
         pub ratio: Option<f64>,
+        /// What a benchmark said when it began to fail.
+        pub message: Option<String>,
         pub worse: bool,
         pub recovered: bool,
         pub withdrawn: bool,
@@ -39,13 +50,15 @@ record! {
 
 const SELECT: &str = "
     SELECT c.id, series, m.name AS machine, benchmark, phase, event, s.engine, nullif(flags, '') AS engine_flags,
-           nullif(conditions, '') AS conditions,
+           nullif(conditions, '') AS conditions, c.kind, cause, s.kind AS series_kind, g.url AS good_url, b.url AS bad_url,
+           (SELECT message FROM failures f JOIN runs ON runs.id = run JOIN revisions v ON v.id = runs.revision
+            WHERE f.series = s.id AND is_worse AND v.position = r.position ORDER BY run DESC) AS message,
            p.name AS previous_revision, r.name AS revision, g.name AS good, b.name AS bad, before, after,
-           iif(before > 0 AND after >= 0, after / before, NULL) AS ratio, is_worse AS worse,
+           iif(before > 0 AND after >= 0 AND c.kind != 'failure', after / before, NULL) AS ratio, is_worse AS worse,
            is_recovered AS recovered, is_withdrawn AS withdrawn, regression, state, is_small
     FROM changes c JOIN series s ON s.id = series JOIN machines m ON m.id = s.machine
     JOIN revisions p ON p.id = previous JOIN revisions r ON r.id = c.revision
-    JOIN revisions g ON g.id = c.good JOIN revisions b ON b.id = c.bad
+    JOIN described g ON g.id = c.good JOIN described b ON b.id = c.bad
     LEFT JOIN regressions ON regressions.id = regression";
 
 /// Lists the changes in the order of history.
@@ -63,8 +76,13 @@ pub(super) fn of_series(db: &Connection, series: i64) -> Result<Vec<Change>> {
 
 /// Lists a regression's changes, the gravest first.
 pub(super) fn of_regression(db: &Connection, regression: i64) -> Result<Vec<Change>> {
-    let order =
-        "is_withdrawn, is_recovered, abs(after - before) / max(abs(after), abs(before)) DESC, c.id";
+    let order = "is_withdrawn, is_recovered, c.kind = 'drift', abs(after - before) / max(abs(after), abs(before)) DESC, c.id";
     let sql = format!("{SELECT} WHERE regression = ? ORDER BY {order}");
-    db.rows(&sql, [regression])
+    let mut all: Vec<Change> = db.rows(&sql, [regression])?;
+    // An echo of wall time is withdrawn, though it was not mistaken.
+    let has_found = all.iter().any(|change| !change.withdrawn);
+    let is_echo =
+        |change: &Change| change.withdrawn && ECHOES.contains(&Event::named(&change.event));
+    all.retain(|change| !(has_found && is_echo(change)));
+    Ok(all)
 }

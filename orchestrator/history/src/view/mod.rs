@@ -2,20 +2,28 @@
 
 mod changes;
 mod comparison;
+mod failures;
+mod machines;
+mod overlay;
 mod profiles;
 mod query;
 mod regressions;
 mod runs;
 mod series;
+mod trends;
 
 pub use changes::{Change, changes};
 pub use comparison::compare;
+use failures::FailedBenchmark;
+pub use failures::failing;
+pub use machines::machines;
+pub use overlay::{Line, LinePoint, Overlay, overlay};
+pub use query::{Listing, Query};
 pub use regressions::{
-    Commit, Entry, Regression, RegressionDetails, activity, case, counts, is_provisional,
+    Commit, Entry, Regression, RegressionDetails, activity, case, counts, gravest, is_provisional,
     regression, regressions,
 };
-pub use runs::{Run, contents, machines, run, runs};
-pub use series::{graph, series};
-
-pub use query::{Listing, Query};
 pub(crate) use runs::samples;
+pub use runs::{Run, contents, run, runs};
+pub use series::{Revision, Series, graph, one_series, series};
+pub use trends::trends;

@@ -110,7 +110,9 @@ pub(super) fn across(db: &Connection, change: &super::Change) -> Result<Option<P
         db.value(
             &format!(
                 "SELECT run FROM changes c JOIN series s ON s.id = series JOIN profiles USING (benchmark, digest, phase)
-                 JOIN runs ON runs.id = run AND (runs.machine, runs.flags) = (s.machine, s.flags)
+                 JOIN runs ON runs.id = run AND runs.flags = s.flags
+                          AND (runs.machine = s.machine OR s.kind = 'ratio' AND runs.machine IN
+                               (SELECT n.id FROM machines m JOIN machines n USING (name, arch) WHERE m.id = s.machine))
                           AND coalesce(runs.conditions, '') = s.conditions
                  JOIN revisions r ON r.id = runs.revision AND r.engine = s.engine
                  JOIN revisions first ON first.id = c.revision

@@ -11,7 +11,7 @@ use super::profiles::{self, ProfileComparison};
 use super::{Change, Listing, Query, changes};
 use crate::branch::has_been_ordered;
 use crate::revision::{Name, is_surely_id};
-use crate::{Error, Moment, Result, Sql, State, record};
+use crate::{Cause, ChangeKind, Error, Moment, Result, Sql, State, record};
 
 const MOST_SUSPECTS: usize = 100;
 const MOST_PROFILES: usize = 3;
@@ -23,6 +23,9 @@ record! {
     pub struct Regression {
         pub id: i64,
         pub title: String,
+        /// Those of its gravest changes.
+        pub kind: ChangeKind,
+        pub cause: Option<Cause>,
         pub engine: String,
         pub state: State,
         /// What its series show: `open`, `recovered` or `withdrawn`.
@@ -32,10 +35,14 @@ record! {
         /// The range that most of its changes share.
         pub good: String,
         pub bad: String,
+        /// Their pages on the repository's site.
+        pub good_url: Option<String>,
+        pub bad_url: Option<String>,
         /// The date of the bad revision.
         pub date: Option<Moment>,
         pub created: Moment,
         pub series_count: i64,
+        pub benchmark_count: i64,
         /// The series and the ratio of its largest change.
         pub series: i64,
         pub ratio: Option<f64>,
@@ -44,17 +51,19 @@ record! {
 
 const SELECT: &str = "
     SELECT r.id, r.engine, state, condition, assignee, merged_into, g.name AS good, b.name AS bad, created, series,
-           coalesce(r.title, concat(benchmark, ', ', phase, iif(event = 'nanoseconds', ' time', ' ' || event))) AS title,
+           coalesce(r.title, scope) AS title, kind, cause, g.url AS good_url, b.url AS bad_url,
            coalesce(commits.date, b.date) AS date, iif(before > 0 AND after >= 0, after / before, NULL) AS ratio,
-           (SELECT count(*) FROM changes WHERE regression = r.id AND NOT is_withdrawn) AS series_count
-    FROM regressions r JOIN revisions g ON g.id = r.good JOIN revisions b ON b.id = r.bad
-    JOIN changes c ON c.id = largest JOIN series s ON s.id = series
+           (SELECT count(*) FROM changes WHERE regression = r.id AND NOT is_withdrawn) AS series_count,
+           (SELECT count(DISTINCT benchmark) FROM changes JOIN series s ON s.id = series
+            WHERE regression = r.id AND NOT is_withdrawn) AS benchmark_count
+    FROM regressions r JOIN described g ON g.id = r.good JOIN described b ON b.id = r.bad JOIN changes c ON c.id = largest
     LEFT JOIN commits ON (commits.engine, commits.place) = (b.engine, b.place)";
 
 record! {
     #[derive(Serialize)]
     pub struct Commit {
         pub id: String,
+        pub url: Option<String>,
         pub date: Moment,
         pub author: String,
         /// Anyone may read the pages, so it is only for mail.
@@ -89,7 +98,8 @@ pub struct RegressionDetails {
     #[serde(flatten)]
     pub regression: Regression,
     pub changes: Vec<Change>,
-    /// The latest of the commits in its range, if the repository is known, and how many there are.
+    /// The latest of the commits in its range, and how many there are. There are none unless the
+    /// repository is known, and a commit may be to blame.
     pub suspects: Vec<Commit>,
     pub suspect_count: i64,
     /// `None` where the revisions are only dates.
@@ -101,6 +111,15 @@ pub struct RegressionDetails {
 
 /// Lists the regressions, the latest first.
 pub fn regressions(db: &Connection, query: &Query) -> Result<Listing<Regression>> {
+    list(db, query, "r.id DESC")
+}
+
+/// Lists failures first, and then the largest and broadest regressions.
+pub fn gravest(db: &Connection, query: &Query) -> Result<Listing<Regression>> {
+    list(db, query, "weight DESC, r.id DESC")
+}
+
+fn list(db: &Connection, query: &Query, order: &str) -> Result<Listing<Regression>> {
     let states: Vec<State> = match &*query.state {
         "" | "all" => State::VARIANTS.to_vec(),
         "open" => vec![State::Detected, State::Active, State::ToVerify],
@@ -113,9 +132,9 @@ pub fn regressions(db: &Connection, query: &Query) -> Result<Listing<Regression>
     let mut quoted = states.iter().map(|state| format!("'{}'", state.name()));
     let states = quoted.join(", ");
     let select = format!("{SELECT} WHERE merged_into IS NULL AND state IN ({states})");
-    let text = "concat_ws(' ', r.title, r.engine, assignee, b.name, author,
+    let text = "concat_ws(' ', r.title, scope, r.engine, assignee, b.name, commits.author,
         (SELECT group_concat(benchmark, ' ') FROM changes JOIN series ON series.id = series WHERE regression = r.id))";
-    query.list(db, &select, text, "r.id DESC")
+    query.list(db, &select, text, order)
 }
 
 pub fn regression(db: &Connection, id: i64) -> Result<Regression> {
@@ -175,7 +194,9 @@ pub fn case(db: &Connection, id: i64) -> Result<RegressionDetails> {
     let regression = regression(db, id)?;
     let changes = changes::of_regression(db, id)?;
     let suspects = "FROM regressions r JOIN revisions g ON g.id = good JOIN revisions b ON b.id = bad
-        JOIN commits c ON c.engine = r.engine AND c.place > g.place AND c.place <= b.place WHERE r.id = ?";
+        JOIN commits c ON c.engine = r.engine AND c.place > g.place AND c.place <= b.place WHERE r.id = ?1 AND ?2";
+    let is_blamable = regression.kind != ChangeKind::Drift && regression.cause.is_none();
+    let url = "(SELECT value FROM marks WHERE name = 'commit pages ' || c.engine) || c.id AS url";
     let distinct = changes
         .iter()
         .unique_by(|change| (&change.benchmark, &change.phase));
@@ -183,8 +204,8 @@ pub fn case(db: &Connection, id: i64) -> Result<RegressionDetails> {
         .take(20)
         .filter_map(|change| profiles::across(db, change).transpose());
     Ok(RegressionDetails {
-        suspects: db.rows(&format!("SELECT c.* {suspects} ORDER BY c.place DESC LIMIT {MOST_SUSPECTS}"), [id])?,
-        suspect_count: db.number(&format!("SELECT count(*) {suspects}"), [id])?,
+        suspects: db.rows(&format!("SELECT c.*, {url} {suspects} ORDER BY c.place DESC LIMIT {MOST_SUSPECTS}"), (id, is_blamable))?,
+        suspect_count: db.number(&format!("SELECT count(*) {suspects}"), (id, is_blamable))?,
         bisect: changes.first().and_then(bisect_command),
         profiles: profiles.take(MOST_PROFILES).collect::<Result<_>>()?,
         links: db.column("SELECT url FROM links WHERE regression = ? ORDER BY rowid", [id])?,
@@ -211,9 +232,25 @@ fn bisect_command(change: &Change) -> Option<String> {
     }
     let good = Name::parse(&change.good).clean;
     let bad = Name::parse(&change.bad).clean;
-    let mut words = vec![
-        "etalon", "bisect", "-e", engine, "--good", good, "--bad", bad, "--phase", phase,
-    ];
+    // A failure needs no statistics, and `bisect` would pass over the commits that have it.
+    let is_failure = change.kind == ChangeKind::Failure;
+    let mut words = if is_failure {
+        vec![
+            "git",
+            "bisect",
+            "run",
+            "etalon",
+            "run",
+            "-e",
+            ".",
+            "--processes",
+            "1",
+        ]
+    } else {
+        vec![
+            "etalon", "bisect", "-e", engine, "--good", good, "--bad", bad, "--phase", phase,
+        ]
+    };
     if let Some(flags) = &change.engine_flags {
         words.extend(["--engine-flags", flags]);
     }
@@ -229,7 +266,13 @@ fn bisect_command(change: &Change) -> Option<String> {
         words.push("--");
     }
     words.push(benchmark);
-    shlex::try_join(words).ok()
+    let command = shlex::try_join(words).ok()?;
+    let start = shlex::try_join(["git", "bisect", "start", bad, good]).ok()?;
+    Some(if is_failure {
+        format!("{start} && {command}")
+    } else {
+        command
+    })
 }
 
 /// The options that measure under this condition. Which CPUs to pin to is the user's choice, and

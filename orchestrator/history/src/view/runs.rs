@@ -1,8 +1,8 @@
 use rusqlite::Connection;
 use serde::Serialize;
 
-use super::{Listing, Query, profiles, series};
-use crate::{Error, Moment, Result, Sql, record};
+use super::{FailedBenchmark, Listing, Query, failures, profiles, series};
+use crate::{Error, Moment, Result, SeriesKind, Sql, record};
 
 record! {
     #[derive(Serialize)]
@@ -14,11 +14,16 @@ record! {
         /// The unusual conditions of measuring, as in `sequential,unpinned`.
         pub conditions: Option<String>,
         pub revision: String,
+        /// The commit's page on the repository's site.
+        pub url: Option<String>,
+        /// The engine that its times are divided by.
+        pub reference: Option<String>,
         /// Its revision has no place in the history, so it is in no series.
         pub aside: bool,
         pub subject: Option<String>,
         pub started: Option<Moment>,
         pub points: i64,
+        pub failure_count: i64,
         pub file: String,
         pub format: String,
         pub imported: Moment,
@@ -27,29 +32,25 @@ record! {
         pub(super) machine_id: i64,
         #[serde(skip)]
         pub(super) upload: i64,
+        #[serde(skip)]
+        pub(super) system: Option<String>,
+        #[serde(skip)]
+        pub(super) image: Option<String>,
     }
 }
 
 const SELECT: &str = "
     SELECT runs.id, m.name AS machine, r.engine, nullif(flags, '') AS engine_flags, r.name AS revision,
            position IS NULL AS aside, subject, started, points, u.name AS file, format, imported, actor,
-           nullif(conditions, '') AS conditions, m.id AS machine_id, upload
-    FROM runs JOIN machines m ON m.id = runs.machine JOIN revisions r ON r.id = runs.revision
-    JOIN uploads u ON u.id = upload LEFT JOIN commits c ON (c.engine, c.id) = (r.engine, commit_id)";
-
-record! {
-    #[derive(Serialize)]
-    pub struct Machine {
-        name: String,
-        processor: Option<String>,
-        runs: i64,
-        latest: Moment,
-    }
-}
+           nullif(conditions, '') AS conditions, m.id AS machine_id, upload, url, reference, system, image,
+           (SELECT count(*) FROM failures WHERE run = runs.id AND kind != 'skipped') AS failure_count
+    FROM runs JOIN machines m ON m.id = runs.machine JOIN described r ON r.id = runs.revision
+    JOIN uploads u ON u.id = upload";
 
 #[derive(Serialize)]
 struct Value {
     series: i64,
+    series_kind: SeriesKind,
     benchmark: String,
     phase: String,
     event: String,
@@ -64,6 +65,7 @@ pub struct Contents {
     /// The run of the same machine, engine, flags and conditions that comes before it in history.
     previous: Option<i64>,
     values: Vec<Value>,
+    failures: Vec<FailedBenchmark>,
     profiles: Vec<etalon_report::Hottest>,
 }
 
@@ -89,9 +91,10 @@ pub(crate) fn samples(db: &Connection, run: i64) -> Result<Vec<(i64, Vec<f64>)>>
 pub fn contents(db: &Connection, id: i64) -> Result<Contents> {
     let run = run(db, id)?;
     let value = |(series, samples): (i64, Vec<f64>)| {
-        let found = series::one(db, series)?;
+        let found = series::one_series(db, series)?;
         Ok(Value {
             series,
+            series_kind: found.kind,
             benchmark: found.benchmark,
             phase: found.phase,
             event: found.event,
@@ -101,7 +104,9 @@ pub fn contents(db: &Connection, id: i64) -> Result<Contents> {
     };
     let previous = db.value(
         "SELECT b.id FROM runs a JOIN revisions p ON p.id = a.revision
-         JOIN runs b USING (machine, flags) JOIN revisions q ON q.id = b.revision AND q.engine = p.engine
+         JOIN machines m ON m.id = a.machine JOIN machines n ON (n.name, n.arch) = (m.name, m.arch)
+         JOIN runs b ON b.machine = n.id AND b.flags = a.flags AND (n.id = m.id OR a.reference = b.reference)
+         JOIN revisions q ON q.id = b.revision AND q.engine = p.engine
          WHERE a.id = ? AND q.position < coalesce(p.position, q.position + 1) AND b.points > 0
            AND coalesce(a.conditions, '') = coalesce(b.conditions, '')
          ORDER BY q.position DESC, b.id DESC LIMIT 1",
@@ -114,15 +119,7 @@ pub fn contents(db: &Connection, id: i64) -> Result<Contents> {
             .into_iter()
             .map(value)
             .collect::<Result<_>>()?,
+        failures: failures::of_run(db, id)?,
         profiles: profiles::of_run(db, id)?,
     })
-}
-
-/// Lists the machines, the one that has been silent longest first.
-pub fn machines(db: &Connection) -> Result<Vec<Machine>> {
-    db.rows(
-        "SELECT m.name, nullif(processor, '') AS processor, count(*) AS runs, max(imported) AS latest
-         FROM runs JOIN machines m ON m.id = machine JOIN uploads u ON u.id = upload GROUP BY m.id ORDER BY latest",
-        [],
-    )
 }

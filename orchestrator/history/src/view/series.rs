@@ -1,44 +1,54 @@
 use std::collections::HashMap;
+use std::ops::Range;
 
 use rusqlite::Connection;
 use serde::Serialize;
 
 use super::{Change, Listing, Query, changes};
-use crate::curve::Timeline;
-use crate::{Error, Moment, Result, Sql, record};
+use crate::curve::{self, Timeline};
+use crate::{Error, Moment, Result, SeriesKind, Sql, record};
 
 record! {
-    #[derive(Serialize)]
+    #[derive(Clone, Serialize)]
     pub struct Series {
-        pub(super) id: i64,
+        pub id: i64,
+        pub kind: SeriesKind,
         machine: String,
         processor: Option<String>,
-        engine: String,
+        pub(super) engine: String,
         builder: Option<String>,
         engine_flags: Option<String>,
         conditions: Option<String>,
-        pub(super) benchmark: String,
+        pub benchmark: String,
         pub(super) digest: Option<String>,
         workload: String,
         pub(super) phase: String,
-        pub(super) event: String,
+        pub event: String,
         pub(super) higher_is_better: bool,
+        /// How much its commits scatter, once it has enough.
+        #[serde(skip)]
+        pub(super) deviation: Option<f64>,
+        #[serde(skip)]
+        pub(super) freedom: Option<usize>,
     }
 }
 
 const SELECT: &str = "
     SELECT s.id, m.name AS machine, nullif(processor, '') AS processor, engine, nullif(builder, '') AS builder,
            nullif(flags, '') AS engine_flags, benchmark, nullif(digest, '') AS digest, phase, event,
-           iif(is_small, 'small', 'default') AS workload, nullif(conditions, '') AS conditions, higher_is_better
+           iif(is_small, 'small', 'default') AS workload, nullif(conditions, '') AS conditions, higher_is_better,
+           kind, deviation, freedom
     FROM series s JOIN machines m ON m.id = machine";
 
 record! {
     #[derive(Clone, Serialize)]
-    struct Revision {
+    pub struct Revision {
         #[serde(skip)]
-        id: i64,
-        revision: String,
-        date: Option<Moment>,
+        pub(super) id: i64,
+        pub revision: String,
+        /// The commit's page on the repository's site.
+        url: Option<String>,
+        pub date: Option<Moment>,
         author: Option<String>,
         subject: Option<String>,
     }
@@ -63,36 +73,25 @@ pub struct Graph {
 }
 
 pub fn series(db: &Connection, query: &Query) -> Result<Listing<Series>> {
-    let select = format!("{SELECT} WHERE EXISTS (SELECT 1 FROM points WHERE series = s.id)");
-    let text = "concat_ws(' ', benchmark, phase, event, engine, flags, conditions, m.name)";
+    let select = format!(
+        "{SELECT} WHERE kind IN ('measured', 'ratio') AND EXISTS (SELECT 1 FROM points WHERE series = s.id)"
+    );
+    let text = "concat_ws(' ', benchmark, phase, event, engine, flags, conditions, m.name, nullif(kind, 'measured'))";
     let order = "benchmark, phase, event, engine, flags, s.id";
     query.list(db, &select, text, order)
 }
 
-pub(super) fn one(db: &Connection, id: i64) -> Result<Series> {
+pub fn one_series(db: &Connection, id: i64) -> Result<Series> {
     let found = db.row(&format!("{SELECT} WHERE s.id = ?"), [id])?;
     found.ok_or_else(|| Error::Missing(format!("there is no series {id}; see the list of series")))
 }
 
 /// Gives a series with at most `limit` points: those `around` a revision, or else the latest.
 pub fn graph(db: &Connection, id: i64, around: Option<&str>, limit: usize) -> Result<Graph> {
-    let series = one(db, id)?;
-    let curve = Timeline::load(db, &series.engine)?.curve(db, id)?;
-    let sql = "SELECT position FROM revisions WHERE engine = ? AND name = ? AND position NOT NULL";
-    let middle: Option<i64> = db.value(sql, (&series.engine, around))?;
-    let middle = curve.partition_point(|point| middle.is_none_or(|middle| point.position < middle));
-    let start = middle
-        .saturating_sub(limit / 2)
-        .min(curve.len().saturating_sub(limit));
-    let curve = &curve[start..curve.len().min(start.saturating_add(limit))];
-    let ends = [curve.first(), curve.last()].map(|point| point.map(|point| point.position));
-    let revisions: Vec<Revision> = db.rows(
-        "SELECT r.id, name AS revision, coalesce(c.date, r.date) AS date, author, subject
-         FROM revisions r LEFT JOIN commits c ON (c.engine, c.id) = (r.engine, commit_id)
-         WHERE r.engine = ? AND position BETWEEN ? AND ?",
-        (&series.engine, ends[0], ends[1]),
-    )?;
-    let mut revisions: HashMap<_, _> = revisions.into_iter().map(|row| (row.id, row)).collect();
+    let series = one_series(db, id)?;
+    let curve = Timeline::load(db, &series.engine)?.curve(db, id, series.kind)?;
+    let curve = &curve[window(db, &series.engine, &curve, around, limit)?];
+    let mut revisions = revisions(db, &series.engine, curve)?;
     let points = curve.iter().filter_map(|point| {
         Some(Point {
             revision: revisions.remove(&point.revision)?,
@@ -106,4 +105,35 @@ pub fn graph(db: &Connection, id: i64, around: Option<&str>, limit: usize) -> Re
         changes: changes::of_series(db, id)?,
         series,
     })
+}
+
+/// At most `limit` of a curve's points: those `around` a revision, or else the latest.
+pub(super) fn window(
+    db: &Connection,
+    engine: &str,
+    curve: &[curve::Point],
+    around: Option<&str>,
+    limit: usize,
+) -> Result<Range<usize>> {
+    let sql = "SELECT position FROM revisions WHERE engine = ? AND name = ? AND position NOT NULL";
+    let middle: Option<i64> = db.value(sql, (engine, around))?;
+    let middle = curve.partition_point(|point| middle.is_none_or(|middle| point.position < middle));
+    let start = middle
+        .saturating_sub(limit / 2)
+        .min(curve.len().saturating_sub(limit));
+    Ok(start..curve.len().min(start.saturating_add(limit)))
+}
+
+/// The revisions from the first of these points to the last, by id.
+pub(super) fn revisions(
+    db: &Connection,
+    engine: &str,
+    points: &[curve::Point],
+) -> Result<HashMap<i64, Revision>> {
+    let ends = [points.first(), points.last()].map(|point| point.map(|point| point.position));
+    let all: Vec<Revision> = db.rows(
+        "SELECT *, name AS revision FROM described WHERE engine = ? AND position BETWEEN ? AND ?",
+        (engine, ends[0], ends[1]),
+    )?;
+    Ok(all.into_iter().map(|row| (row.id, row)).collect())
 }

@@ -1,9 +1,10 @@
-//! A report as one page, with no script and nothing to fetch.
+//! A report as one page, with nothing to fetch. Its only scripts are the flame graphs', each in a sandbox.
 
-use etalon_model::Phase;
+use etalon_model::{Host, Phase};
 use etalon_support::{Failure, Result};
-use itertools::{Itertools, iproduct};
-use minijinja::{Environment, Value, context};
+use itertools::{Itertools, chain, iproduct};
+use jiff::Timestamp;
+use minijinja::{Environment, HtmlEscape, Value, context};
 
 use super::plots::{Intervals, Samples};
 use super::rankings::RANKING_HEADING;
@@ -19,6 +20,8 @@ use crate::words;
 const MOST_PLOTS: usize = 300;
 /// How many functions of each difference have their machine code shown.
 const LISTED_FUNCTIONS: usize = 2;
+/// Each may be a megabyte.
+const MOST_FLAME_GRAPHS: usize = 12;
 
 impl Report {
     pub fn html(&self, view: &View) -> Result<String> {
@@ -33,6 +36,9 @@ impl Report {
         let mut samples: Vec<_> = self.sample_plots(view).take(MOST_PLOTS + 1).collect();
         let is_cut = samples.drain(MOST_PLOTS.min(samples.len())..).count() > 0;
         let page = context! {
+            runs => self.run_facts(),
+            flame_graphs => self.flame_graphs(),
+            threshold,
             engines => engines.collect::<Vec<_>>(),
             rankings => self.ranking_tables(view),
             ranking_heading => RANKING_HEADING,
@@ -58,10 +64,59 @@ impl Report {
         let mut environment = Environment::new();
         environment.set_trim_blocks(true);
         environment.set_lstrip_blocks(true);
+        environment.add_filter("prose", prose);
         // The name's ending is what has every value escaped.
         environment
             .render_named_str("page.html", include_str!("page.html"), page)
             .map_err(Failure::input)
+    }
+
+    /// When, where and how each run was made. Sightglass's files do not say.
+    fn run_facts(&self) -> Vec<Value> {
+        let headers = self
+            .observations
+            .runs
+            .iter()
+            .filter_map(|run| run.header.as_ref());
+        let facts = headers.map(|header| {
+            let started = Timestamp::from_millisecond(header.started_unix_ms.cast_signed()).ok();
+            context! {
+                date => started.map(|time| time.strftime("%F %R UTC").to_string()),
+                machine => describe(&header.host),
+                command => header.command,
+                version => header.etalon_version,
+            }
+        });
+        facts.collect()
+    }
+
+    /// One for each difference, and for each profile that is in none.
+    fn flame_graphs(&self) -> Vec<Value> {
+        let pairs = self.profile_pairs().into_iter().map(Vec::from);
+        let alone = self
+            .profile_groups()
+            .into_iter()
+            .filter(|group| group.len() == 1);
+        let drawn = chain!(pairs, alone).filter_map(|profiles| {
+            // A profile with no samples has no graph, and a warning says so.
+            let file = etalon_profile::flame_graph(std::slice::from_ref(&profiles)).ok()?;
+            let svg = &file[file.find("<svg")?..];
+            let height: u32 = svg
+                .split_once("height=\"")?
+                .1
+                .split('"')
+                .next()?
+                .parse()
+                .ok()?;
+            Some(context! {
+                svg,
+                height,
+                benchmark => profiles[0].benchmark,
+                phase => profiles[0].phase,
+                engines => profiles.iter().map(|profile| &profile.engine).collect::<Vec<_>>(),
+            })
+        });
+        drawn.take(MOST_FLAME_GRAPHS).collect()
     }
 
     /// The function that was asked for, whole, or else the hot parts of those that changed most.
@@ -120,4 +175,29 @@ impl Report {
             Samples::of(title, &key.1, &engines)
         })
     }
+}
+
+fn describe(host: &Host) -> String {
+    let cpus = host.logical_cpus.map(|count| format!("{count} CPUs"));
+    chain!(
+        &host.name,
+        &host.processor,
+        &cpus,
+        [&host.arch],
+        &host.kernel
+    )
+    .join(", ")
+}
+
+/// Escapes a message, and sets what it has between backticks as code.
+fn prose(text: &str) -> Value {
+    let mut html = String::new();
+    let mut rest = text;
+    while let Some((before, after)) = rest.split_once('`')
+        && let Some((code, after)) = after.split_once('`')
+    {
+        html += &format!("{}<code>{}</code>", HtmlEscape(before), HtmlEscape(code));
+        rest = after;
+    }
+    Value::from_safe_string(format!("{html}{}", HtmlEscape(rest)))
 }

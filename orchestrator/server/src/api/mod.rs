@@ -66,6 +66,7 @@ pub(crate) fn routes() -> Router<App> {
         .route("/series", list(view::series))
         .route("/series/{id}", get(graph))
         .route("/changes", list(view::changes))
+        .route("/failing", list(view::failing))
         .route("/regressions", list(view::regressions))
         .route("/regressions/{id}", one(view::case).post(triage))
         .route("/jobs", list(jobs::list).post(queue))
@@ -79,7 +80,7 @@ pub(crate) fn routes() -> Router<App> {
 pub(crate) fn server_status(db: &Connection) -> etalon_history::Result<serde_json::Value> {
     Ok(json!({
         "version": env!("CARGO_PKG_VERSION"),
-        "series": db.number("SELECT count(*) FROM series", [])?,
+        "series": db.number("SELECT count(*) FROM series WHERE kind IN ('measured', 'ratio')", [])?,
         "stale_series": db.number("SELECT count(*) FROM series WHERE is_stale", [])?,
         "unsent_mail": db.number("SELECT count(due) FROM outbox", [])?,
         "unposted_comments": db.number("SELECT count(due) FROM replies", [])?,

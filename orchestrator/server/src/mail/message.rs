@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use etalon_history::Moment;
 use etalon_history::view::{Commit, RegressionDetails};
-use etalon_report::words;
+use etalon_history::{ChangeKind, Moment, text};
 use etalon_support::{Failure, Result, columns, one_line, short_rev};
 use etalon_workspace::{MailSettings, Owner};
 use lettre::Message;
@@ -74,13 +73,12 @@ pub(super) fn write(
     reason: &str,
 ) -> Result<Vec<u8>> {
     let regression = &details.regression;
-    let percent = |ratio: Option<f64>| ratio.map(words::percent).unwrap_or_default();
     let changes = details.changes.iter().map(|change| {
         let flags = change.engine_flags.clone().unwrap_or_default();
         [
-            percent(change.ratio),
+            text::amount(change),
             change.benchmark.clone(),
-            format!("{}/{}", change.phase, change.event),
+            text::metric(change),
             change.machine.clone(),
             flags,
             change.conditions.clone().unwrap_or_default(),
@@ -95,13 +93,24 @@ pub(super) fn write(
     );
     let changes = listing(changes, details.changes.len());
     let mut body = format!("{}\n\n{changes}\n", one_line(&heading));
+    if regression.kind == ChangeKind::Failure {
+        let messages: Vec<_> = text::messages(&details.changes).collect();
+        let count = messages.len();
+        body += &format!(
+            "What went wrong:\n\n{}\n",
+            listing(messages.into_iter(), count)
+        );
+    }
+    if let Some(cause) = regression.cause {
+        body += &format!("The {cause} changed there too, so no commit is a suspect.\n\n");
+    }
     if details.suspect_count > 0 {
         let suspects = details.suspects.iter().map(Commit::cells);
         let suspects = listing(suspects, details.suspect_count as usize);
         body += &format!("The suspects:\n\n{suspects}\n");
     }
     if let Some(command) = details.bisect.as_deref().map(one_line) {
-        body += &format!("To find the commit and the function:\n\n  {command}\n\n");
+        body += &format!("To find the commit:\n\n  {command}\n\n");
     }
     let link = app.link(&format!("regressions/{}", regression.id));
     body += &format!("Graphs and triage: {link}\n\n");
@@ -114,11 +123,8 @@ pub(super) fn write(
         .from(from.clone())
         .to(to.clone())
         .subject(one_line(&format!(
-            "[{}] Regression #{}: {} {}",
-            regression.engine,
-            regression.id,
-            regression.title,
-            percent(regression.ratio)
+            "[{}] Regression #{}: {}",
+            regression.engine, regression.id, regression.title
         )))
         .message_id(None)
         .raw_header(automatic)

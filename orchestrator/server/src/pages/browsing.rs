@@ -1,13 +1,17 @@
 //! The pages that only read.
 
-use axum::extract::{Path, Query};
+use axum::extract::{Path, Query, State};
 use etalon_history::view;
+use itertools::Itertools;
 use minijinja::{Value, context};
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 
 use super::visitor::{Page, Visitor};
+use crate::answer::{Answer, answer};
 use crate::api::{self, Lister, Pair};
+use crate::app::App;
+use crate::graph::{self, Graph};
 use crate::jobs;
 
 /// Whatever else a link's query has picked up is ignored.
@@ -53,12 +57,12 @@ async fn show_list<T: Serialize + 'static>(
 
 pub(super) async fn overview(visitor: Visitor) -> Page {
     show(visitor, "overview", |db| {
-        let some = |state| view::regressions(db, &ListParams::default().query(state, 8));
+        let first = |count| ListParams::default().query("open", count);
         Ok(context! {
             counts => view::counts(db)?,
-            detected => some("detected")?,
-            to_verify => some("to-verify")?,
-            active => some("active")?,
+            trends => view::trends(db)?,
+            open => view::gravest(db, &first(10))?,
+            failing => view::failing(db, &first(20))?,
             activity => view::activity(db, 10)?,
             machines => view::machines(db)?,
             status => api::server_status(db)?,
@@ -87,9 +91,50 @@ pub(super) async fn all_series(visitor: Visitor, Query(params): Query<ListParams
     show_list(visitor, "all-series", view::series, query).await
 }
 
-pub(super) async fn series(visitor: Visitor, Path(id): Path<i64>) -> Page {
-    let read = move |db: &Connection| Ok(context! { series => view::graph(db, id, None, 0)? });
-    show(visitor, "series", read).await
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct SeriesParams {
+    /// The series to overlay, with commas between them.
+    with: String,
+    /// What to look for more of them by.
+    q: Option<String>,
+}
+
+pub(super) async fn series(
+    visitor: Visitor,
+    Path(id): Path<i64>,
+    Query(params): Query<SeriesParams>,
+) -> Page {
+    show(visitor, "series", move |db| {
+        let ids = graph::series_ids(&format!("{id},{}", params.with))?;
+        let shown = ids.iter().map(|&id| view::graph(db, id, None, 0));
+        let series = view::one_series(db, id)?;
+        let query = |q: String| {
+            ListParams {
+                q,
+                ..ListParams::default()
+            }
+            .query("", 24)
+        };
+        // A name of many words is no search that a person made.
+        let benchmark = query(series.benchmark.split_whitespace().take(5).join(" "));
+        let search = params.q.map_or(benchmark.clone(), query);
+        Ok(context! {
+            shown => shown.collect::<Result<Vec<_>, _>>()?,
+            ids,
+            others => view::series(db, &search)?,
+            failing => view::failing(db, &benchmark)?,
+            query => search,
+        })
+    })
+    .await
+}
+
+pub(super) async fn graph(
+    State(app): State<App>,
+    Query(request): Query<graph::Request>,
+) -> Answer<Graph> {
+    answer(app.read(move |db| Graph::draw(db, &request)).await?)
 }
 
 pub(super) async fn runs(visitor: Visitor, Query(params): Query<ListParams>) -> Page {

@@ -32,6 +32,7 @@ pub(crate) fn routes() -> Router<App> {
         )
         .route("/series", get(browsing::all_series))
         .route("/series/{id}", get(browsing::series))
+        .route("/graph", get(browsing::graph))
         .route("/runs", get(browsing::runs))
         .route("/runs/{id}", get(browsing::run))
         .route("/compare", get(browsing::compare))

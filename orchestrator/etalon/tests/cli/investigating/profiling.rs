@@ -62,7 +62,9 @@ fn a_run_with_profiles_shows_them_in_each_report_and_compares_only_its_own_round
     assert_eq!(report["profiles"][0]["functions"][0]["name"], "big");
     sandbox
         .run("report run --format html")
-        .says("<td>planted</td>");
+        .says("<td>planted</td>")
+        .says("Flame graph of")
+        .says("<code>etalon run ");
     sandbox
         .run("report run --format markdown")
         .says("| planted |");

@@ -126,7 +126,7 @@ fn a_variant_with_the_baselines_bytes_is_reported_and_not_measured() {
         "run {words} --variant large.wasm {ROUNDS} --save three --format json"
     ));
     sandbox
-        .run("report three --baseline copy.wasm --fail-on regression")
+        .run("report three --baseline copy.wasm --fail-on slower")
         .exits(1)
         .says("ok was not measured on copy.wasm");
     let report = three.exits(0).never_says("left out").json();

@@ -7,11 +7,16 @@ use rusqlite::Connection;
 use crate::support::server::send;
 use crate::support::{RUN_V1, Ran, Sandbox, rows, wait_until};
 
-const FIXTURES: [&str; 3] = [
+const FIXTURES: [&str; 4] = [
     include_str!("../../fixtures/v1/history.sql"),
     include_str!("../../fixtures/v2/history.sql"),
     include_str!("../../fixtures/v3/history.sql"),
+    include_str!("../../fixtures/v4/history.sql"),
 ];
+
+/// Detection adds those of geomeans.
+const POINTS: &str =
+    "SELECT count(*) FROM points JOIN series s ON s.id = series WHERE kind = 'measured'";
 
 fn connect(sandbox: &Sandbox) -> Connection {
     fs::create_dir_all(sandbox.data()).unwrap();
@@ -36,8 +41,34 @@ fn a_database_of_each_version_opens_whole() {
     for (version, fixture) in (1..).zip(FIXTURES) {
         let sandbox = Sandbox::new();
         connect(&sandbox).execute_batch(fixture).unwrap();
-        sandbox.run("changes --full").exits(0);
+        let counts = || {
+            [
+                "runs",
+                "samples",
+                "uploads",
+                "revisions",
+                "regressions",
+                "changes",
+                "links",
+                "log",
+            ]
+            .map(|table| number(&sandbox, &format!("SELECT count(*) FROM {table}")))
+        };
+        let stored = counts();
+        let total = number(
+            &sandbox,
+            "SELECT CAST(sum(value) AS INTEGER) FROM points WHERE series <= 2",
+        );
         assert_eq!(sandbox.changes(), ["a 3..4 #1"]);
+        assert_eq!(sandbox.titles(), ["code size of a, +20%"]);
+        sandbox.run("changes --full").exits(0);
+        assert_eq!(counts(), stored);
+        let measured = "SELECT CAST(sum(value) AS INTEGER) FROM points JOIN series s ON s.id = series WHERE kind = 'measured'";
+        assert_eq!(number(&sandbox, measured), total);
+        assert_eq!(
+            number(&sandbox, "SELECT count(*) FROM pragma_foreign_key_check"),
+            0
+        );
         sandbox
             .run("triage 1")
             .exits(0)
@@ -90,18 +121,21 @@ fn a_file_that_was_stored_keeps_its_identity_and_its_series_goes_on() {
     let series = number(&sandbox, "SELECT count(*) FROM series");
     sandbox.write("pinned", RUN_V1);
     sandbox.write("lnt", include_str!("../../fixtures/lnt.json"));
-    sandbox
-        .run("import pinned lnt")
-        .exits(0)
-        .says("from 0 of 2 files");
+    sandbox.run("import pinned").exits(0).says("from 0 of 1");
+    // Its failure was not kept, so it takes its own place with that.
+    let runs = number(&sandbox, "SELECT count(*) FROM runs");
+    sandbox.run("import lnt").exits(0).says("from 1 of 1");
+    assert_eq!(number(&sandbox, "SELECT count(*) FROM runs"), runs);
+    assert_eq!(number(&sandbox, "SELECT count(*) FROM failures"), 1);
     sandbox
         .run("import pinned lnt --date 2027-01-01")
         .exits(0)
         .says("from 2 of 2 files");
-    assert_eq!(number(&sandbox, "SELECT count(*) FROM series"), series);
+    let measured = "SELECT count(*) FROM series WHERE kind = 'measured'";
+    assert_eq!(number(&sandbox, measured), series);
 
     // This one was stored as if it had been pinned.
-    let points = number(&sandbox, "SELECT count(*) FROM points");
+    let points = number(&sandbox, POINTS);
     sandbox.write(
         "unpinned",
         RUN_V1
@@ -112,7 +146,7 @@ fn a_file_that_was_stored_keeps_its_identity_and_its_series_goes_on() {
         .run("import unpinned")
         .exits(0)
         .says("from 1 of 1 files");
-    assert_eq!(number(&sandbox, "SELECT count(*) FROM points"), points);
+    assert_eq!(number(&sandbox, POINTS), points);
     let runs = sandbox.json("history runs unpinned")["runs"].clone();
     assert_eq!(rows(&runs, &[("conditions", "unpinned")]).len(), 2);
 }
@@ -179,7 +213,7 @@ fn sixteen_writers_at_once_all_land_in_a_new_file_and_on_a_server() {
             .for_each(|writer| drop(writer.join().unwrap().exits(0)));
     }
     for side in [&sandbox, &served] {
-        assert_eq!(number(side, "SELECT count(*) FROM points"), 96);
+        assert_eq!(number(side, POINTS), 96);
         assert!(matches!(&side.changes()[..], [only] if only.starts_with("a 19..20")));
     }
 }
@@ -231,7 +265,7 @@ fn a_server_that_is_killed_during_imports_keeps_whole_all_that_it_acknowledged()
         );
     }
     assert_eq!(
-        number(&sandbox, "SELECT count(*) FROM points"),
+        number(&sandbox, POINTS),
         200 * number(&sandbox, "SELECT count(*) FROM uploads")
     );
     assert_eq!(

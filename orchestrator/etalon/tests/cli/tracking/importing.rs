@@ -303,7 +303,11 @@ fn each_of_hyperfines_results_is_a_benchmark_of_its_own_in_one_file_or_in_severa
         sandbox.run("import file --revision 1").exits(0);
     }
     let server = sandbox.serve();
-    let seconds: Vec<String> = (1..=server.get("/api/v1/series")["total"].as_u64().unwrap())
+    let listed = server.get("/api/v1/series");
+    let ids = listed["items"].as_array().unwrap().iter();
+    let ids: std::collections::BTreeSet<_> =
+        ids.filter_map(|series| series["id"].as_u64()).collect();
+    let seconds: Vec<String> = (ids.iter())
         .map(|id| {
             let series = server.get(&format!("/api/v1/series/{id}"));
             let value = series["points"][0]["value"].as_f64().unwrap() / 1e9;

@@ -4,8 +4,10 @@ use std::fs;
 
 use serde_json::{Value, json};
 
+use crate::support::measuring::scripted;
 use crate::support::reporting::{HOSTILE, as_json, four_engines, two_engines};
 use crate::support::{Sandbox, rows};
+use crate::tracking::browser::Browser;
 
 /// Replaces the page with what it finds there.
 const PROBE: &str = r#"<script>addEventListener("load", () => {
@@ -104,4 +106,54 @@ fn many_engines_are_plotted_by_compilation_and_execution_with_labels_apart() {
         assert_eq!(place("jit", field), place(HOSTILE, field));
     }
     assert!((place("jit", "label") - place(HOSTILE, "label")).abs() > 10);
+}
+
+#[test]
+fn a_phone_shows_the_verdict_at_once_and_the_page_says_where_it_came_from() {
+    let sandbox = scripted();
+    sandbox.shell("cp fake.so other.so");
+    sandbox
+        .run("run ok.wasm -e fake.so -e other.so --processes 2 --store https://me:secret@example.org/a -o run.html")
+        .exits(0);
+    sandbox.write("results", as_json(&two_engines(1.5)));
+    sandbox.run("report results -o page.html").exits(0);
+    sandbox.write("profile", include_str!("../../fixtures/v1/profile.jsonl"));
+    sandbox.run("report profile -o flames.html").exits(0);
+    let browser = Browser::open(&sandbox, &format!("file://{}", sandbox.path("").display()));
+    for (name, text) in [
+        (
+            "run",
+            "etalon run ok.wasm -e fake.so -e other.so --processes 2 --store https://example.org/a -o",
+        ),
+        ("page", "execution, geomean: 1.22x slower"),
+        ("flames", "Flame graph of"),
+    ] {
+        for (width, scheme) in [(1200, "light"), (360, "dark")] {
+            browser.resize(width);
+            browser.prefer(scheme);
+            browser.go(&format!("/{name}.html"));
+            browser.shows(text);
+            browser.photograph(&sandbox, &format!("report-{name}-{width}"));
+            let found = browser.ask(
+                "({overflows: [document.documentElement, ...all('.compared')].some(item => item.scrollWidth > innerWidth),
+                   below: all('#verdict').some(item => item.getBoundingClientRect().bottom > 560),
+                   backticks: document.body.innerText.includes('`')})",
+            );
+            assert_eq!(
+                found,
+                json!({"overflows": false, "below": false, "backticks": false}),
+                "{name} at {width}"
+            );
+            assert_eq!(browser.errors(), json!([]), "{name}");
+        }
+    }
+    assert!(browser.ask("all('iframe')[0].srcdoc.includes('<svg')") == true);
+    browser.go("/run.html");
+    for text in [
+        " UTC",
+        &sandbox.shell("uname -r"),
+        "The upright line is no change",
+    ] {
+        browser.shows(text);
+    }
 }

@@ -8,11 +8,11 @@ use serde_json::{Value, json};
 use crate::support::server::{Daemon, client, free_port, send};
 use crate::support::{Sandbox, wait_until};
 
-pub(super) const ENTER: &str = "\u{e007}";
-pub(super) const TAB: &str = "\u{e004}";
-pub(super) const LEFT: &str = "\u{e012}";
+pub(crate) const ENTER: &str = "\u{e007}";
+pub(crate) const TAB: &str = "\u{e004}";
+pub(crate) const LEFT: &str = "\u{e012}";
 
-pub(super) struct Browser {
+pub(crate) struct Browser {
     client: Client,
     session: String,
     site: String,
@@ -20,7 +20,7 @@ pub(super) struct Browser {
 }
 
 impl Browser {
-    pub(super) fn open(sandbox: &Sandbox, site: &str) -> Self {
+    pub(crate) fn open(sandbox: &Sandbox, site: &str) -> Self {
         let port = free_port();
         let client = client();
         let mut command = Command::new("chromedriver");
@@ -80,19 +80,41 @@ impl Browser {
         )
     }
 
-    pub(super) fn resize(&self, width: u32) {
+    pub(crate) fn resize(&self, width: u32) {
         let metrics =
             json!({"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": false});
         self.devtools("Emulation.setDeviceMetricsOverride", metrics);
     }
 
-    pub(super) fn go(&self, path: &str) {
+    /// It is `light` or `dark`.
+    pub(crate) fn prefer(&self, scheme: &str) {
+        let features = json!({"features": [{"name": "prefers-color-scheme", "value": scheme}]});
+        self.devtools("Emulation.setEmulatedMedia", features);
+    }
+
+    /// Waits until every graph in sight is drawn.
+    pub(crate) fn wait_for_graphs(&self) {
+        self.wait(
+            "[...document.querySelectorAll('.graph')].every(graph => !graph.checkVisibility()
+                || graph.getBoundingClientRect().top > 900 || (graph.ariaBusy == 'false' && graph.querySelector('polyline')))",
+        );
+    }
+
+    pub(crate) fn hover(&self, x: u32, y: u32) {
+        let actions = [json!({"type": "pointerMove", "x": x, "y": y})];
+        self.call(
+            "actions",
+            json!({"actions": [{"type": "pointer", "id": "mouse", "actions": actions}]}),
+        );
+    }
+
+    pub(crate) fn go(&self, path: &str) {
         self.call("url", json!({"url": format!("{}{path}", self.site)}));
     }
 
     /// `all(selector)` gives an array of elements.
     #[track_caller]
-    pub(super) fn ask(&self, expression: &str) -> Value {
+    pub(crate) fn ask(&self, expression: &str) -> Value {
         let script = format!(
             "const all = selector => [...document.querySelectorAll(selector)]; return {expression}"
         );
@@ -100,7 +122,7 @@ impl Browser {
     }
 
     #[track_caller]
-    pub(super) fn wait(&self, condition: &str) {
+    pub(crate) fn wait(&self, condition: &str) {
         let script = json!({"script": format!("return Boolean({condition})"), "args": []});
         // It fails while one page gives way to the next.
         wait_until(condition, || {
@@ -115,14 +137,14 @@ impl Browser {
     }
 
     #[track_caller]
-    pub(super) fn shows(&self, text: &str) {
+    pub(crate) fn shows(&self, text: &str) {
         self.wait(&format!(
             "document.readyState == 'complete' && document.body.innerText.includes({})",
             json!(text)
         ));
     }
 
-    pub(super) fn press(&self, keys: &str) {
+    pub(crate) fn press(&self, keys: &str) {
         let actions = keys
             .chars()
             .flat_map(|key| ["keyDown", "keyUp"].map(|kind| json!({"type": kind, "value": key})));
@@ -132,11 +154,11 @@ impl Browser {
         );
     }
 
-    pub(super) fn focus(&self, selector: &str) {
+    pub(crate) fn focus(&self, selector: &str) {
         self.ask(&format!("all({})[0].focus()", json!(selector)));
     }
 
-    pub(super) fn drag(&self, [from, to]: [u32; 2], y: u32) {
+    pub(crate) fn drag(&self, [from, to]: [u32; 2], y: u32) {
         let at = |x| json!({"type": "pointerMove", "x": x, "y": y});
         let actions = [
             at(from),
@@ -151,11 +173,11 @@ impl Browser {
     }
 
     /// Failed requests, breaches of the content policy and scripts' errors, since it was last asked.
-    pub(super) fn errors(&self) -> Value {
+    pub(crate) fn errors(&self) -> Value {
         self.call("se/log", json!({"type": "browser"}))
     }
 
-    pub(super) fn photograph(&self, sandbox: &Sandbox, name: &str) {
+    pub(crate) fn photograph(&self, sandbox: &Sandbox, name: &str) {
         if let Ok(folder) = std::env::var("SCREENSHOTS") {
             let picture = self.devtools(
                 "Page.captureScreenshot",

@@ -217,3 +217,31 @@ fn a_slow_relay_gets_a_mail_once_and_does_not_keep_the_server_from_stopping() {
     assert!(server.daemon.0.wait().unwrap().success());
     sandbox.run("triage 2").exits(0).never_says("mailed");
 }
+
+#[test]
+fn a_failure_is_mailed_at_once_and_a_new_host_wakes_no_author() {
+    let sandbox = Sandbox::new();
+    let port = free_port();
+    let _smtp = smtp(&sandbox, port);
+    let ids = sandbox.hosted_repository(21, &settings(port));
+    let server = sandbox.serve();
+    sandbox.import_runs(0..21, &ids, |run| {
+        run.benchmarks[0].0 = "lua";
+        if run.commit >= 10 {
+            run.host["kernel"] = "6.8".into();
+            run.slowness = 1.3;
+        }
+        run.benchmarks[1].2.take_if(|_| run.commit == 20);
+    });
+    wait_until("both are told", || inbox(&sandbox).len() >= 2);
+    server.wait_for_no("unsent_mail");
+    let [(author, failure), (owner, step)] = &inbox(&sandbox)[..] else {
+        panic!("{:?}", inbox(&sandbox))
+    };
+    assert_eq!([author, owner], ["dev20@example.org", "lua@example.org"]);
+    assert!(
+        failure.contains("b fails") && failure.contains("wasm trap"),
+        "{failure}"
+    );
+    assert!(step.contains("The host changed there too"), "{step}");
+}

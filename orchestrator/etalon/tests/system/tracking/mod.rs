@@ -1,6 +1,6 @@
 //! The history, its triage and its server.
 
-mod browser;
+pub(crate) mod browser;
 mod github;
 mod mailing;
 mod pages;

@@ -5,6 +5,17 @@ use crate::support::Sandbox;
 use crate::support::server::Server;
 use crate::support::tracking::{HOSTILE, PASSWORD};
 
+/// The least contrast between a text and what is behind it, as WCAG 2 defines that.
+const CONTRAST: &str = "(() => {
+    const light = colour => colour.match(/[\\d.]+/g).slice(0, 3).map(part => ((part / 255 + 0.055) / 1.055) ** 2.4)
+        .reduce((sum, part, at) => sum + part * [0.2126, 0.7152, 0.0722][at], 0.05);
+    const behind = item => getComputedStyle(item).backgroundColor.startsWith('rgba') ? behind(item.parentElement)
+        : getComputedStyle(item).backgroundColor;
+    const ink = item => getComputedStyle(item)[item.tagName == 'text' ? 'fill' : 'color'];
+    return Math.min(...all('main :is(h1, p, a, td, th, strong, text, .faint, .state)')
+        .map(item => light(ink(item)) / light(behind(item))).map(ratio => Math.max(ratio, 1 / ratio)));
+})()";
+
 /// Regressions 1 and 2 are open, 3 has recovered, and 4 has profiles.
 fn populated() -> (Sandbox, Server, Vec<String>) {
     let sandbox = Sandbox::new();
@@ -46,7 +57,14 @@ fn log_in(browser: &Browser, next: &str) {
 
 #[test]
 fn every_page_fits_a_phone_fetches_only_from_us_and_shows_users_text_as_text() {
-    let (sandbox, server, _) = populated();
+    let (sandbox, server, ids) = populated();
+    sandbox.shell("sed -i 's/{ nts: repo }/{ nts: repo, e: repo }/' etalon.yaml");
+    sandbox.import_runs(120..150, &ids, |run| {
+        run.reference = Some(50);
+        run.host["kernel"] = (run.commit / 135).to_string().into();
+        run.benchmarks[1].2.take_if(|_| run.commit > 147);
+    });
+    server.wait_for_no("stale_series");
     let browser = Browser::open(&sandbox, &server.url);
     log_in(&browser, "/");
     for (name, path, text) in [
@@ -55,6 +73,8 @@ fn every_page_fits_a_phone_fetches_only_from_us_and_shows_users_text_as_text() {
         ("regressions", "/regressions?state=all", HOSTILE),
         ("regression", "/regressions/2", "Change <b>70</b>"),
         ("profiled", "/regressions/4", "in run 206"),
+        ("failure", "/regressions/5", "wasm trap: <unreachable>"),
+        ("overlay", "/series/1?with=3,4", "and 2 more"),
         ("all-series", "/series", HOSTILE),
         ("series", "/series/3", HOSTILE),
         ("runs", "/runs?offset=50", "Change <b>"),
@@ -63,12 +83,18 @@ fn every_page_fits_a_phone_fetches_only_from_us_and_shows_users_text_as_text() {
         ("jobs", "/jobs", "There are none"),
         ("account", "/account", "Tokens of me"),
     ] {
-        for width in [1200, 360] {
+        for (width, scheme) in [
+            (1200, "light"),
+            (1200, "dark"),
+            (360, "light"),
+            (360, "dark"),
+        ] {
             browser.resize(width);
+            browser.prefer(scheme);
             browser.go(path);
             browser.shows(text);
-            browser.wait("![...document.querySelectorAll('.graph')].some(item => item.getBoundingClientRect().top < 900 && !item.querySelector('.line'))");
-            browser.photograph(&sandbox, &format!("{name}-{width}"));
+            browser.wait_for_graphs();
+            browser.photograph(&sandbox, &format!("{name}-{width}-{scheme}"));
             let found = browser.ask(
                 "({overflows: document.documentElement.scrollWidth > innerWidth, scripts: document.scripts.length,
                    foreign: performance.getEntriesByType('resource').filter(item => !item.name.startsWith(origin)).length,
@@ -79,14 +105,16 @@ fn every_page_fits_a_phone_fetches_only_from_us_and_shows_users_text_as_text() {
                 json!({"overflows": false, "scripts": 1, "foreign": 0, "unlabelled": 0}),
                 "{path} at {width}"
             );
+            let contrast = browser.ask(CONTRAST).as_f64().unwrap();
+            assert!(contrast >= 4.5, "{path} in {scheme}: {contrast}");
             assert_eq!(browser.errors(), json!([]), "{path}");
         }
     }
     browser.go("/series");
-    browser.wait("document.querySelector('.line')");
+    browser.wait_for_graphs();
     assert!(
         browser
-            .ask("all('.graph').length - all('.line').length")
+            .ask("all('.graph').length - all('.graph svg').length")
             .as_u64()
             .unwrap()
             > 0,
@@ -141,13 +169,14 @@ fn a_graph_zooms_names_its_commits_and_regressions_and_can_be_linked_to() {
         json!(["/regressions/1"])
     );
     let shown = || {
+        browser.wait_for_graphs();
         browser
-            .ask("all('.line')[0].getAttribute('d').split('L').length")
+            .ask("all('polyline').at(-1).points.length")
             .as_u64()
             .unwrap()
     };
     let whole = shown();
-    browser.focus(".graph svg");
+    browser.focus(".graph .plot");
     browser.press(&format!("{LEFT}++"));
     browser.shows("Dev 40");
     let zoomed = shown();
@@ -160,7 +189,25 @@ fn a_graph_zooms_names_its_commits_and_regressions_and_can_be_linked_to() {
     assert_eq!(shown(), zoomed);
     browser.drag([400, 700], 300);
     assert!(shown() < zoomed / 2);
+    browser.hover(600, 300);
+    browser.wait("/Change <b>.*Dev .*\\d\\.\\d+ m?s/s.test(document.querySelector('.tip:not([hidden])').innerText)");
     browser.photograph(&sandbox, "zoomed");
+
+    let range = browser.ask("all('.plot text').map(item => item.textContent.trim())");
+    let first = browser.ask("new URLSearchParams(location.search).get('from').slice(0, 12)");
+    assert!(range.as_array().unwrap().contains(&first), "{range}");
+    browser.focus("#overlay ~ ul a");
+    browser.press(ENTER);
+    browser.shows("and 1 more");
+    browser.wait_for_graphs();
+    assert_eq!(
+        browser.ask("new URLSearchParams(location.search).get('from').slice(0, 12)"),
+        first
+    );
+    assert_eq!(
+        browser.ask("all('.plot polyline[stroke=\"#D55E00\"]').length"),
+        1
+    );
     browser.focus(".details a + a");
     browser.press(ENTER);
     browser.shows("against");
