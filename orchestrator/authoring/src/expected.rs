@@ -3,14 +3,14 @@
 use std::fs;
 use std::path::PathBuf;
 
-use etalon_builder::{BuildOptions, BuildTarget, Checksums, Selection, native_recipes};
+use etalon_builder::{BuildOptions, BuildTarget, Checksums, Selection, pinned_natives};
 use etalon_measure::{Benchmark, Engine, RoundRunner};
 use etalon_model::{NATIVE, RunSettings, Workload};
 use etalon_runner::{
     BenchmarkRequest, DEFAULT_ENGINE, EngineRequest, HostRequest, Plan, RunRequest,
 };
 use etalon_support::{Failure, Result, write_atomically};
-use etalon_workspace::{Context, Kind, ResolvedBenchmark};
+use etalon_workspace::{Context, Kind, ResolvedBenchmark, Target};
 
 /// Files of expected output are meant to be read and committed.
 const LARGEST_FILE: usize = 1 << 20;
@@ -42,7 +42,11 @@ pub fn record_expected_output(
         names.insert(0, DEFAULT_ENGINE.into());
     }
     let asks_native = names.iter().any(|name| name == NATIVE);
-    let natives = native_recipes(workspace, &targets, asks_native);
+    let natives = if asks_native {
+        targets.iter().filter_map(Target::native).collect()
+    } else {
+        pinned_natives(workspace, &targets)
+    };
     if !asks_native && !natives.is_empty() {
         names.push(NATIVE.into());
     }

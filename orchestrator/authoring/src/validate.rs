@@ -1,8 +1,8 @@
 //! Checks that benchmarks keep their contract: first by their bytes, and then by running them.
 
+use std::fs;
 use std::path::Path;
 use std::time::{Duration, Instant};
-use std::{fs, thread};
 
 use etalon_builder::Checksums;
 use etalon_measure::{Benchmark, Engine, RoundRunner, contract_faults, needed_features};
@@ -147,7 +147,9 @@ impl Validation {
         let workloads = [(Workload::Default, "default"), (Workload::Small, "small")];
         let mut firsts = [None, None];
         for pause in [Duration::ZERO, LEAST_GAP] {
-            thread::sleep(pause.saturating_sub(began.elapsed()));
+            context
+                .interrupt
+                .sleep(pause.saturating_sub(began.elapsed()))?;
             for ((workload, size), first) in workloads.into_iter().zip(&mut firsts) {
                 let round_runner = RoundRunner {
                     settings: RunSettings::single_round(workload),

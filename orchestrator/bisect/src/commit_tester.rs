@@ -6,7 +6,7 @@ use std::time::Instant;
 use etalon_measure::{Benchmark, Engine, Pace, RoundRunner};
 use etalon_model::{Digest, Event, Phase, Profile, Record, RunSettings};
 use etalon_runner::{Commits, ProfileRequest, take_profiles};
-use etalon_stats::{Side, pair_trials};
+use etalon_stats::{Side, mean};
 use etalon_support::{Fault, Progress, Result, short_rev};
 use etalon_workspace::Context;
 use itertools::iproduct;
@@ -72,7 +72,7 @@ impl<'a> CommitTester<'a> {
         commits: [&str; 2],
     ) -> Result<Option<[Profile; 2]>> {
         let (ref benchmark, phase) = self.subjects[subject];
-        if self.settings.deciding().name().ends_with("bytes") {
+        if self.settings.deciding().is_size() {
             return Ok(None);
         }
         let engines = [
@@ -150,10 +150,11 @@ impl Tester for CommitTester<'_> {
         let began = Instant::now();
         let outcome =
             round_runner.next_round(benchmark, &engines, self.paces.entry(subject).or_default())?;
-        let mut all = Vec::new();
+        let mut means = Vec::new();
         for (commit, engine) in commits.iter().zip(engines) {
             let label = &engine.identity.label;
-            let Some(counts) = outcome.counts(engine, phase, &event) else {
+            let counts = outcome.counts(engine, phase, &event);
+            let Some(counts) = counts.filter(|counts| !counts.is_empty()) else {
                 let failed = outcome
                     .failures
                     .iter()
@@ -170,13 +171,10 @@ impl Tester for CommitTester<'_> {
                     reason,
                 }));
             };
-            all.push(counts);
+            means.push(mean(&counts));
         }
-        let counts = all
-            .iter()
-            .map(|trial| pair_trials(&all[0], trial).map_or(0.0, |pair| pair.1));
         Ok(Ok(Round {
-            counts: counts.collect(),
+            counts: means,
             seconds: began.elapsed().as_secs_f64(),
         }))
     }

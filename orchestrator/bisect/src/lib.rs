@@ -21,6 +21,6 @@ pub use findings::{Culprit, Findings, Obstacle, Range, RevertCheck, Step, Tested
 pub use journal::Journal;
 pub use request::BisectRequest;
 pub use run::{Bisection, judge_head, run};
-pub use search::{bisect, predicate};
+pub use search::{CommitVerdict, bisect};
 pub use tester::{FailedCommit, Graph, Round, Tester};
 pub use trials::SearchRules;

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use crate::commit_tester::CommitTester;
 use crate::graph::GitGraph;
 use crate::predicate::GitBisection;
-use crate::{BisectRequest, Graph, Journal, SearchRules, search, text};
+use crate::{BisectRequest, CommitVerdict, Graph, Journal, SearchRules, search, text};
 
 /// How many functions of the culprit's profile to show.
 const TOP_FUNCTIONS: usize = 10;
@@ -40,8 +40,8 @@ pub fn run(context: &Context, request: &BisectRequest) -> Result<Bisection> {
     search.run(context, request).map_err(with_next_step)
 }
 
-/// One step of `git bisect run`. Gives whether HEAD is bad, or `None` if that cannot be told.
-pub fn judge_head(context: &Context, mut request: BisectRequest) -> Result<Option<bool>> {
+/// One step of `git bisect run`.
+pub fn judge_head(context: &Context, mut request: BisectRequest) -> Result<CommitVerdict> {
     let git = GitBisection::read(context, &request)?;
     request.good = Some(git.good);
     request.bad = Some(git.bad);
@@ -51,15 +51,15 @@ pub fn judge_head(context: &Context, mut request: BisectRequest) -> Result<Optio
     let journal = &mut prepared.journal;
     let ends = [&*prepared.good, &prepared.bad];
     // The log stays unfinished, so that the next step need not confirm the change again.
-    let (change, is_bad) =
+    let verdict =
         search::predicate(journal, &git.commit, ends, prepared.rules).map_err(with_next_step)?;
-    if !change.verdict.is_change() {
+    let Some(verdict) = verdict else {
         journal.finish()?;
         return Err(Failure::check(
             "no change could be confirmed between the good and the bad commit; check them, or raise --time-limit",
         ));
-    }
-    Ok(is_bad)
+    };
+    Ok(verdict)
 }
 
 fn with_next_step(failure: Failure) -> Failure {

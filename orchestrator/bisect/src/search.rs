@@ -68,24 +68,31 @@ pub fn bisect(
     Ok(findings)
 }
 
-/// The change between the ends and, if there is one, whether the commit has most of it. That is
-/// `None` for a commit that cannot be measured or placed.
-pub fn predicate(
+/// What `git bisect` is told of a commit.
+pub enum CommitVerdict {
+    Good,
+    /// It has the change, or a part of it, so that git finds the first culprit.
+    Bad,
+    /// It cannot be measured or placed.
+    Skip,
+}
+
+/// Gives `None` if no change between the ends can be confirmed.
+pub(crate) fn predicate(
     tester: &mut dyn Tester,
     commit: &str,
     ends: [&str; 2],
     rules: SearchRules,
-) -> Result<(Judgement, Option<bool>)> {
+) -> Result<Option<CommitVerdict>> {
     let mut trials = Trials::new(tester, rules);
-    let change = trials.confirm(ends)?;
-    if !change.verdict.is_change() {
-        return Ok((change, None));
+    if !trials.confirm(ends)?.verdict.is_change() {
+        return Ok(None);
     }
-    // A commit with part of the change is called bad, so that git finds the first culprit.
-    let placed = trials
-        .place(commit, ends)?
-        .filter(|(_, is_certain)| *is_certain);
-    Ok((change, placed.map(|(side, _)| side != Side::Before)))
+    Ok(Some(match trials.place(commit, ends)? {
+        Some((Side::Before, true)) => CommitVerdict::Good,
+        Some((_, true)) => CommitVerdict::Bad,
+        _ => CommitVerdict::Skip,
+    }))
 }
 
 impl Search<'_> {

@@ -149,7 +149,7 @@ impl Artifact {
     }
 
     /// Whether its folder outlasts this command.
-    pub fn is_cached(&self) -> bool {
+    pub(crate) fn is_cached(&self) -> bool {
         self.temporary.is_none()
     }
 
@@ -229,7 +229,7 @@ impl Artifact {
     }
 }
 
-pub(crate) fn only_library(files: &[FileDigest]) -> Result<&FileDigest> {
+pub fn only_library(files: &[FileDigest]) -> Result<&FileDigest> {
     let is_library = |file: &&FileDigest| file.path.as_str().ends_with(".so");
     match files.iter().filter(is_library).collect::<Vec<_>>()[..] {
         [library] => Ok(library),

@@ -36,7 +36,7 @@ mod target;
 mod tree;
 mod verify;
 
-pub use artifact::{Artifact, Via};
+pub use artifact::{Artifact, Via, only_library};
 pub use builder::{Builds, Built, Checksums, LoadedImage, build, build_image};
 pub use clean::{Cleaning, Clutter, Fate, Item};
 pub use docker::docker_finding;
@@ -49,7 +49,7 @@ pub use image::{PackageChange, lock_image};
 pub use native::NATIVE_EXTENSION;
 pub use pinning::pin_recipes;
 pub use report::{BuildReport, changes_table, pushed_line};
-pub use selection::{Selection, add_engines, add_pinned_natives, native_recipes};
+pub use selection::{Selection, add_engines, add_pinned_natives, pinned_natives};
 pub use session::{BuildOptions, BuildPolicy, Session};
 pub use stores::{Publisher, Pushed, key_password};
 pub use target::BuildTarget;

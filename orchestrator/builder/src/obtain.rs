@@ -1,7 +1,7 @@
 //! Gets one artifact: from the cache, else from a store, else by building it.
 
 use etalon_store::Entry;
-use etalon_support::Result;
+use etalon_support::{Failure, Result};
 use etalon_workspace::{Input, Target};
 
 use crate::conditions::Conditions;
@@ -119,6 +119,12 @@ fn find_recipe(session: &Session, target: &Target, may_fetch: bool) -> Result<Op
         if is_vouched_for {
             let found = Obtained::of_recipe(Via::Cache, base, artifact, inputs);
             return Ok(Some(found));
+        }
+        // It must not go unless something can take its place.
+        if !may_fetch && !session.may_build() {
+            return Err(Failure::environment(
+                "only a store's signature vouches for its cached build, and this needs one made here; let it be built",
+            ));
         }
         artifact.discard(session)?;
     }

@@ -47,7 +47,12 @@ impl Selection {
                 .is_empty()
                 .then(|| workspace.every(Kind::Benchmark))
                 .transpose()?;
-            let programs = native_recipes(workspace, every.as_ref().unwrap_or(&named), !self.all);
+            let benchmarks = every.as_ref().unwrap_or(&named);
+            let programs = if self.all {
+                pinned_natives(workspace, benchmarks)
+            } else {
+                benchmarks.iter().filter_map(Target::native).collect()
+            };
             if programs.is_empty() && !self.all {
                 return Err(Failure::input(
                     "-e native: none of these benchmarks builds for the host; leave it out, or remove `native: false` from a recipe",
@@ -77,11 +82,9 @@ impl Selection {
     }
 }
 
-/// The native builds of these benchmarks: all that were `asked` for, or else those that have
-/// checksums, even damaged ones.
-pub fn native_recipes(workspace: &Workspace, recipes: &[Target], asked: bool) -> Vec<Target> {
-    let is_wanted =
-        |native: &Target| asked || !matches!(workspace.record(&native.into()), Ok(None));
+/// The native builds of these benchmarks that have checksums, even damaged ones.
+pub fn pinned_natives(workspace: &Workspace, recipes: &[Target]) -> Vec<Target> {
+    let is_wanted = |native: &Target| !matches!(workspace.record(&native.into()), Ok(None));
     recipes
         .iter()
         .filter_map(Target::native)
@@ -97,7 +100,7 @@ pub fn add_pinned_natives(workspace: &Workspace, targets: &mut Vec<BuildTarget>)
             recipes.extend(workspace.target(Kind::Benchmark, target.name())?);
         }
     }
-    for native in native_recipes(workspace, &recipes, false) {
+    for native in pinned_natives(workspace, &recipes) {
         BuildTarget::from(native).add_to(targets);
     }
     Ok(())

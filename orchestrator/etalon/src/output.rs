@@ -52,22 +52,20 @@ impl Destination {
         check_writable(file)
     }
 
+    pub(crate) fn named_format<F: ValueEnum>(&self) -> Option<F> {
+        F::from_str(self.file.as_ref()?.extension()?.to_str()?, true).ok()
+    }
+
     /// The format that was `given`, else the one that the file's extension names, else the default.
     pub(crate) fn format<F: ValueEnum + Default>(&self, given: Option<F>) -> Result<F> {
-        if let Some(given) = given {
-            return Ok(given);
-        }
         let file = self.file.as_deref().unwrap_or(Path::new(""));
-        match F::from_str(
-            &file.extension().unwrap_or_default().to_string_lossy(),
-            true,
-        ) {
-            Ok(format) => Ok(format),
-            Err(_) if has_format_extension(file) => Err(Failure::input(format!(
+        match given.or_else(|| self.named_format()) {
+            Some(format) => Ok(format),
+            None if has_format_extension(file) => Err(Failure::input(format!(
                 "-o {}: this command has no such format; name another file, or choose one with --format",
                 file.display()
             ))),
-            Err(_) => Ok(F::default()),
+            None => Ok(F::default()),
         }
     }
 

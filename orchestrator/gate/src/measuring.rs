@@ -8,6 +8,7 @@ use etalon_runner::{Commits, Plan, RunRequest, RunSession, close_run_file, locat
 use etalon_stats::Threshold;
 use etalon_support::{Failure, Fault, Result};
 use etalon_workspace::Context;
+use itertools::Itertools;
 
 use crate::Repository;
 use crate::judge::Judge;
@@ -111,14 +112,16 @@ pub(crate) fn judge(
         errors.extend(report.failures.iter().map(ToString::to_string));
         warnings.extend(report.skipped.iter().map(Skip::warning));
     }
-    errors.dedup();
     if rows.is_empty() && errors.is_empty() {
         return Err(Failure::environment(
             "no benchmark ran on both the baseline and the commit; give others",
         ));
     }
-    warnings.dedup();
-    Ok((judge.conclude(rows, warnings), errors))
+    let warnings = warnings.into_iter().unique().collect();
+    Ok((
+        judge.conclude(rows, warnings),
+        errors.into_iter().unique().collect(),
+    ))
 }
 
 /// The metrics of a run of one engine with this header.

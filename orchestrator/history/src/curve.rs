@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use etalon_stats::median;
+use itertools::Itertools;
 use rusqlite::Connection;
 
 use crate::environment::{Boundary, Environment, boundaries};
@@ -15,11 +16,13 @@ pub(crate) struct Point {
     /// The latest of the commit's runs, and how many runs it has.
     pub(crate) run: i64,
     pub(crate) runs: usize,
-    /// The median of those runs, or in a series of failures the latest.
+    /// The median of those runs, or in a series of failures the latest. Runs in another environment
+    /// than the latest's are left out.
     pub(crate) value: f64,
     /// An index into the timeline's environments.
-    environment: usize,
-    /// Whether two references' ratios were made to meet here, so that a step here means nothing.
+    pub(crate) environment: usize,
+    /// Whether a step here means nothing: two references' ratios were made to meet, or the commits
+    /// before are watched as ratios.
     pub(crate) is_seam: bool,
 }
 
@@ -29,21 +32,29 @@ impl Point {
     }
 }
 
+pub(crate) fn values(curve: &[Point]) -> Vec<f64> {
+    curve.iter().map(|point| point.value).collect()
+}
+
 /// The runs of an engine that have a position.
 pub(crate) struct Timeline {
     /// They are in order of id, and have no values.
     runs: Vec<Point>,
     environments: Vec<Environment>,
+    /// For each environment, whether it has a reference that enough runs share to show a step.
+    has_lasting_reference: Vec<bool>,
 }
 
-const POINTS: &str =
-    "SELECT run, value FROM points WHERE series = ?1 AND is_watched >= ?2 ORDER BY run";
+/// How many runs make a reference lasting.
+const LASTING: usize = 3;
+
+const POINTS: &str = "SELECT run, value, is_watched FROM points WHERE series = ?1 ORDER BY run";
 /// A benchmark passes where it has results and no failure, whatever its digest or its processor.
 const OUTCOMES: &str = "
-    SELECT run, max(value) FROM (
-        SELECT run, 1.0 AS value FROM failures WHERE series = ?1 AND is_watched >= ?2
+    SELECT run, max(value), min(is_watched) FROM (
+        SELECT run, 1.0 AS value, is_watched FROM failures WHERE series = ?1
         UNION ALL
-        SELECT run, 0.0 FROM series f JOIN series s USING (benchmark, engine, builder, flags, conditions, is_small)
+        SELECT run, 0.0, true FROM series f JOIN series s USING (benchmark, engine, builder, flags, conditions, is_small)
         JOIN machines a ON a.id = f.machine JOIN machines b ON b.id = s.machine JOIN points ON series = s.id
         WHERE f.id = ?1 AND s.kind = 'measured' AND (a.name, a.arch) = (b.name, b.arch)
     ) GROUP BY run ORDER BY run";
@@ -75,7 +86,19 @@ impl Timeline {
                 is_seam: false,
             });
         }
-        Ok(Self { runs, environments })
+        let references = runs
+            .iter()
+            .filter_map(|run| environments[run.environment].reference.as_ref());
+        let counts = references.counts();
+        let is_lasting = |name| counts[name] >= LASTING;
+        let lasting = environments
+            .iter()
+            .map(|each| each.reference.as_ref().is_some_and(is_lasting));
+        Ok(Self {
+            has_lasting_reference: lasting.collect(),
+            runs,
+            environments,
+        })
     }
 
     /// Drops the runs that arrived after this one.
@@ -105,34 +128,49 @@ impl Timeline {
         series: i64,
         kind: SeriesKind,
     ) -> Result<Vec<Point>> {
-        self.read(db, series, kind, false)
+        let runs = self.read(db, series, kind)?.into_iter();
+        Ok(self.pool(runs.map(|(point, _)| point).collect(), kind))
     }
 
-    /// Only the points that detection goes by.
+    /// Only the points that detection goes by. A time gives way to its ratio, unless the reference
+    /// keeps changing.
     pub(crate) fn watched(
         &self,
         db: &Connection,
         series: i64,
         kind: SeriesKind,
     ) -> Result<Vec<Point>> {
-        self.read(db, series, kind, true)
+        let mut points = Vec::new();
+        let mut has_passed_over = false;
+        for (point, is_watched) in self.read(db, series, kind)? {
+            let is_lasting = self.has_lasting_reference[point.environment];
+            let is_kept = match kind {
+                SeriesKind::Measured => is_watched || !is_lasting,
+                SeriesKind::Ratio => is_lasting,
+                SeriesKind::Failures | SeriesKind::Geomean => is_watched,
+            };
+            if is_kept {
+                let is_seam = has_passed_over && kind == SeriesKind::Measured;
+                points.push(Point { is_seam, ..point });
+            }
+            has_passed_over = !is_kept;
+        }
+        Ok(self.pool(points, kind))
     }
 
-    fn read(
-        &self,
-        db: &Connection,
-        series: i64,
-        kind: SeriesKind,
-        only_watched: bool,
-    ) -> Result<Vec<Point>> {
-        let is_failures = kind == SeriesKind::Failures;
-        let mut statement = db.prepare_cached(if is_failures { OUTCOMES } else { POINTS })?;
-        let mut rows = statement.query((series, only_watched))?;
+    /// Each run's point, in order, and whether it was stored as watched.
+    fn read(&self, db: &Connection, series: i64, kind: SeriesKind) -> Result<Vec<(Point, bool)>> {
+        let sql = if kind == SeriesKind::Failures {
+            OUTCOMES
+        } else {
+            POINTS
+        };
+        let mut statement = db.prepare_cached(sql)?;
+        let mut rows = statement.query([series])?;
         let mut points = Vec::new();
         let mut rest = &self.runs[..];
         while let Some(row) = rows.next()? {
             let run = row.get(0)?;
-            let value = row.get(1)?;
             // Both lists are in order of run, and mostly have the same ones.
             if rest.first().is_some_and(|entry| entry.run < run) {
                 rest = &rest[rest.partition_point(|entry| entry.run < run)..];
@@ -140,28 +178,44 @@ impl Timeline {
             if let [entry, after @ ..] = rest
                 && entry.run == run
             {
-                points.push(entry.with_value(value));
+                points.push((entry.with_value(row.get(1)?), row.get(2)?));
                 rest = after;
             }
         }
-        points.sort_by_key(|point| point.position);
+        points.sort_by_key(|(point, _)| point.position);
+        Ok(points)
+    }
+
+    /// Makes one point of each commit's runs.
+    fn pool(&self, mut points: Vec<Point>, kind: SeriesKind) -> Vec<Point> {
         if kind == SeriesKind::Ratio {
             reference::chain(&mut points, self);
         }
         let pool = |same: &[Point]| {
             let latest = same[same.len() - 1];
-            let values = same.iter().map(|point| point.value);
+            if same.len() == 1 || kind == SeriesKind::Failures {
+                return latest;
+            }
+            let is_alike = |point: &&Point| {
+                !self
+                    .environment(point)
+                    .differs_from(self.environment(&latest))
+            };
+            let values: Vec<_> = same
+                .iter()
+                .filter(is_alike)
+                .map(|point| point.value)
+                .collect();
             Point {
-                runs: same.len(),
-                value: match same {
-                    [_, _, ..] if !is_failures => median(values).unwrap_or_default(),
-                    _ => latest.value,
-                },
+                runs: values.len(),
+                value: median(values).unwrap_or_default(),
                 is_seam: same.iter().any(|point| point.is_seam),
                 ..latest
             }
         };
-        let commits = points.chunk_by(|a, b| a.position == b.position);
-        Ok(commits.map(pool).collect())
+        points
+            .chunk_by(|a, b| a.position == b.position)
+            .map(pool)
+            .collect()
     }
 }

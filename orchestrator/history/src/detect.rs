@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use etalon_model::Event;
-use etalon_stats::{Shift, Threshold};
+use etalon_stats::{Scatter, Shift, Threshold};
 use rusqlite::{Connection, params};
 
-use crate::curve::{Point, Timeline};
+use crate::curve::{Point, Timeline, values};
 use crate::findings::{ECHOES, Finding, Watched};
 use crate::group::{self, IS_DISMISSED, outgrows, size};
 use crate::{Database, Result, SeriesKind, Sql, geomean, record};
@@ -104,7 +104,12 @@ fn update_engine(
     let mut touched = BTreeSet::new();
     for series in all.iter().filter(|series| series.is_stale) {
         let curve = timeline.watched(db, series.id, series.kind)?;
-        let findings = series.findings(db, timeline, &curve, least)?;
+        let shifts = series.shifts(&curve, least);
+        let scatter = Scatter::of(&values(&curve), &shifts);
+        let (deviation, freedom) = scatter.map(|it| (it.deviation, it.freedom)).unzip();
+        let sql = "UPDATE series SET deviation = ?, freedom = ? WHERE id = ?";
+        db.run(sql, params![deviation, freedom, series.id])?;
+        let findings = series.findings(db, timeline, &curve, shifts)?;
         touched.extend(store(db, series, &curve, &findings, least)?);
         if series.kind == SeriesKind::Failures {
             series.note_failing(db, timeline)?;
@@ -131,7 +136,13 @@ fn store(
         [series.id],
     )?;
     let is_worse = |shift: &Shift| (shift.after > shift.before) != series.higher_is_better;
-    let ids = pair(&shifts, &known, curve, is_worse);
+    // No noise moves a failure, so one that is nearby is another.
+    let near = if series.kind == SeriesKind::Failures {
+        0
+    } else {
+        NEAR
+    };
+    let ids = pair(&shifts, &known, curve, near, is_worse);
     for (index, Finding { shift, kind, cause }) in findings.iter().enumerate() {
         let is_undone = |later: &Shift| shift.is_undone_by(later.after, least);
 
@@ -151,8 +162,8 @@ fn store(
                 shift.after,
                 is_worse(shift),
                 shifts[index + 1..].iter().any(is_undone),
- kind,
- cause
+                kind,
+                cause
             ],
         )?;
     }
@@ -175,6 +186,7 @@ fn pair(
     shifts: &[Shift],
     known: &[KnownChange],
     curve: &[Point],
+    near: usize,
     is_worse: impl Fn(&Shift) -> bool,
 ) -> Vec<Option<i64>> {
     let index = |position: Option<i64>| {
@@ -189,7 +201,7 @@ fn pair(
         let bad = index(old.bad).unwrap_or(at);
         for (place, new) in shifts.iter().enumerate() {
             let distance = new.index.abs_diff(at);
-            let is_near = distance <= NEAR || (good < new.latest && new.earliest <= bad);
+            let is_near = distance <= near || (good < new.latest && new.earliest <= bad);
             let is_alike = old.is_worse == is_worse(new)
                 && (old.after > old.before) == (new.after > new.before);
             let is_outgrown = old.is_dismissed

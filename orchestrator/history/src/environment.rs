@@ -28,9 +28,16 @@ pub(crate) struct Boundary<'a> {
     pub(crate) cause: Cause,
     pub(crate) old: &'a str,
     pub(crate) new: &'a str,
+    /// Whether the new value is not one that was met just before.
+    pub(crate) is_news: bool,
 }
 
 impl Environment {
+    pub(crate) fn differs_from(&self, other: &Self) -> bool {
+        let mut pairs = self.parts().into_iter().zip(other.parts());
+        pairs.any(|((_, ours), (_, theirs))| ours.zip(theirs).is_some_and(|(a, b)| a != b))
+    }
+
     fn parts(&self) -> [(Cause, Option<&str>); 5] {
         [
             (Cause::Host, self.processor.as_deref()),
@@ -50,13 +57,14 @@ pub(crate) fn boundaries<'a>(all: &[&'a Environment]) -> Vec<Boundary<'a>> {
         for (part, (cause, new)) in all[index].parts().into_iter().enumerate() {
             let mut earlier = recent.iter().filter_map(|other| other.parts()[part].1);
             if let Some((old, new)) = earlier.clone().next_back().zip(new)
-                && earlier.all(|value| value != new)
+                && old != new
             {
                 found.push(Boundary {
                     index,
                     cause,
                     old,
                     new,
+                    is_news: earlier.all(|value| value != new),
                 });
             }
         }
@@ -81,7 +89,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn hosts_that_take_turns_are_news_once_and_an_unknown_one_never() {
+    fn hosts_that_take_turns_are_news_once_and_an_unknown_one_is_no_boundary() {
         let hosts = [
             None,
             Some("a"),
@@ -96,7 +104,15 @@ mod tests {
             ..Environment::default()
         });
         let found = boundaries(&all.each_ref());
-        let found: Vec<_> = (found.iter().map(|it| (it.index, it.old, it.new))).collect();
-        assert_eq!(found, [(2, "a", "b"), (6, "b", "c")]);
+        let found: Vec<_> = (found.iter().map(|it| (it.index, it.new, it.is_news))).collect();
+        assert_eq!(
+            found,
+            [
+                (2, "b", true),
+                (3, "a", false),
+                (5, "b", false),
+                (6, "c", true)
+            ]
+        );
     }
 }

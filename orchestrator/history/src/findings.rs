@@ -1,10 +1,10 @@
 //! The changes that one series shows, and what each may be blamed on.
 
 use etalon_model::Event;
-use etalon_stats::{Scatter, Shift, Threshold, find_shifts};
+use etalon_stats::{Shift, Threshold, find_shifts};
 use rusqlite::{Connection, params};
 
-use crate::curve::{Point, Timeline};
+use crate::curve::{Point, Timeline, values};
 use crate::environment::Boundary;
 use crate::group::size;
 use crate::{Cause, ChangeKind, Result, SeriesKind, Sql, record};
@@ -12,7 +12,13 @@ use crate::{Cause, ChangeKind, Result, SeriesKind, Sql, record};
 /// A change in one of these is no finding of its own if wall time shows it too.
 pub(crate) const ECHOES: [Event; 2] = [Event::CPU_NANOSECONDS, Event::CYCLES];
 
+/// A benchmark that has twice begun to fail within this many commits is flaky.
+const FLAKY_WITHIN: usize = 20;
+/// How many commits in a row a flaky benchmark must fail.
+const LASTING_FAILURE: usize = 3;
+
 record! {
+    /// A series, as detection sees it.
     pub(crate) struct Watched {
         pub(crate) id: i64,
         pub(crate) kind: SeriesKind,
@@ -56,26 +62,22 @@ impl Watched {
         all
     }
 
-    /// Also stores how much the series scatters.
+    pub(crate) fn shifts(&self, curve: &[Point], least: Threshold) -> Vec<Shift> {
+        if self.kind == SeriesKind::Failures {
+            return turns(curve);
+        }
+        find_shifts(&values(curve), least)
+    }
+
+    /// The shifts that are worth reporting.
     pub(crate) fn findings(
         &self,
         db: &Connection,
         timeline: &Timeline,
         curve: &[Point],
-        least: Threshold,
+        shifts: Vec<Shift>,
     ) -> Result<Vec<Finding>> {
         let is_failures = self.kind == SeriesKind::Failures;
-        let shifts = if is_failures {
-            turns(curve)
-        } else {
-            let values: Vec<_> = curve.iter().map(|point| point.value).collect();
-            let shifts = find_shifts(&values, least);
-            let scatter = Scatter::of(&values, &shifts);
-            let (deviation, freedom) = scatter.map(|it| (it.deviation, it.freedom)).unzip();
-            let sql = "UPDATE series SET deviation = ?, freedom = ? WHERE id = ?";
-            db.run(sql, params![deviation, freedom, self.id])?;
-            shifts
-        };
         let disturbances = self.disturbances(timeline, curve);
         let in_wall_time = self.changes_in_wall_time(db)?;
         let finding = |shift: Shift| {
@@ -133,16 +135,15 @@ impl WallChange {
     /// Threads can move CPU time far more than wall time, and that is a finding of its own.
     fn is_like(&self, shift: &Shift, curve: &[Point]) -> bool {
         let sizes = size(shift.before, shift.after) / size(self.before, self.after);
-        curve[shift.earliest - 1].position <= self.high
-            && self.low <= curve[shift.latest].position
+        curve[shift.earliest - 1].position < self.high
+            && self.low < curve[shift.latest].position
             && (shift.after > shift.before) == (self.after > self.before)
             && (0.5..=2.0).contains(&sizes)
     }
 }
 
-/// Each place where a benchmark begins or ceases to fail. One failure is enough.
+/// Each place where a benchmark begins or ceases to fail. One failure is enough, unless it is flaky.
 fn turns(curve: &[Point]) -> Vec<Shift> {
-    let indices = (1..curve.len()).filter(|&index| curve[index - 1].value != curve[index].value);
     let shift = |index: usize| Shift {
         index,
         earliest: index,
@@ -151,5 +152,24 @@ fn turns(curve: &[Point]) -> Vec<Shift> {
         after: curve[index].value,
         is_drift: false,
     };
-    indices.map(shift).collect()
+    let mut shifts = Vec::new();
+    let mut starts = Vec::new();
+    let mut end = 0;
+    for stretch in curve.chunk_by(|a, b| a.value == b.value) {
+        let start = end;
+        end += stretch.len();
+        if stretch[0].value == 0.0 {
+            continue;
+        }
+        let is_flaky = matches!(starts[..], [.., earlier, _] if start - earlier <= FLAKY_WITHIN);
+        starts.push(start);
+        if !is_flaky || stretch.len() >= LASTING_FAILURE {
+            let ends = [start, end].into_iter();
+            shifts.extend(
+                ends.filter(|index| (1..curve.len()).contains(index))
+                    .map(shift),
+            );
+        }
+    }
+    shifts
 }

@@ -1,97 +1,91 @@
 //! Each suite's geomean over time, for each machine, engine and set of flags.
 //!
-//! It is a chained index. From one commit to the next it moves by the mean change of the series that
-//! exist on both sides. So a benchmark that joins, leaves or is rebuilt moves nothing, and nor does a
-//! new host.
+//! A series gives a geomean only its changes from one commit to the next. So a benchmark that joins,
+//! leaves or is rebuilt moves nothing, and nor does a new host.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
 use etalon_model::Event;
-use etalon_stats::median;
-use itertools::{Itertools, chain};
+use etalon_stats::{ChainedIndex, median};
+use itertools::Itertools;
 use rusqlite::{Connection, params};
 
 use crate::curve::{Point, Timeline};
 use crate::findings::Watched;
 use crate::import::upsert_machine;
-use crate::{Database, Moment, Result, SeriesKind, Sql};
+use crate::suites::{Suites, measured_suites, stored_suites};
+use crate::{Moment, Result, SeriesKind, Sql};
 
-/// Each suite's name, and the benchmarks or recipes that it lists.
-pub type Suites = BTreeMap<String, Vec<String>>;
-
-const SUITES: &str = "suites";
-/// The suite of whatever was measured.
-const ALL: &str = "all";
 const MONTH: Duration = Duration::from_secs(30 * 24 * 3600);
 /// How many commits give a level.
 const LEVEL: usize = 3;
 
-impl Database {
-    /// Remembers the suites, so that detection gives the same geomeans wherever it is run from.
-    pub fn set_suites(&mut self, suites: &Suites) -> Result<()> {
-        let text = serde_json::to_string(suites)?;
-        self.write(|db| {
-            if db.mark(SUITES)?.as_ref() != Some(&text) {
-                db.run("UPDATE series SET is_stale = kind != 'geomean'", [])?;
-                db.set_mark(SUITES, &text)?;
-            }
-            Ok(())
-        })
-    }
-}
-
-/// One suite's changes, by position.
-struct Index {
-    /// The sum of the logarithms of its series' changes.
-    sums: Vec<f64>,
-    /// How many series begin to count, less those that cease to.
-    joins: Vec<i64>,
-    /// The latest run.
+/// One suite's geomean, as its series are added.
+struct Geomean {
+    index: ChainedIndex,
+    /// The latest run at each position.
     points: Vec<Option<Point>>,
 }
 
-impl Index {
+impl Geomean {
     fn new(positions: usize) -> Self {
         Self {
-            sums: vec![0.0; positions],
-            joins: vec![0; positions + 1],
+            index: ChainedIndex::new(positions),
             points: vec![None; positions],
         }
     }
 
-    /// A series counts from just after its first point to its last, also where it has gaps.
-    fn add(&mut self, curve: &[Point], changes: &[f64]) {
-        let Some((first, last)) = curve.first().zip(curve.last()) else {
-            return;
-        };
-        self.joins[first.position as usize + 1] += 1;
-        self.joins[last.position as usize + 1] -= 1;
-        for (point, change) in curve.iter().zip(changes) {
-            let position = point.position as usize;
-            self.sums[position] += change;
-            if self.points[position].is_none_or(|known| known.run < point.run) {
-                self.points[position] = Some(*point);
+    fn add(&mut self, curve: &[Point], changes: &[Option<f64>]) {
+        for (pair, change) in curve.windows(2).zip(changes) {
+            if let Some(change) = change {
+                self.index.add(
+                    pair[0].position as usize,
+                    pair[1].position as usize,
+                    *change,
+                );
+            }
+        }
+        for point in curve {
+            let latest = &mut self.points[point.position as usize];
+            if latest.is_none_or(|known| known.run < point.run) {
+                *latest = Some(*point);
             }
         }
     }
 
-    fn curve(self) -> Vec<Point> {
-        let mut count = 0;
-        let mut level = 0.0;
-        let mut curve = Vec::new();
-        for (position, point) in self.points.into_iter().enumerate() {
-            count += self.joins[position];
-            level += self.sums[position] / count.max(1) as f64;
-            curve.extend(point.map(|point| point.with_value(level.exp())));
-        }
-        curve
+    fn curve(&self) -> Vec<Point> {
+        let all = self.points.iter().zip(self.index.levels());
+        all.filter_map(|(point, level)| Some(point.as_ref()?.with_value(level)))
+            .collect()
     }
+}
+
+/// The logarithm of each change from one point to the next, where that is the engine's. A host or an
+/// image that comes back goes on from where it was.
+fn changes(series: &Watched, timeline: &Timeline, curve: &[Point]) -> Vec<Option<f64>> {
+    let disturbances = series.disturbances(timeline, curve).into_iter();
+    let disturbed: BTreeSet<_> = disturbances.map(|boundary| boundary.index).collect();
+    // What each environment adds to the logarithm of a value.
+    let mut offsets = HashMap::new();
+    let mut offset = 0.0;
+    let mut changes = Vec::new();
+    for (index, (before, after)) in (1..).zip(curve.iter().tuple_windows()) {
+        let mut change = Some(after.value.ln() - before.value.ln());
+        if disturbed.contains(&index) {
+            offsets.insert(before.environment, offset);
+            let known = offsets.get(&after.environment).map(|known| known - offset);
+            offset += known.or(change).unwrap_or_default();
+            change = change.zip(known).map(|(whole, known)| whole - known);
+        }
+        changes.push(if after.is_seam { None } else { change });
+    }
+    changes
 }
 
 /// Works out again the geomeans that have a stale series. `all` are one engine's.
 pub(crate) fn update(db: &Connection, timeline: &Timeline, all: &[Watched]) -> Result<()> {
-    let suites: Suites = serde_json::from_str(&db.mark(SUITES)?.unwrap_or("{}".into()))?;
+    let suites = stored_suites(db)?;
     let measured = all
         .iter()
         .filter(|series| series.kind != SeriesKind::Failures);
@@ -135,21 +129,15 @@ fn update_family(
     let benchmarks = family.iter().map(|series| &*series.benchmark).collect();
     let suites = measured_suites(suites, benchmarks);
     let positions = timeline.positions();
-    let mut indices: Vec<_> = suites.iter().map(|_| Index::new(positions)).collect();
+    let mut geomeans: Vec<_> = suites.iter().map(|_| Geomean::new(positions)).collect();
     let mut latest = HashMap::new();
     for series in family {
         let mut curve = timeline.watched(db, series.id, series.kind)?;
         curve.retain(|point| point.value > 0.0);
-        let steps = curve
-            .windows(2)
-            .map(|pair| (pair[1].value / pair[0].value).ln());
-        let mut changes: Vec<_> = chain!([0.0], steps).collect();
-        for boundary in series.disturbances(timeline, &curve) {
-            changes[boundary.index] = 0.0;
-        }
-        for ((_, members), index) in suites.iter().zip(&mut indices) {
+        let changes = changes(series, timeline, &curve);
+        for ((_, members), geomean) in suites.iter().zip(&mut geomeans) {
             if members.contains(&*series.benchmark) {
-                index.add(&curve, &changes);
+                geomean.add(&curve, &changes);
             }
         }
         let known = latest.entry(&*series.benchmark).or_default();
@@ -162,8 +150,8 @@ fn update_family(
         "SELECT id FROM series WHERE kind = 'geomean' AND (machine, engine, flags, phase) = (?, ?, ?, ?)",
         key,
     )?;
-    for ((name, members), index) in suites.iter().zip(indices) {
-        let curve = index.curve();
+    for ((name, members), geomean) in suites.iter().zip(geomeans) {
+        let curve = geomean.curve();
         let id = db.number(
             "INSERT INTO series (machine, engine, flags, phase, benchmark, event, higher_is_better,
                                  builder, digest, conditions, is_small, is_stale, kind)
@@ -188,35 +176,6 @@ fn update_family(
         db.run("DELETE FROM points WHERE series = ?", [id])?;
     }
     Ok(())
-}
-
-/// The suites of which half or more is among the benchmarks, each with those that it has.
-fn measured_suites<'a>(
-    suites: &'a Suites,
-    benchmarks: BTreeSet<&'a str>,
-) -> Vec<(&'a str, BTreeSet<&'a str>)> {
-    let mut found = Vec::new();
-    for (name, listed) in suites.iter().filter(|(name, _)| *name != ALL) {
-        let modules = |entry: &String| -> Vec<&str> {
-            let is_part = |name: &&str| {
-                let rest = name.strip_prefix(entry.as_str());
-                rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-            };
-            benchmarks.iter().copied().filter(is_part).collect()
-        };
-        let present: Vec<_> = listed
-            .iter()
-            .map(modules)
-            .filter(|all| !all.is_empty())
-            .collect();
-        if !present.is_empty() && 2 * present.len() >= listed.len() {
-            found.push((name.as_str(), present.into_iter().flatten().collect()));
-        }
-    }
-    if found.iter().all(|(_, members)| *members != benchmarks) {
-        found.push((ALL, benchmarks));
-    }
-    found
 }
 
 /// A new commit changes little of a long curve, so only what differs is written.

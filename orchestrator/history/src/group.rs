@@ -137,8 +137,9 @@ fn gravest(members: &[Member]) -> &[Member] {
 }
 
 pub(crate) fn regroup(db: &Connection, engine: &str, mut touched: BTreeSet<i64>) -> Result<()> {
+    let mut released = BTreeSet::new();
     for &regression in &touched {
-        release_strays(db, regression)?;
+        released.extend(release_strays(db, regression)?);
         summarise(db, regression)?;
     }
     let mut loose: Vec<Member> = db.rows(
@@ -146,9 +147,9 @@ pub(crate) fn regroup(db: &Connection, engine: &str, mut touched: BTreeSet<i64>)
         [engine],
     )?;
     let ranges: Vec<Range> = db.rows(
-        &format!("SELECT r.id, g.position AS low, b.position AS high, before, after, kind, cause, {IS_DISMISSED} AS is_dismissed
+        &format!("SELECT r.id, g.position AS low, b.position AS high, c.before, c.after, first.kind, first.cause, {IS_DISMISSED} AS is_dismissed
          FROM regressions part JOIN regressions r ON r.id = coalesce(part.merged_into, part.id) JOIN changes c ON c.id = r.largest
-         JOIN revisions g ON g.id = part.good JOIN revisions b ON b.id = part.bad
+         JOIN changes first ON first.id = part.largest JOIN revisions g ON g.id = part.good JOIN revisions b ON b.id = part.bad
          WHERE r.engine = ? AND low NOT NULL AND high NOT NULL"),
         [engine],
     )?;
@@ -190,8 +191,15 @@ pub(crate) fn regroup(db: &Connection, engine: &str, mut touched: BTreeSet<i64>)
     }
     groups.sort_by_key(|(low, _)| *low);
     for (_, group) in groups {
-        let sql = "INSERT INTO regressions (engine, created) VALUES (?, ?) RETURNING id";
-        let regression = db.number(sql, params![engine, Moment::now()])?;
+        // A drift that was taken for part of a step has been announced, and concerns nobody new.
+        let is_known =
+            |member: &Member| member.kind == ChangeKind::Drift && released.contains(&member.id);
+        let sql =
+            "INSERT INTO regressions (engine, created, is_split_off) VALUES (?, ?, ?) RETURNING id";
+        let regression = db.number(
+            sql,
+            params![engine, Moment::now(), group.iter().all(is_known)],
+        )?;
         for member in &group {
             assign(db, Some(regression), member.id)?;
         }
@@ -211,7 +219,9 @@ pub(crate) fn assign(db: &Connection, regression: Option<i64>, change: i64) -> R
 }
 
 /// Late results can show that a change lies elsewhere. What a person has looked at stays together.
-fn release_strays(db: &Connection, regression: i64) -> Result<()> {
+/// Gives the changes that left.
+fn release_strays(db: &Connection, regression: i64) -> Result<Vec<i64>> {
+    let mut released = Vec::new();
     let sql = "SELECT count(actor) FROM log WHERE regression = ?";
     let members = members(db, regression)?;
     if let Some((first, last)) = shared_range(gravest(&members))
@@ -227,9 +237,10 @@ fn release_strays(db: &Connection, regression: i64) -> Result<()> {
             assign(db, None, member.id)?;
             let text = format!("found that change {} lies elsewhere", member.id);
             note(db, regression, None, "left", &text)?;
+            released.push(member.id);
         }
     }
-    Ok(())
+    Ok(released)
 }
 
 /// Updates the regression's range, largest change and scope, and gives its condition.

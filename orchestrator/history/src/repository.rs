@@ -218,7 +218,7 @@ impl Repository {
             None => git.line(&["config", "remote.origin.url"])?.ok(),
         };
         if let Some(pages) = origin.as_deref().and_then(site::commit_pages) {
-            db.set_mark(&format!("commit pages {engine}"), &pages)?;
+            db.set_mark(&site::mark(engine), &pages)?;
         }
         let remembered = followed(db, engine)?.filter(|_| self.remote.is_none());
         let name = written.cloned().or(remembered);

@@ -2,6 +2,11 @@
 
 use url::Url;
 
+/// The mark that keeps an engine's [`commit_pages`]. The view `described` reads it too.
+pub(crate) fn mark(engine: &str) -> String {
+    format!("commit pages {engine}")
+}
+
 /// What a commit's id is put after. It is `None` for a repository that is on no site.
 pub(crate) fn commit_pages(remote: &str) -> Option<String> {
     let url = match remote.split_once(':') {

@@ -53,7 +53,7 @@ impl Agreement {
             return Ok(Vec::new());
         };
         let label = &witness.identity.label;
-        let difference = |a: &Path, b: &Path| first_difference(a, b).writing(b);
+        let difference = |a: &Path, b: &Path| first_difference(a, b).reading(b);
         let mut findings = Vec::new();
         for (index, stream) in STREAMS.into_iter().enumerate() {
             let reference = &self.reference[index];

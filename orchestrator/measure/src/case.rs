@@ -1,12 +1,12 @@
 //! What is measured: files on disk, each with the digest that it must still have.
 
 use std::cell::Cell;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
 use etalon_model::{BenchmarkIdentity, BuildIdentity, Digest, EngineIdentity, VariantIdentity};
 
+use crate::stamp::Stamp;
 use crate::{CommandLine, ExpectedOutput};
 
 /// An engine, paired by its identity with one build of each benchmark.
@@ -19,9 +19,6 @@ pub struct Engine {
     /// Its file as it was when it was last hashed.
     checked: Cell<Option<Stamp>>,
 }
-
-/// Device, inode, size, and the time of the last change, which only the kernel can set.
-type Stamp = (u64, u64, u64, Duration);
 
 impl Engine {
     pub fn new(identity: EngineIdentity, library: Option<PathBuf>) -> Self {
@@ -56,17 +53,16 @@ impl Engine {
         let Ok(file) = library.metadata() else {
             return false;
         };
-        let changed = Duration::new(file.ctime().unsigned_abs(), file.ctime_nsec() as u32);
-        let stamp = Some((file.dev(), file.ino(), file.len(), changed));
-        if self.checked.get() == stamp {
+        let stamp = Stamp::of(&file);
+        if self.checked.get() == Some(stamp) {
             return true;
         }
         // File times are coarse, so a second change could carry the time of a recent one.
         let is_old = UNIX_EPOCH
             .elapsed()
-            .is_ok_and(|now| now > changed + Duration::from_secs(2));
+            .is_ok_and(|now| now > stamp.changed + Duration::from_secs(2));
         let is_intact = Digest::of_file(library).is_ok_and(|found| found == self.identity.sha256);
-        self.checked.set(stamp.filter(|_| is_intact && is_old));
+        self.checked.set((is_intact && is_old).then_some(stamp));
         is_intact
     }
 }

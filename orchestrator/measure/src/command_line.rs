@@ -49,10 +49,11 @@ impl CommandLine {
     }
 
     /// The command runs in the guest's folder, so an argument that names a file here gets its full path.
+    /// A bare word does not, since it may be a subcommand.
     pub(crate) fn runner(&self, module: &Path) -> Runner {
         let expand = |word: &String| -> OsString {
             match absolute(word) {
-                Ok(path) if path.is_file() => path.into(),
+                Ok(path) if word.contains(['/', '.']) && path.is_file() => path.into(),
                 _ => word
                     .split(MODULE)
                     .map(OsStr::new)

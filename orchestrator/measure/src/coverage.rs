@@ -25,8 +25,12 @@ const SURELY_WORK: Duration = Duration::from_millis(10);
 #[derive(Default)]
 pub(crate) struct Coverages(BTreeMap<Key, Coverage>);
 
-/// A phase, a variant, and an engine's label.
-type Key = (Phase, Option<String>, String);
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Key {
+    phase: Phase,
+    variant: Option<String>,
+    label: String,
+}
 
 fn share(coverage: Coverage) -> f64 {
     coverage
@@ -36,11 +40,11 @@ fn share(coverage: Coverage) -> f64 {
 
 impl Coverages {
     pub(crate) fn add(&mut self, phase: Phase, engine: &EngineIdentity, coverage: Coverage) {
-        let key = (
+        let key = Key {
             phase,
-            engine.variant_name().map(String::from),
-            engine.label.clone(),
-        );
+            variant: engine.variant_name().map(String::from),
+            label: engine.label.clone(),
+        };
         let best = self.0.entry(key).or_insert(coverage);
         if share(coverage) > share(*best) {
             *best = coverage;
@@ -49,13 +53,14 @@ impl Coverages {
 
     /// Says how the engine fails the check, if it does.
     pub(crate) fn fault(&self, engine: &EngineIdentity) -> Option<String> {
-        for (&(phase, ref variant, ref label), &ours) in &self.0 {
+        for (key, &ours) in self.0.iter().filter(|(key, _)| key.label == engine.label) {
+            let phase = key.phase;
             let shows_it = |(other, theirs): &(&Key, &Coverage)| {
-                other.0 == phase && other.1 == *variant && misses_work(phase, ours, **theirs)
+                other.phase == phase
+                    && other.variant == key.variant
+                    && misses_work(phase, ours, **theirs)
             };
-            if *label == engine.label
-                && let Some(((_, _, witness), theirs)) = self.0.iter().find(shows_it)
-            {
+            if let Some((Key { label: witness, .. }, theirs)) = self.0.iter().find(shows_it) {
                 return Some(format!(
                     "{phase}: it fails the coverage check: its timer saw {:.1?} of a call that \
                      worked for {:.1?}, where that of {witness} saw {:.1?} of {:.1?}; \

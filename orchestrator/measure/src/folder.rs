@@ -5,7 +5,7 @@
 
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
-use std::fs::{self, File, Metadata, Permissions};
+use std::fs::{self, File, Permissions};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
@@ -16,6 +16,7 @@ use etalon_support::{Failure, IoContext, Result};
 use itertools::Itertools;
 use walkdir::{DirEntry, WalkDir};
 
+use crate::stamp::Stamp;
 use crate::{Build, contract};
 
 const MOST_ENTRIES: usize = 10_000;
@@ -96,19 +97,6 @@ pub(crate) struct GuestFolders {
     stamps: RefCell<HashMap<PathBuf, Stamp>>,
 }
 
-/// Inode, size, and the times of the last write and of the last change of any kind.
-type Stamp = (u64, u64, [i64; 4]);
-
-fn stamp(file: &Metadata) -> Stamp {
-    let times = [
-        file.mtime(),
-        file.mtime_nsec(),
-        file.ctime(),
-        file.ctime_nsec(),
-    ];
-    (file.ino(), file.len(), times)
-}
-
 impl GuestFolders {
     /// They are all kept in `root`, in place of anything that is there.
     pub(crate) fn new(build: &Build, root: PathBuf) -> Result<Self> {
@@ -175,7 +163,7 @@ impl GuestFolders {
                 if !known.contains(entry.path()) {
                     fs::remove_dir(entry.path())?;
                 }
-            } else if stamps.get(entry.path()) == Some(&stamp(&entry.metadata()?)) {
+            } else if stamps.get(entry.path()) == Some(&Stamp::of(&entry.metadata()?)) {
                 intact.insert(entry.into_path());
             } else {
                 fs::remove_file(entry.path())?;
@@ -207,5 +195,5 @@ fn copy(mut source: File, path: &Path) -> io::Result<Stamp> {
         source.metadata()?.mode() & 0o777 | 0o600,
     ))?;
     file.set_modified(UNIX_EPOCH + COPIED_AT)?;
-    Ok(stamp(&file.metadata()?))
+    Ok(Stamp::of(&file.metadata()?))
 }

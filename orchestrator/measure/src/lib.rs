@@ -19,6 +19,7 @@ mod round;
 mod round_runner;
 mod scheduler;
 mod staged;
+mod stamp;
 mod supervisor;
 mod trial;
 mod worker;

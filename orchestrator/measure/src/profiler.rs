@@ -8,7 +8,9 @@ use std::time::Duration;
 use etalon_model::{
     BenchmarkFailure, Event, Origin, Phase, Profile, Record, RunSettings, Schedule, Warning,
 };
-use etalon_profile::{Access, Objects, StackCounts, add_code, assemble, sampling_access};
+use etalon_profile::{
+    Access, CodeSource, Objects, StackCounts, add_code, assemble, sampling_access,
+};
 use etalon_support::{Failure, Interrupt, Result};
 use itertools::chain;
 
@@ -158,12 +160,13 @@ impl<'a> Profiler<'a> {
                 let profile = self.assemble(benchmark, engine, &rounds);
                 profiled.warnings.extend(doubts(&profile, &rounds));
                 profiled.profiles.push(profile);
-                sources.push((rounds, code_file(benchmark, engine)));
+                let file = code_file(benchmark, engine);
+                sources.push(CodeSource { rounds, file });
             }
         }
         add_code(
             &mut profiled.profiles,
-            sources.into_iter(),
+            sources,
             &self.objects,
             self.function,
         );
@@ -275,8 +278,9 @@ impl Profiled {
             .extend(outcome.skips.iter().map(|skip| skip.warning()));
         self.warnings.extend(outcome.warnings);
         for failure in outcome.failures {
-            self.failures
-                .extend((!self.failures.contains(&failure)).then_some(failure));
+            if !self.failures.contains(&failure) {
+                self.failures.push(failure);
+            }
         }
     }
 

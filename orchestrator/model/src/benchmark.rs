@@ -97,7 +97,7 @@ impl BenchmarkIdentity {
     }
 
     /// The build that this engine is paired with.
-    pub fn build_for(&self, engine: &EngineIdentity) -> Option<&BuildIdentity> {
+    fn build_for(&self, engine: &EngineIdentity) -> Option<&BuildIdentity> {
         match &engine.variant {
             Some(variant) => Some(&self.variant(&variant.name)?.build),
             None => Some(&self.build),

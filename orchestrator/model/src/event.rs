@@ -65,6 +65,10 @@ impl Event {
         times.contains(self)
     }
 
+    pub fn is_size(&self) -> bool {
+        self.name().ends_with("bytes")
+    }
+
     pub fn is_exact(&self) -> bool {
         matches!(self.precision(), Precision::Within(_))
     }

@@ -14,8 +14,9 @@ use crate::{
 /// The version of the way of measuring. It changes when numbers stop being comparable.
 pub const METHOD: u32 = 1;
 
-/// The latest version of run files. It added variants, references, and guests with arguments or input.
-pub(crate) const RUN_SCHEMA: u32 = 2;
+/// The latest version of run files. It added variants, references, whole processes, and guests with
+/// arguments or input.
+pub const RUN_SCHEMA: u32 = 2;
 
 /// The name of the engine that stands for native code.
 pub const NATIVE: &str = "native";
@@ -41,7 +42,7 @@ pub struct RunHeader {
     /// For a shard: how many benchmarks the whole run has, among which its risk is shared.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub part_of: Option<usize>,
-    /// The command line that began the run, with no password or token in any address.
+    /// The command line that began the run, without its secrets.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub command: Option<String>,
 }
@@ -61,22 +62,11 @@ impl RunHeader {
         }
     }
 
-    /// The earliest version of run files that can hold this run, so that as many releases as can read it do.
-    pub fn least_schema(&self) -> u32 {
-        let mut benchmarks = self.benchmarks.iter();
-        let is_invoked = benchmarks.any(|benchmark| !benchmark.build.invocation.is_empty());
-        if self.has_variants() || self.reference().is_some() || is_invoked {
-            RUN_SCHEMA
-        } else {
-            1
-        }
-    }
-
     pub fn reference(&self) -> Option<&EngineIdentity> {
         self.engines.iter().find(|engine| engine.is_reference)
     }
 
-    pub fn has_variants(&self) -> bool {
+    fn has_variants(&self) -> bool {
         self.engines.iter().any(|engine| engine.variant.is_some())
     }
 

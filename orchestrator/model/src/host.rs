@@ -21,6 +21,13 @@ impl Host {
             == (&other.arch, &other.processor, other.logical_cpus)
     }
 
+    /// Its kernel and its count of CPUs, which can change under one processor.
+    pub fn system(&self) -> Option<String> {
+        let cpus = self.logical_cpus.map(|count| format!("{count} CPUs"));
+        let text = self.kernel.iter().chain(&cpus).join(", ");
+        (!text.is_empty()).then_some(text)
+    }
+
     /// Why numbers from `other` cannot stand beside this host's, if they cannot.
     pub fn difference(&self, other: &Self) -> Option<&'static str> {
         if self.arch != other.arch {

@@ -22,8 +22,8 @@ pub use digest::{Digest, HashingWriter, InvalidDigest};
 pub use event::{Event, check_events};
 pub use feature::WasmFeature;
 pub use header::{
-    COMMAND_PREFIX, EngineIdentity, METHOD, NATIVE, PairedVariant, RunHeader, RunSettings,
-    Schedule, Workload, find_baseline,
+    COMMAND_PREFIX, EngineIdentity, METHOD, NATIVE, PairedVariant, RUN_SCHEMA, RunHeader,
+    RunSettings, Schedule, Workload, find_baseline,
 };
 pub use host::{Finding, Host, Status};
 pub use lineage::{Builder, Features, Lineage};

@@ -7,6 +7,10 @@ pub struct Warning {
 }
 
 impl Warning {
+    pub const EVENT_UNAVAILABLE: &str = "event-unavailable";
+    /// A check does not pass on results that have this one.
+    pub const UNFINISHED: &str = "unfinished";
+
     pub fn new(kind: &str, message: impl Into<String>) -> Self {
         Self {
             kind: kind.to_owned(),

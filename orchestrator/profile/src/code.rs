@@ -44,11 +44,18 @@ pub fn generated_code(process: u32) -> Vec<Code> {
         .collect()
 }
 
-/// Gives code to profiles that are compared. Each comes with its rounds, and with the engine's library
-/// or the native program. Bytes are kept of what any of them sampled, and of names that hold `asked`.
-pub fn add_code<'a>(
+/// Where one profile's code comes from.
+pub struct CodeSource<'a> {
+    pub rounds: Vec<StackCounts>,
+    /// The engine's library, or the native program.
+    pub file: Option<(&'a Path, Origin)>,
+}
+
+/// Gives code to profiles that are compared. Bytes are kept of what any of them sampled, and of names
+/// that hold `asked`.
+pub fn add_code(
     profiles: &mut [Profile],
-    sources: impl Iterator<Item = (Vec<StackCounts>, Option<(&'a Path, Origin)>)>,
+    sources: Vec<CodeSource>,
     objects: &Objects,
     asked: Option<&str>,
 ) {
@@ -60,7 +67,7 @@ pub fn add_code<'a>(
     let is_wanted = |function: &Function| {
         sampled.contains(function) || asked.is_some_and(|asked| function.name.contains(asked))
     };
-    for (profile, (mut rounds, file)) in profiles.iter_mut().zip(sources) {
+    for (profile, CodeSource { mut rounds, file }) in profiles.iter_mut().zip(sources) {
         let mut all: Vec<_> = rounds
             .iter_mut()
             .flat_map(|round| round.code.drain(..))

@@ -29,7 +29,7 @@ mod stack_counts;
 
 pub use align::align;
 pub use callgrind::read_dumps;
-pub use code::{add_code, generated_code};
+pub use code::{CodeSource, add_code, generated_code};
 pub use difference::{Change, Difference, SizeChange};
 pub use disassembly::{Instruction, disassemble};
 pub use export::{firefox, flame_graph, folded, speedscope};

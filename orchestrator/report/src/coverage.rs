@@ -1,6 +1,6 @@
 //! What a report lacks, so that no check passes on what it did not see.
 
-use etalon_model::NATIVE;
+use etalon_model::{NATIVE, Warning};
 
 use crate::document::Report;
 use crate::observations::Observations;
@@ -19,7 +19,7 @@ impl Report {
         let unfinished = self
             .warnings
             .iter()
-            .filter(|warning| warning.kind == "unfinished");
+            .filter(|warning| warning.kind == Warning::UNFINISHED);
         let mut gaps: Vec<_> = unfinished.map(|warning| warning.message.clone()).collect();
         let mut pairings = all.pairings(baseline);
         // A run on another machine may have a baseline of its own, which is then no candidate.

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use etalon_model::{BenchmarkFailure, Host, Lineage, Profile, RunHeader, Skip};
+use etalon_model::{BenchmarkFailure, Host, Lineage, Profile, RunHeader, Skip, Warning};
 use etalon_support::{Result, Text};
 use itertools::{Itertools, iproduct};
 
@@ -50,7 +50,7 @@ impl EngineResults {
         let unfinished = all
             .warnings
             .iter()
-            .filter(|warning| warning.kind == "unfinished");
+            .filter(|warning| warning.kind == Warning::UNFINISHED);
         let failures = (all.failures.iter())
             .map(|failure| format!("{}: {} failed", path.display(), failure.place()));
         let gaps = unfinished.map(|warning| warning.message.clone());

@@ -85,7 +85,7 @@ impl Observations {
             baseline_bytes,
             candidate_bytes,
             ratio: candidate_bytes.max(1) as f64 / baseline_bytes.max(1) as f64,
-            identical: self.is_identical(row, columns),
+            identical: baseline_bytes == candidate_bytes && self.is_identical(row, columns),
         })
     }
 }
@@ -103,7 +103,7 @@ impl Report {
             let [baseline, candidate] = columns.map(|column| &all.engines[column].label);
             let message = format!(
                 "{candidate} gives the same bytes as {baseline} for {names}, so that is not measured; \
-                 if a variable was to change them, the recipe most likely ignores it"
+                 if a variable was to change them, the recipe most likely ignores it, or it changes only debug information"
             );
             self.warnings.push(Warning::new(SAME_BYTES, message));
         }

@@ -38,8 +38,11 @@ impl Observations {
     }
 
     pub(crate) fn rankings(&self) -> Vec<Ranking> {
+        if !self.is_ranked() {
+            return Vec::new();
+        }
         let mut columns: BTreeMap<&Key, BTreeSet<usize>> = BTreeMap::new();
-        for (&(_, column), cell) in self.cells.iter().filter(|_| self.is_ranked()) {
+        for (&(_, column), cell) in &self.cells {
             for key in cell.series.keys() {
                 columns.entry(key).or_default().insert(column);
             }

@@ -15,7 +15,7 @@ impl Unit {
     pub fn fitting(value: f64, event: &Event) -> Self {
         let (step, suffixes): (f64, &[&str]) = match event.name() {
             name if name.ends_with("nanoseconds") => (1000.0, &[" ns", " µs", " ms", " s"]),
-            name if name.ends_with("bytes") => (1024.0, &[" B", " KiB", " MiB", " GiB", " TiB"]),
+            _ if event.is_size() => (1024.0, &[" B", " KiB", " MiB", " GiB", " TiB"]),
             _ => (1000.0, &["", " k", " M", " G", " T"]),
         };
         let mut size = 1.0;
@@ -30,8 +30,11 @@ impl Unit {
 }
 
 pub fn readable(value: f64, event: &Event) -> String {
-    let is_bytes = event.name().ends_with("bytes");
-    let value = if is_bytes { value.trunc() } else { value };
+    let value = if event.is_size() {
+        value.trunc()
+    } else {
+        value
+    };
     let Unit { size, suffix } = Unit::fitting(value, event);
     if size == 1.0 && value.fract() == 0.0 {
         format!("{value}{suffix}")

@@ -17,7 +17,7 @@ pub fn title(event: &Event) -> &str {
 }
 
 pub fn name(verdict: Verdict, event: &Event) -> &'static str {
-    match (verdict, event.name().ends_with("bytes")) {
+    match (verdict, event.is_size()) {
         (Verdict::Slower, false) => "slower",
         (Verdict::Faster, false) => "faster",
         (Verdict::Slower, true) => "larger",

@@ -127,16 +127,17 @@ pub(crate) fn built_modules(
         .collect();
     let stems: Vec<_> = modules.iter().map(|(stem, _)| *stem).collect();
     modules.retain(|(stem, _)| wanted.is_none_or(|wanted| wanted == *stem));
-    match wanted.filter(|_| !stems.is_empty()) {
-        _ if !modules.is_empty() => {}
-        None => return Err(Failure::check("its build left no .wasm file in $OUT")),
-        Some(wanted) => {
-            let next = did_you_mean(wanted, &stems)
-                .unwrap_or_else(|| format!("it has {}", stems.join(", ")));
-            return Err(Failure::input(format!(
-                "it has no module named `{wanted}`; {next}"
-            )));
-        }
+    if stems.is_empty() {
+        return Err(Failure::check("its build left no .wasm file in $OUT"));
+    }
+    if let Some(wanted) = wanted
+        && modules.is_empty()
+    {
+        let next =
+            did_you_mean(wanted, &stems).unwrap_or_else(|| format!("it has {}", stems.join(", ")));
+        return Err(Failure::input(format!(
+            "it has no module named `{wanted}`; {next}"
+        )));
     }
     let program = |stem: &str| {
         let native = native?;

@@ -5,7 +5,8 @@ use std::path::Path;
 use etalon_builder::{BuildTarget, ResolvedEngine, Session, resolve_engines};
 use etalon_measure::{Benchmark, Engine, fit_schedule};
 use etalon_model::{
-    BenchmarkFailure, FailureKind, Host, METHOD, Record, RunHeader, RunSettings, find_baseline,
+    BenchmarkFailure, FailureKind, Host, METHOD, RUN_SCHEMA, Record, RunHeader, RunSettings,
+    find_baseline,
 };
 use etalon_support::{Failure, IoContext, Result};
 use etalon_workspace::{Context, ResolvedBenchmark};
@@ -127,12 +128,10 @@ impl Plan {
     ) -> Result<()> {
         let engines = resolved.iter().map(|engine| self.artifacts.engine(engine));
         let mut engines = engines.collect::<Result<Vec<_>>>()?;
-        for (engine, name) in engines
-            .iter_mut()
-            .zip(names)
-            .filter(|_| self.request.names_by_path)
-        {
-            engine.identity.label.clone_from(name);
+        if self.request.names_by_path {
+            for (engine, name) in engines.iter_mut().zip(names) {
+                engine.identity.label.clone_from(name);
+            }
         }
         configure_engines(context, &mut engines, wanted)?;
         if wanted.reference.is_some() {
@@ -170,8 +169,8 @@ impl Plan {
     pub(crate) fn header(&self, host: Host) -> RunHeader {
         let mut settings = self.settings.clone();
         fit_schedule(&mut settings, &self.engines);
-        let mut header = RunHeader {
-            schema: 0,
+        RunHeader {
+            schema: RUN_SCHEMA,
             method: METHOD,
             etalon_version: env!("CARGO_PKG_VERSION").into(),
             started_unix_ms: jiff::Timestamp::now().as_millisecond().unsigned_abs(),
@@ -192,9 +191,7 @@ impl Plan {
             benchmarks: self.benchmarks.iter().map(Benchmark::identity).collect(),
             part_of: self.request.part_of,
             command: self.request.command.clone(),
-        };
-        header.schema = header.least_schema();
-        header
+        }
     }
 
     /// The builds that failed, as records of a run file.

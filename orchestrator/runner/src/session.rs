@@ -46,7 +46,7 @@ impl<'a> RunSession<'a> {
             // Counters that nobody asked for are a matter for `etalon doctor`.
             None => capabilities
                 .warnings
-                .retain(|warning| warning.kind != "event-unavailable"),
+                .retain(|warning| warning.kind != Warning::EVENT_UNAVAILABLE),
         }
         if plan.request.is_check && header.settings.deciding() != asked_event {
             return Err(Failure::environment(format!(
@@ -156,5 +156,5 @@ pub(crate) fn drop_unavailable_events(
         names,
         settings.deciding()
     );
-    (!names.is_empty()).then(|| Warning::new("event-unavailable", message))
+    (!names.is_empty()).then(|| Warning::new(Warning::EVENT_UNAVAILABLE, message))
 }

@@ -52,7 +52,9 @@ export class Explorer extends Graph {
     super.show(drawing);
     this.describe();
     for (const link of document.querySelectorAll("a.keeps-view")) {
-      if (link instanceof HTMLAnchorElement) link.href = this.withView(link.href);
+      if (link instanceof HTMLAnchorElement) {
+        link.href = this.withView(link.href);
+      }
     }
   }
 
@@ -65,7 +67,13 @@ export class Explorer extends Graph {
   /** @param {string} address */
   withView(address) {
     const url = new URL(address);
-    for (const [name, column] of Object.entries({ at: this.chosen, from: this.from, to: this.to })) {
+    for (
+      const [name, column] of Object.entries({
+        at: this.chosen,
+        from: this.from,
+        to: this.to,
+      })
+    ) {
       url.searchParams.set(name, this.drawing.columns[column].revision);
     }
     return url.href;
@@ -78,7 +86,8 @@ export class Explorer extends Graph {
     this.to = clamp(Math.round(Math.max(one, other)), 0, this.last);
     this.chosen = clamp(this.chosen, this.from, this.to);
     history.replaceState(null, "", this.withView(location.href));
-    const isDrawn = this.from === this.drawing.from && this.to === this.drawing.to;
+    const isDrawn = this.from === this.drawing.from &&
+      this.to === this.drawing.to;
     if (isDrawn && this.holder.ariaBusy !== "true") this.show(this.drawing);
     else this.load();
   }
@@ -101,9 +110,12 @@ export class Explorer extends Graph {
   describe() {
     const column = this.drawing.columns[this.chosen];
     const [spot] = this.spots(this.chosen);
-    const links = [make("a", { href: `/runs/${spot.run}` }, [`Run ${spot.run}`])];
+    const links = [
+      make("a", { href: `/runs/${spot.run}` }, [`Run ${spot.run}`]),
+    ];
     if (spot.earlier_run) {
-      const href = `/compare?baseline=${spot.earlier_run}&candidate=${spot.run}`;
+      const href =
+        `/compare?baseline=${spot.earlier_run}&candidate=${spot.run}`;
       links.push(make("a", { href }, ["Compare with the commit before"]));
     }
     const name = column.url

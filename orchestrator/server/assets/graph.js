@@ -122,7 +122,8 @@ export class Graph {
   /** @param {number} column */
   x(column) {
     const { from, to, picture: { left, right } } = this.drawing;
-    return left + (right - left) * clamp((column - from) / (to - from || 1), 0, 1);
+    return left +
+      (right - left) * clamp((column - from) / (to - from || 1), 0, 1);
   }
 
   /** @param {PointerEvent} event */
@@ -157,12 +158,17 @@ export class Graph {
           ? make("svg:path", { d: `M${middle} ${top}V${bottom}` })
           : this.band(mark.from, mark.to),
       ];
-      const x = Math.min(middle, right - LABEL_WIDTH / 3);
+      const x = Math.min(
+        isBoundary ? middle + LABEL_WIDTH / 2 : middle,
+        right - LABEL_WIDTH / 3,
+      );
       // A boundary's label is at the foot. Others that would overlap are left to a closer look.
       if (isBoundary || (mark.label && x - taken > LABEL_WIDTH)) {
         taken = isBoundary ? taken : x;
         const y = isBoundary ? bottom - 4 : top - 6;
-        const label = make("svg:text", { x, y, "text-anchor": "middle" }, [mark.label]);
+        const label = make("svg:text", { x, y, "text-anchor": "middle" }, [
+          mark.label,
+        ]);
         const href = `/regressions/${mark.regression}`;
         const isLink = mark.regression && !this.holder.dataset.href;
         parts.push(isLink ? make("svg:a", { href }, [label]) : label);
@@ -226,7 +232,9 @@ export class Graph {
     const x = this.x(index);
     const isLeft = x < this.holder.clientWidth / 2;
     this.tip.style.left = isLeft ? `${x + 10}px` : "";
-    this.tip.style.right = isLeft ? "" : `${this.holder.clientWidth - x + 10}px`;
+    this.tip.style.right = isLeft
+      ? ""
+      : `${this.holder.clientWidth - x + 10}px`;
     this.tip.removeAttribute("hidden");
   }
 

@@ -12,7 +12,12 @@ function show(holder) {
   const { href } = holder.dataset;
   if (!href) return new Explorer(holder);
   // The caption beside it is the link for keys and for screen readers.
-  const link = make("a", { class: "plot", href, tabindex: -1, "aria-hidden": "true" });
+  const link = make("a", {
+    class: "plot",
+    href,
+    tabindex: -1,
+    "aria-hidden": "true",
+  });
   return new Graph(holder, link);
 }
 

@@ -3,6 +3,7 @@
 //! Functions take one observation per round, or per commit. Ratios are estimated on a logarithmic
 //! scale, where a slowdown and the matching speed-up are the same size.
 
+mod chained;
 mod estimate;
 mod link;
 mod recorded;
@@ -17,6 +18,7 @@ mod summary;
 mod symptoms;
 mod verdict;
 
+pub use chained::ChainedIndex;
 pub use estimate::{Estimate, Interval, Precision, pair_trials};
 pub use link::Link;
 pub use recorded::{Noise, lower_median};

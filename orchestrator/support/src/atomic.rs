@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use rustix::fs::{Access, access};
 use tempfile::NamedTempFile;
 
 use crate::{Failure, IoContext, Result};
@@ -78,10 +79,17 @@ pub fn write_atomically(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
 /// Refuses a path that cannot be written, before any work is done for it.
 pub fn check_writable(file: &Path) -> Result<()> {
     let folder = file.parent().filter(|folder| *folder != Path::new(""));
-    let fault = match folder {
-        _ if file.is_dir() => "it is a folder; name a file",
-        Some(folder) if !folder.is_dir() => "its folder does not exist; create it first",
-        _ => return Ok(()),
+    let folder = folder.unwrap_or(Path::new("."));
+    // A link or a device, such as /dev/stdout, is not replaced in its folder.
+    let is_special = file.symlink_metadata().is_ok_and(|found| !found.is_file());
+    let fault = if file.is_dir() {
+        "it is a folder; name a file"
+    } else if !folder.is_dir() {
+        "its folder does not exist; create it first"
+    } else if !is_special && access(folder, Access::WRITE_OK).is_err() {
+        "its folder is read-only; name another"
+    } else {
+        return Ok(());
     };
     Err(Failure::input(format!(
         "cannot write {}: {fault}",

@@ -15,7 +15,7 @@ pub fn describe_changes(before: &Value, after: &Value) -> Option<String> {
     collect("", before, after, &mut changes);
     if changes.len() > MOST_CHANGES {
         let more = changes.split_off(MOST_CHANGES).len();
-        changes.push(format!("{more} more things differ"));
+        changes.push(format!("and {more} more"));
     }
     (!changes.is_empty()).then(|| one_line(&changes.join("; ")))
 }

@@ -89,7 +89,10 @@ impl<'a> Git<'a> {
     /// Runs a command that has no reason to refuse, so that a refusal is an error.
     pub fn checked(&self, arguments: &[&str]) -> Result<Vec<u8>> {
         self.run(arguments)?.map_err(|complaint| {
-            let verb = arguments.first().unwrap_or(&"");
+            let verb = match arguments {
+                ["-c", _, verb, ..] | [verb, ..] => verb,
+                [] => "",
+            };
             Failure::environment(format!(
                 "`git {verb}` failed in {}{complaint}",
                 self.folder.display()

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use etalon_builder::{BuildTarget, Checksums, Status, Verified};
+use etalon_builder::{BuildTarget, Checksums, Status, Verified, only_library};
 use etalon_model::NATIVE;
 use etalon_report::{Report, ReportOptions};
 use etalon_runner::{BenchmarkRequest, EngineRequest, Plan, RunRequest, execute, locate_run_file};
@@ -41,8 +41,10 @@ pub(crate) fn measure(
     let mut costs = Vec::new();
     let mut drifted = Vec::new();
     for (target, result) in targets.iter().zip(verified) {
+        if result.outcome.status != Status::Drifted {
+            continue;
+        }
         match &result.outcome.builds {
-            _ if result.outcome.status != Status::Drifted => {}
             Some(Ok(builds)) => drifted.push(Drifted { target, builds }),
             Some(Err(why)) => costs.push(Cost::unmeasured(vec![target.to_string()], why)),
             None => {}
@@ -122,14 +124,9 @@ fn as_variants(group: &[&Drifted]) -> BenchmarkRequest {
 }
 
 fn as_libraries(engine: &Drifted) -> EngineRequest {
-    let libraries = engine.builds.iter().flat_map(|build| {
-        let paths = build
-            .files
-            .iter()
-            .map(|file| build.folder.join(file.path.as_path()));
-        paths
-            .filter(|path| path.extension() == Some("so".as_ref()))
-            .take(1)
+    let libraries = engine.builds.iter().filter_map(|build| {
+        let library = only_library(&build.files).ok()?;
+        Some(build.folder.join(library.path.as_path()))
     });
     EngineRequest {
         names: libraries

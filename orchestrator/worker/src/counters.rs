@@ -143,7 +143,7 @@ impl Counter {
         }
         for (reason, events) in left_out {
             let message = format!("left out {}: {reason}", events.join(", "));
-            warnings.push(Warning::new("event-unavailable", message));
+            warnings.push(Warning::new(Warning::EVENT_UNAVAILABLE, message));
         }
         counters
     }
@@ -224,7 +224,7 @@ fn report(event: &Event, changes: &[Reading], covers_every_core: bool, iteration
         );
         iteration
             .warnings
-            .push(Warning::new("event-unavailable", message));
+            .push(Warning::new(Warning::EVENT_UNAVAILABLE, message));
         return;
     }
     if is_partial {
@@ -273,7 +273,7 @@ mod tests {
 
     #[test]
     fn a_counter_that_was_never_scheduled_is_missing_rather_than_zero() {
-        let missing = (None, vec!["event-unavailable".into()]);
+        let missing = (None, vec![Warning::EVENT_UNAVAILABLE.into()]);
         assert_eq!(reported(&[(0, 0)], true), missing);
         assert_eq!(reported(&[], true), missing);
     }

@@ -66,7 +66,7 @@ impl Meters {
         let memory = PeakMemory::open("self").inspect_err(|error| {
             let event = Event::PEAK_MEMORY_BYTES;
             let message = format!("left out {event}: cannot reset it through /proc: {error}");
-            warnings.push(Warning::new("event-unavailable", message));
+            warnings.push(Warning::new(Warning::EVENT_UNAVAILABLE, message));
         });
         let mut meters = Self {
             counters: if callgrind.is_some() {

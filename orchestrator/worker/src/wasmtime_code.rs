@@ -67,19 +67,23 @@ impl WasmtimeCode {
                     })
                 {
                     next = start + length;
-                    found.extend((code.size() > 0).then_some(code));
+                    if code.size() > 0 {
+                        found.push(code);
+                    }
                 }
             }
         }
-        found.pop().filter(|_| found.is_empty())
+        if found.len() == 1 { found.pop() } else { None }
     }
 
     /// Also gives the length of the file.
     fn read(image: &Image) -> Option<(Self, u64)> {
         let endian = NativeEndian;
         let header = image.read(0, size_of::<FileHeader64<NativeEndian>>() as u64)?;
-        let header = header.starts_with(MAGIC).then_some(&*header)?;
-        let (header, _) = pod::from_bytes::<FileHeader64<NativeEndian>>(header).ok()?;
+        if !header.starts_with(MAGIC) {
+            return None;
+        }
+        let (header, _) = pod::from_bytes::<FileHeader64<NativeEndian>>(&header).ok()?;
         let length = u64::from(header.e_shnum(endian)) * u64::from(header.e_shentsize(endian));
         let sections = image.read(header.e_shoff(endian), length)?;
         let sections: &[SectionHeader64<NativeEndian>] =

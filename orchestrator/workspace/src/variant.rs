@@ -103,7 +103,9 @@ impl FromStr for Variant {
                 variant.wasm_opt = Some(Vec::new());
             } else if let Some(variable) = Variable::parse(&word) {
                 variant.variables.push(variable);
-            } else if let Some(variable) = variant.variables.last_mut() {
+            } else if !word.starts_with('@')
+                && let Some(variable) = variant.variables.last_mut()
+            {
                 add_word(&mut variable.value, &word);
             } else {
                 variant.base = match word.strip_prefix('@') {

@@ -77,8 +77,12 @@ pub(crate) fn all(session: &Session, name: Option<&str>) -> Result<Vec<CachedEng
     };
     let entries = session.cache()?.entries(CacheKind::Engines)?.into_iter();
     let mut all: Vec<_> = entries.filter_map(|entry| read(entry.path)).collect();
-    all.sort_by_key(|cached| cached.name.clone());
-    all.sort_by_key(|cached| cached.identity.lineage.release.is_none());
+    all.sort_by_key(|cached| {
+        (
+            cached.identity.lineage.release.is_none(),
+            cached.name.clone(),
+        )
+    });
     Ok(all)
 }
 

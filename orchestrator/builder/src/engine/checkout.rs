@@ -6,7 +6,7 @@ use std::{fs, thread};
 
 use etalon_model::{Builder, Digest, Lineage};
 use etalon_support::process::{self, Finished};
-use etalon_support::{Failure, Fault, Git, IoContext, Result, disk, write_atomically};
+use etalon_support::{Failure, Fault, IoContext, Result, disk, write_atomically};
 use etalon_workspace::{CacheKind, Kind, Target};
 use serde_json::Value;
 
@@ -244,7 +244,7 @@ impl Checkout {
 
 /// Adds the tree's commit to a lineage, and whether it has been edited since.
 fn with_state(session: &Session, root: &Path, lineage: Lineage) -> Result<Lineage> {
-    let git = Git::new(&session.workspace.interrupt, root);
+    let git = session.context.git(root);
     let commit = git.line(&["rev-parse", "--verify", "HEAD"])?.ok();
     let changes = git.line(&[
         "status",

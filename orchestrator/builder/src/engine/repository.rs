@@ -123,10 +123,10 @@ impl Repository {
             return Ok(None);
         };
         // Unlike `rev-parse`, this does not settle for a repository further up.
-        let git = Git::new(&session.workspace.interrupt, Path::new("/"));
+        let git = session.context.git(Path::new("/"));
         let listed = git.run(&["ls-remote", "--", &self.address(), "HEAD"])?;
         listed.map_err(|complaint| self.unreachable(&complaint))?;
-        Ok(Some(Git::new(&session.workspace.interrupt, path)))
+        Ok(Some(session.context.git(path)))
     }
 
     fn refs_file(&self, session: &Session) -> Result<PathBuf> {
@@ -150,7 +150,7 @@ impl Repository {
     }
 
     pub(super) fn list_refs(&self, session: &Session) -> Result<Result<String, Complaint>> {
-        let git = Git::new(&session.workspace.interrupt, Path::new("/"));
+        let git = session.context.git(Path::new("/"));
         git.line(&["ls-remote", "--", &self.address()])
     }
 }

@@ -55,9 +55,7 @@ impl Submodule {
     pub(super) fn locate(&self, session: &Session, parent: &Repository) -> Result<Repository> {
         if let Repository::Local(root) = parent {
             let copy = root.join(self.path.as_path());
-            if copy.join(".git").exists()
-                && Git::new(&session.workspace.interrupt, &copy).has_commit(&self.commit)?
-            {
+            if copy.join(".git").exists() && session.context.git(&copy).has_commit(&self.commit)? {
                 return Ok(Repository::Local(copy));
             }
             // A clone's relative submodules lie beside its origin.

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use etalon_support::{Failure, Git, Result};
+use etalon_support::{Failure, Result};
 use etalon_workspace::{Kind, Target, Workspace};
 use itertools::Itertools;
 
@@ -70,7 +70,7 @@ pub(super) fn build(session: &Session, checkout: &Checkout, recipe: &Target) -> 
 /// What a commit of everything would hold, so that the user's own build products stay out.
 /// Outside git, that is the whole folder.
 fn source_paths(session: &Session, root: &Path) -> Result<Vec<PathBuf>> {
-    let git = Git::new(&session.workspace.interrupt, root);
+    let git = session.context.git(root);
     let Ok(names) = git.run(&[
         "ls-files",
         "-z",

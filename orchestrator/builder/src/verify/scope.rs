@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use etalon_model::Digest;
-use etalon_support::{Failure, Git, Result};
+use etalon_support::{Failure, Result};
 use etalon_workspace::{ChecksumKey, Input};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -134,7 +134,7 @@ impl Scope {
 }
 
 fn changed_paths(session: &Session, root: &Path, rev: &str) -> Result<Vec<PathBuf>> {
-    let git = Git::new(&session.workspace.interrupt, root);
+    let git = session.context.git(root);
     let commit = git.line(&["rev-parse", "--verify", "--end-of-options", &format!("{rev}^{{commit}}")])?.map_err(|complaint| {
         Failure::input(format!("--changed-since {rev}: git knows no such commit; in a shallow clone, fetch it first{complaint}"))
     })?;

@@ -37,12 +37,13 @@ pub(crate) fn new_host() {
     }
     println!("{}", run("changes").stdout);
     let regressions = run("triage --format json").json()["regressions"].clone();
+    let step = (COMMITS / 2).to_string();
     let found = regressions.as_array().unwrap().iter().map(|row| {
         println!(
             "{}: {} in {}..{}",
             row["engine"], row["title"], row["good"], row["bad"]
         );
-        row["engine"] == "stepped" && row["bad"] == (COMMITS / 2).to_string()
+        row["engine"] == "stepped" && row["bad"] == step
     });
     let is_met = found.collect::<Vec<_>>() == [true];
     println!(

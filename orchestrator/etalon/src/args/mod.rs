@@ -26,11 +26,19 @@ pub(crate) fn group_of<T: clap::Args>(name: &'static str) -> clap::ArgGroup {
     clap::ArgGroup::new(name).multiple(true).args(ids)
 }
 
-/// This process's command line, as a report may publish it.
+/// This process's command line, as a report may publish it: with no secret of an address or a guest.
 pub(crate) fn command_line() -> String {
-    let words = std::env::args_os().skip(1).map(|word| {
-        let word = etalon_support::redacted(&word.to_string_lossy());
-        shlex::try_quote(&word).unwrap_or_default().into_owned()
-    });
-    format!("etalon {}", words.collect::<Vec<_>>().join(" "))
+    let mut words = vec!["etalon".to_owned()];
+    for word in std::env::args_os().skip(1) {
+        let mut word = etalon_support::redacted(&word.to_string_lossy());
+        let variable = match word.strip_prefix("--guest-env=") {
+            None if words.last().is_some_and(|last| last == "--guest-env") => Some(&*word),
+            variable => variable,
+        };
+        if let Some((_, value)) = variable.and_then(|variable| variable.split_once('=')) {
+            word.replace_range(word.len() - value.len().., "...");
+        }
+        words.push(word);
+    }
+    shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
 }

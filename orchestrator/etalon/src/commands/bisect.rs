@@ -2,7 +2,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::value_parser;
-use etalon_bisect::BisectRequest;
+use etalon_bisect::{BisectRequest, CommitVerdict};
 use etalon_stats::Threshold;
 use etalon_support::Result;
 use etalon_workspace::Context;
@@ -105,8 +105,11 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode> {
         restart: args.restart,
     };
     if args.predicate {
-        let is_bad = etalon_bisect::judge_head(context, request)?;
-        return Ok(is_bad.map_or(SKIP, u8::from).into());
+        return Ok(match etalon_bisect::judge_head(context, request)? {
+            CommitVerdict::Good => ExitCode::SUCCESS,
+            CommitVerdict::Bad => ExitCode::FAILURE,
+            CommitVerdict::Skip => SKIP.into(),
+        });
     }
     let found = etalon_bisect::run(context, &request)?;
     args.output.print(&found.text, &found.json)?;

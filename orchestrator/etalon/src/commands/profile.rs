@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::value_parser;
-use etalon_model::{Event, Phase, RunSettings};
+use etalon_model::{Event, Phase, RunSettings, Warning};
 use etalon_runner::{
     DEFAULT_FREQUENCY, Plan, ProfileRequest, RunRequest, locate_run_file, profile,
     profile_with_tool,
@@ -172,7 +172,7 @@ fn show(context: &Context, results: &ProfileArgs, path: &Path) -> Result<ExitCod
         "same-bytes",
         "skipped",
         "unchecked-output",
-        "unfinished",
+        Warning::UNFINISHED,
         "unmarked",
     ];
     for warning in &report.warnings {

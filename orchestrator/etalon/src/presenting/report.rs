@@ -120,11 +120,7 @@ impl ReportArgs {
     }
 
     fn chosen_format(&self) -> Option<Format> {
-        let by_name = || {
-            clap::ValueEnum::from_str(self.destination.file.as_ref()?.extension()?.to_str()?, true)
-                .ok()
-        };
-        self.format.or_else(by_name)
+        self.format.or_else(|| self.destination.named_format())
     }
 
     pub(crate) fn raw_stream(&self) -> Result<Option<RawStream>> {

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use etalon_model::{Event, Lineage, Phase, Workload};
+use etalon_model::{Event, Host, Lineage, Phase, Workload};
 use etalon_report::EngineResults;
 use etalon_support::{Result, Text};
-use itertools::{Itertools, chain};
+use itertools::chain;
 
 use super::run::{Failed, Measurement, Parsed, Run};
 use crate::Moment;
@@ -124,10 +124,6 @@ fn failures(measured: &EngineResults) -> Vec<Failed> {
 
 fn environment(measured: &EngineResults) -> Environment {
     let header = measured.header.as_ref();
-    let system = measured.host.as_ref().map(|host| {
-        let cpus = host.logical_cpus.map(|count| format!("{count} CPUs"));
-        chain!(&host.kernel, &cpus).join(", ")
-    });
     let image = measured.lineage.as_ref().and_then(|lineage| lineage.image);
     let reference = header.and_then(|header| header.reference()).map(|engine| {
         let lineage = engine.lineage.as_ref();
@@ -136,7 +132,7 @@ fn environment(measured: &EngineResults) -> Environment {
     });
     Environment {
         processor: None,
-        system,
+        system: measured.host.as_ref().and_then(Host::system),
         image: image.map(|digest| format!("{:.12}", digest.to_string())),
         method: header.map(|header| header.method.to_string()),
         reference,

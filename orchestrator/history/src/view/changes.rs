@@ -45,20 +45,25 @@ record! {
         pub state: Option<State>,
         #[serde(skip)]
         pub(super) is_small: bool,
+        /// Whether it is a failure that makes `etalon run` exit 1, which a skip or another tool's does not.
+        #[serde(skip)]
+        pub(super) fails_run: bool,
     }
 }
 
 const SELECT: &str = "
-    SELECT c.id, series, m.name AS machine, benchmark, phase, event, s.engine, nullif(flags, '') AS engine_flags,
+    SELECT c.id, c.series, m.name AS machine, benchmark, phase, event, s.engine, nullif(flags, '') AS engine_flags,
            nullif(conditions, '') AS conditions, c.kind, cause, s.kind AS series_kind, g.url AS good_url, b.url AS bad_url,
-           (SELECT message FROM failures f JOIN runs ON runs.id = run JOIN revisions v ON v.id = runs.revision
-            WHERE f.series = s.id AND is_worse AND v.position = r.position ORDER BY run DESC) AS message,
+           message, coalesce(f.kind != 'skipped' AND (SELECT method NOT NULL FROM runs WHERE id = f.run), false) AS fails_run,
            p.name AS previous_revision, r.name AS revision, g.name AS good, b.name AS bad, before, after,
            iif(before > 0 AND after >= 0 AND c.kind != 'failure', after / before, NULL) AS ratio, is_worse AS worse,
            is_recovered AS recovered, is_withdrawn AS withdrawn, regression, state, is_small
-    FROM changes c JOIN series s ON s.id = series JOIN machines m ON m.id = s.machine
+    FROM changes c JOIN series s ON s.id = c.series JOIN machines m ON m.id = s.machine
     JOIN revisions p ON p.id = previous JOIN revisions r ON r.id = c.revision
     JOIN described g ON g.id = c.good JOIN described b ON b.id = c.bad
+    LEFT JOIN failures f ON f.series = s.id AND is_worse AND f.run =
+        (SELECT max(run) FROM failures JOIN runs ON runs.id = run JOIN revisions v ON v.id = runs.revision
+         WHERE series = s.id AND v.position = r.position)
     LEFT JOIN regressions ON regressions.id = regression";
 
 /// Lists the changes in the order of history.
@@ -70,7 +75,7 @@ pub fn changes(db: &Connection, query: &Query) -> Result<Listing<Change>> {
 }
 
 pub(super) fn of_series(db: &Connection, series: i64) -> Result<Vec<Change>> {
-    let sql = format!("{SELECT} WHERE series = ? AND NOT is_withdrawn ORDER BY r.position");
+    let sql = format!("{SELECT} WHERE c.series = ? AND NOT is_withdrawn ORDER BY r.position");
     db.rows(&sql, [series])
 }
 

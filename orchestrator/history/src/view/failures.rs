@@ -4,7 +4,8 @@ use serde::Serialize;
 use super::{Listing, Query};
 use crate::{Result, Sql, record};
 
-/// A benchmark that has not been run for this long, while others have, has left its suite.
+/// A benchmark that has not been run for this long, while others have, has left its suite. It is
+/// listed only while its regression is open.
 const RETIRED_MILLISECONDS: i64 = 7 * 24 * 3600 * 1000;
 
 record! {
@@ -48,13 +49,17 @@ pub(super) fn of_run(db: &Connection, run: i64) -> Result<Vec<FailedBenchmark>> 
 pub fn failing(db: &Connection, query: &Query) -> Result<Listing<Failing>> {
     let select = format!(
         "WITH newest AS MATERIALIZED (
-             SELECT name, max(started) AS started FROM runs JOIN machines m ON m.id = machine GROUP BY name)
+             SELECT m.name, engine, flags, coalesce(conditions, '') AS conditions, max(started) AS started
+             FROM runs JOIN machines m ON m.id = machine JOIN revisions v ON v.id = revision GROUP BY 1, 2, 3, 4)
          SELECT benchmark, m.name AS machine, s.engine, nullif(s.flags, '') AS engine_flags, f.kind, message, run,
-                nullif(s.conditions, '') AS conditions, v.name AS since, v.url AS since_url,
-                (SELECT regression FROM changes WHERE series = s.id AND is_worse AND NOT is_recovered AND NOT is_withdrawn) AS regression
-         FROM failing JOIN failures f USING (series, run) JOIN series s ON s.id = series JOIN runs ON runs.id = run
-         JOIN machines m ON m.id = s.machine JOIN newest ON newest.name = m.name JOIN described v ON v.id = failing.since
-         WHERE (has_passed OR f.kind != 'skipped') AND coalesce(newest.started - runs.started, 0) < {RETIRED_MILLISECONDS}"
+                nullif(s.conditions, '') AS conditions, v.name AS since, v.url AS since_url, r.id AS regression
+         FROM failing JOIN failures f USING (series, run) JOIN series s ON s.id = failing.series JOIN runs ON runs.id = run
+         JOIN machines m ON m.id = s.machine JOIN described v ON v.id = failing.since
+         JOIN newest n ON (n.name, n.engine, n.flags, n.conditions) = (m.name, s.engine, s.flags, s.conditions)
+         LEFT JOIN regressions r ON r.id =
+             (SELECT regression FROM changes WHERE series = s.id AND is_worse AND NOT is_recovered AND NOT is_withdrawn)
+         WHERE (has_passed OR f.kind != 'skipped')
+           AND (coalesce(n.started - runs.started, 0) < {RETIRED_MILLISECONDS} OR r.state IN ('detected', 'active'))"
     );
     let text = "concat_ws(' ', benchmark, s.engine, s.flags, m.name, f.kind)";
     query.list(db, &select, text, "v.date DESC, benchmark, s.id")

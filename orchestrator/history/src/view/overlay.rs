@@ -68,12 +68,16 @@ pub fn overlay(
     for (series, curve) in &curves {
         let column = |point: &Point| places[&(&*series.engine, point.position)];
         let found = timelines[&series.engine].boundaries(curve).into_iter();
-        boundaries.extend(found.map(|boundary| Boundary {
-            column: column(&curve[boundary.index]),
-            cause: boundary.cause,
-            old: boundary.old.into(),
-            new: boundary.new.into(),
-        }));
+        boundaries.extend(
+            found
+                .filter(|boundary| boundary.is_news)
+                .map(|boundary| Boundary {
+                    column: column(&curve[boundary.index]),
+                    cause: boundary.cause,
+                    old: boundary.old.into(),
+                    new: boundary.new.into(),
+                }),
+        );
         let points = curve.iter().map(|point| LinePoint {
             column: column(point),
             value: point.value,

@@ -11,7 +11,7 @@ use super::profiles::{self, ProfileComparison};
 use super::{Change, Listing, Query, changes};
 use crate::branch::has_been_ordered;
 use crate::revision::{Name, is_surely_id};
-use crate::{Cause, ChangeKind, Error, Moment, Result, Sql, State, record};
+use crate::{Cause, ChangeKind, Error, Moment, Result, Sql, State, record, site};
 
 const MOST_SUSPECTS: usize = 100;
 const MOST_PROFILES: usize = 3;
@@ -102,7 +102,7 @@ pub struct RegressionDetails {
     /// repository is known, and a commit may be to blame.
     pub suspects: Vec<Commit>,
     pub suspect_count: i64,
-    /// `None` where the revisions are only dates.
+    /// `None` where the revisions are only dates, or where no run would show a failure.
     pub bisect: Option<String>,
     pub profiles: Vec<ProfileComparison>,
     pub links: Vec<String>,
@@ -196,7 +196,7 @@ pub fn case(db: &Connection, id: i64) -> Result<RegressionDetails> {
     let suspects = "FROM regressions r JOIN revisions g ON g.id = good JOIN revisions b ON b.id = bad
         JOIN commits c ON c.engine = r.engine AND c.place > g.place AND c.place <= b.place WHERE r.id = ?1 AND ?2";
     let is_blamable = regression.kind != ChangeKind::Drift && regression.cause.is_none();
-    let url = "(SELECT value FROM marks WHERE name = 'commit pages ' || c.engine) || c.id AS url";
+    let pages = db.mark(&site::mark(&regression.engine))?;
     let distinct = changes
         .iter()
         .unique_by(|change| (&change.benchmark, &change.phase));
@@ -204,7 +204,7 @@ pub fn case(db: &Connection, id: i64) -> Result<RegressionDetails> {
         .take(20)
         .filter_map(|change| profiles::across(db, change).transpose());
     Ok(RegressionDetails {
-        suspects: db.rows(&format!("SELECT c.*, {url} {suspects} ORDER BY c.place DESC LIMIT {MOST_SUSPECTS}"), (id, is_blamable))?,
+        suspects: db.rows(&format!("SELECT c.*, ?3 || c.id AS url {suspects} ORDER BY c.place DESC LIMIT {MOST_SUSPECTS}"), (id, is_blamable, pages))?,
         suspect_count: db.number(&format!("SELECT count(*) {suspects}"), (id, is_blamable))?,
         bisect: changes.first().and_then(bisect_command),
         profiles: profiles.take(MOST_PROFILES).collect::<Result<_>>()?,
@@ -219,60 +219,56 @@ pub fn case(db: &Connection, id: i64) -> Result<RegressionDetails> {
 }
 
 fn bisect_command(change: &Change) -> Option<String> {
-    let Change {
-        engine,
-        phase,
-        event,
-        benchmark,
-        ..
-    } = change;
     let is_date = |name: &str| name.contains('-') && name.parse::<Moment>().is_ok();
     if is_date(&change.good) || is_date(&change.bad) {
         return None;
     }
     let good = Name::parse(&change.good).clean;
     let bad = Name::parse(&change.bad).clean;
-    // A failure needs no statistics, and `bisect` would pass over the commits that have it.
-    let is_failure = change.kind == ChangeKind::Failure;
-    let mut words = if is_failure {
-        vec![
-            "git",
-            "bisect",
-            "run",
-            "etalon",
-            "run",
+    let subject = shlex::try_join(subject_words(change)).ok()?;
+    if change.kind != ChangeKind::Failure {
+        let words = [
             "-e",
-            ".",
-            "--processes",
-            "1",
-        ]
-    } else {
-        vec![
-            "etalon", "bisect", "-e", engine, "--good", good, "--bad", bad, "--phase", phase,
-        ]
-    };
+            &change.engine,
+            "--good",
+            good,
+            "--bad",
+            bad,
+            "--phase",
+            &change.phase,
+        ];
+        return Some(format!(
+            "etalon bisect {} {subject}",
+            shlex::try_join(words).ok()?
+        ));
+    }
+    // A failure needs no statistics, and `etalon bisect` would pass over the commits that have it.
+    let test =
+        format!("etalon engine build . || exit 125; etalon run -e . --processes 1 {subject}");
+    let ends = shlex::try_join([bad, good]).ok()?;
+    let test = shlex::try_quote(&test).ok()?;
+    (change.fails_run).then(|| format!("git bisect start {ends} && git bisect run sh -c {test}"))
+}
+
+/// The options and the benchmark that measure a change's series.
+fn subject_words(change: &Change) -> Vec<&str> {
+    let mut words = Vec::new();
     if let Some(flags) = &change.engine_flags {
         words.extend(["--engine-flags", flags]);
     }
-    if Event::KNOWN[1..].contains(&Event::named(event)) {
-        words.extend(["--measure", event]);
+    if Event::KNOWN[1..].contains(&Event::named(&change.event)) {
+        words.extend(["--measure", &change.event]);
     }
     if change.is_small {
         words.push("--small-workload");
     }
     let conditions = change.conditions.iter().flat_map(|list| list.split(','));
     words.extend(conditions.flat_map(options_for));
-    if benchmark.starts_with('-') {
+    if change.benchmark.starts_with('-') {
         words.push("--");
     }
-    words.push(benchmark);
-    let command = shlex::try_join(words).ok()?;
-    let start = shlex::try_join(["git", "bisect", "start", bad, good]).ok()?;
-    Some(if is_failure {
-        format!("{start} && {command}")
-    } else {
-        command
-    })
+    words.push(&change.benchmark);
+    words
 }
 
 /// The options that measure under this condition. Which CPUs to pin to is the user's choice, and

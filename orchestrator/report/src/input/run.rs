@@ -114,7 +114,8 @@ impl Observations {
             is_interrupted.then(|| format!("{}: the run was interrupted", path.display()));
         if let Some(message) = records.shortfall().or(interruption) {
             let message = format!("{message}; repeat its command with --resume to continue");
-            self.warnings.push(Warning::new("unfinished", message));
+            self.warnings
+                .push(Warning::new(Warning::UNFINISHED, message));
         }
         self.runs.push(run);
         Ok(())

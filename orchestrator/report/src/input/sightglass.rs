@@ -21,7 +21,7 @@ impl Observations {
             })));
         }
         self.warnings
-            .extend(cut.map(|message| Warning::new("unfinished", message)));
+            .extend(cut.map(|message| Warning::new(Warning::UNFINISHED, message)));
         // Each architecture is a run of its own, and so is compared with no other.
         while let Some(arch) = groups.first().map(|group| group.arch.clone()) {
             let of_arch: Vec<_> = groups.extract_if(.., |group| group.arch == arch).collect();

@@ -178,15 +178,8 @@ impl Report {
 }
 
 fn describe(host: &Host) -> String {
-    let cpus = host.logical_cpus.map(|count| format!("{count} CPUs"));
-    chain!(
-        &host.name,
-        &host.processor,
-        &cpus,
-        [&host.arch],
-        &host.kernel
-    )
-    .join(", ")
+    let system = host.system();
+    chain!(&host.name, &host.processor, [&host.arch], &system).join(", ")
 }
 
 /// Escapes a message, and sets what it has between backticks as code.

@@ -20,6 +20,8 @@ pub(crate) const MOST_SERIES: usize = picture::COLOURS.len();
 const LEVEL: usize = 5;
 /// How many commits are shown on each side of one that is asked for.
 const REACH: usize = 100;
+/// No axis reaches further, since plotters never ends its search for the ticks of a vast one.
+const FARTHEST: f64 = 1e9;
 
 #[derive(Deserialize)]
 pub(crate) struct Request {
@@ -146,7 +148,15 @@ impl Axis {
         match lines {
             [only] if only.series.kind != SeriesKind::Geomean => {
                 let values = within(only, shown).iter().map(|point| point.value.abs());
-                Self::Amount(unit(only, values.fold(0.0, f64::max)))
+                let largest = values.fold(0.0, f64::max);
+                let unit = unit(only, largest);
+                let is_legible =
+                    largest == 0.0 || (1e-3..FARTHEST).contains(&(largest / unit.size));
+                if is_legible {
+                    Self::Amount(unit)
+                } else {
+                    Self::Percent
+                }
             }
             _ => Self::Percent,
         }
@@ -158,7 +168,7 @@ impl Axis {
         let level = level.filter(|level| level.is_normal()).unwrap_or(1.0);
         let height = |value: f64| match self {
             Self::Amount(unit) => value / unit.size,
-            Self::Percent => 100.0 * (value - level) / level.abs(),
+            Self::Percent => (100.0 * (value - level) / level.abs()).clamp(-FARTHEST, FARTHEST),
         };
         points
             .iter()

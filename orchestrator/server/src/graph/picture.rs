@@ -25,7 +25,7 @@ pub(super) const COLOURS: [RGBColor; 8] = [
 const GRID: RGBAColor = RGBAColor(0x80, 0x88, 0x90, 0.25);
 const FONT: (&str, u32) = ("sans-serif", 13);
 /// The pixels that a commit's label needs, and that a point needs to get a dot.
-const LABEL_WIDTH: usize = 130;
+const LABEL_WIDTH: usize = 145;
 const DOT_WIDTH: usize = 7;
 
 /// Each point's column, and its place on the vertical axis.

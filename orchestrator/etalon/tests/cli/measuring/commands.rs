@@ -52,12 +52,13 @@ fn a_command_gets_the_module_without_markers_as_one_word_and_files_by_their_full
     let sandbox = Sandbox::new();
     guest(&sandbox, "a b/$(touch hacked);", &format!("{START} {END}"));
     sandbox.write("options", "");
+    sandbox.write("run", "");
     script(
         &sandbox,
         "runtime",
-        r#"test $# = 3 && test "$2" = '*; $HOME' && cp "${3#--in=}" "$1""#,
+        r#"test "$1" = run && shift && test $# = 3 && test "$2" = '*; $HOME' && cp "${3#--in=}" "$1""#,
     );
-    let words = r#"run 'a b/$(touch hacked);.wasm' -e 'cmd:./runtime options "*; $HOME" --in={wasm}' --processes 1"#;
+    let words = r#"run 'a b/$(touch hacked);.wasm' -e 'cmd:./runtime run ./options "*; $HOME" --in={wasm}' --processes 1"#;
     sandbox.run(words).exits(0).says("cmd:runtime");
     let given = fs::read(sandbox.path("options")).unwrap();
     assert!(given.starts_with(b"\0asm") && !given.windows(5).any(|bytes| bytes == b"bench"));

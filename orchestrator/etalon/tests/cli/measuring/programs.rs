@@ -86,3 +86,14 @@ fn runs_with_other_arguments_are_never_compared_or_pooled() {
     assert_eq!(module["rewritten_sha256"].as_str().unwrap().len(), 64);
     assert_eq!(header["schema"], 2);
 }
+
+#[test]
+fn a_page_states_the_command_without_the_values_of_the_guests_variables() {
+    let sandbox = scripted();
+    sandbox.write("app.wat", r#"(module (func (export "_start")))"#);
+    sandbox
+        .run("run app.wat -e fake.so --guest-env A=secret --guest-env=B=secret=x --processes 1 --format html")
+        .says("A=...")
+        .says("B=...")
+        .never_says("secret");
+}

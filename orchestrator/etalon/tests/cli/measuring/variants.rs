@@ -159,6 +159,7 @@ fn a_variant_that_makes_no_sense_is_refused_with_the_cause() {
     let sandbox = with_variants();
     for (words, cause) in [
         ("--variant -O3", "NAME+=VALUE"),
+        ("--variant 'CFLAGS+=-O3 @main'", "`@main` is out of place"),
         ("--variant cflags+=-O3", "in capitals"),
         ("--variant \"CFLAGS='-O3\"", "left open"),
         ("--variant 'ok.wasm CFLAGS+=-O3'", "a file is built already"),

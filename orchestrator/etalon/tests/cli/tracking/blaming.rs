@@ -81,3 +81,43 @@ fn a_step_at_a_new_host_or_image_is_marked_and_has_no_suspect() {
     assert_eq!([&marks[0]["to"], &marks[1]["to"]], [10, 20]);
     assert_eq!(marks[0]["detail"], "The host changed from 6.1 to 6.8");
 }
+
+#[test]
+fn an_old_commit_that_is_run_again_on_a_new_host_makes_nobody_a_suspect() {
+    let sandbox = Sandbox::new();
+    sandbox.import_runs(0..20, &[], |_| {});
+    sandbox.import_runs((20..40).chain([16]), &[], |run| {
+        run.host["kernel"] = "6.8".into();
+        run.slowness = 1.3;
+    });
+    assert_eq!(
+        sandbox.titles(),
+        ["execution of 2 benchmarks, +30%, with a change of host"]
+    );
+    let server = sandbox.serve();
+    let geomean = server.get("/api/v1/series/5");
+    assert_eq!(geomean["kind"], "geomean");
+    for point in rows(&geomean["points"], &[]) {
+        assert!(
+            (point["value"].as_f64().unwrap() - 1.0).abs() < 0.015,
+            "{point}"
+        );
+    }
+}
+
+#[test]
+fn a_step_that_was_merged_into_a_failure_is_not_opened_again_by_another_machine() {
+    let sandbox = Sandbox::new();
+    let import = |machine: &str| {
+        sandbox.import_runs(0..20, &[], |run| {
+            run.host["name"] = machine.into();
+            run.benchmarks[0].2.take_if(|_| run.commit >= 10);
+            run.slow_down(1, if run.commit < 10 { 1.0 } else { 1.1 });
+        });
+    };
+    import("first");
+    sandbox.run("triage 2 --merge-into 1").exits(0);
+    import("second");
+    assert_eq!(sandbox.titles(), ["a fails"]);
+    assert_eq!(sandbox.json("triage 1")["series_count"], 4);
+}

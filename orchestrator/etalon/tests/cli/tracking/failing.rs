@@ -17,7 +17,7 @@ fn the_first_failure_is_a_regression_that_every_page_shows_until_it_passes() {
     assert_eq!(
         case["bisect"],
         format!(
-            "git bisect start {} {} && git bisect run etalon run -e . --processes 1 --small-workload b",
+            "git bisect start {} {} && git bisect run sh -c 'etalon engine build . || exit 125; etalon run -e . --processes 1 --small-workload b'",
             ids[4], ids[2]
         )
     );
@@ -104,4 +104,49 @@ fn other_tools_failures_count_too_unless_they_are_expected() {
             .exits(0);
     }
     assert_eq!(sandbox.titles(), ["make fails", "a fails"]);
+    assert!(sandbox.json("triage 2")["bisect"].is_null());
+}
+
+#[test]
+fn a_flake_is_raised_only_twice_and_dismissing_it_hides_no_lasting_failure() {
+    let sandbox = Sandbox::new();
+    let failing_at = |commits: std::ops::Range<usize>, fails: fn(usize) -> bool| {
+        sandbox.import_runs(commits, &[], |run| {
+            run.benchmarks[0].2.take_if(|_| fails(run.commit));
+        });
+    };
+    failing_at(0..27, |commit| commit % 4 == 2);
+    assert_eq!(sandbox.titles(), ["a fails"; 2]);
+    sandbox.run("triage 2 --state ignored").exits(0);
+    failing_at(27..32, |commit| commit > 28);
+    let third = sandbox.json("triage 3");
+    assert_eq!([&third["state"], &third["bad"]], ["detected", "29"]);
+
+    let sandbox = Sandbox::new();
+    sandbox.import_runs(0..3, &[], |run| {
+        run.benchmarks[0].2 = (run.commit < 2).then_some(1.0)
+    });
+    sandbox.run("triage 1 --state ignored").exits(0);
+    sandbox.import_runs(2..5, &[], |run| {
+        run.benchmarks[0] = ("a", 1, (run.commit < 4).then_some(1.0))
+    });
+    assert_eq!(sandbox.json("triage 2")["state"], "detected");
+}
+
+#[test]
+fn a_benchmark_that_has_left_is_listed_as_failing_until_its_regression_is_closed() {
+    let sandbox = Sandbox::new();
+    sandbox.import_runs([0, 1, 20], &[], |run| {
+        run.benchmarks[1].2.take_if(|_| run.commit == 1);
+        run.benchmarks.truncate(if run.commit < 20 { 2 } else { 1 });
+    });
+    let server = sandbox.serve();
+    server.wait_for_no("stale_series");
+    assert_eq!(server.get("/api/v1/failing")["total"], 1);
+    sandbox.run("triage 1 --state wont-fix").exits(0);
+    assert_eq!(server.get("/api/v1/failing")["total"], 0);
+    // Another engine's runs say nothing of this one's suite.
+    sandbox.run("history forget 3").exits(0);
+    sandbox.run("import runs/20.jsonl --engine other").exits(0);
+    assert_eq!(server.get("/api/v1/failing")["total"], 1);
 }

@@ -88,3 +88,33 @@ fn a_reference_is_the_baseline_and_has_no_history_of_its_own() {
         .exits(2)
         .says("--reference");
 }
+
+#[test]
+fn a_gap_that_is_filled_against_a_later_reference_invents_nothing() {
+    let sandbox = Sandbox::new();
+    for (commits, reference) in [(0..5, 50), (6..30, 50), (30..50, 80), (5..6, 80)] {
+        sandbox.import_runs(commits, &[], |run| {
+            run.reference = Some(reference);
+            run.slow_down(0, if run.commit < 15 { 1.0 } else { 0.9 });
+        });
+    }
+    assert_eq!(sandbox.changes(), ["a 14..15 #null"]);
+}
+
+#[test]
+fn times_are_watched_where_no_lasting_reference_stands_in_for_them() {
+    let sandbox = Sandbox::new();
+    sandbox.import_runs(0..30, &[], |run| {
+        run.reference = Some(50 + run.commit as u8);
+        run.slow_down(0, if run.commit < 15 { 1.0 } else { 1.5 });
+    });
+    assert_eq!(sandbox.changes(), ["a 14..15 #1"]);
+
+    // What the host did while the reference watched is no step between the times on either side.
+    let sandbox = Sandbox::new();
+    sandbox.import_runs(0..40, &[], |run| {
+        run.reference = (10..30).contains(&run.commit).then_some(50);
+        run.slowness = if run.commit < 20 { 1.0 } else { 1.3 };
+    });
+    assert!(sandbox.changes().is_empty());
+}

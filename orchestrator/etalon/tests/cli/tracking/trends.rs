@@ -1,8 +1,10 @@
 //! The front page's geomeans and machines, and the graphs.
 
+use itertools::Itertools;
 use serde_json::Value;
 
 use crate::support::server::{Server, send};
+use crate::support::tracking::report;
 use crate::support::{Sandbox, rows};
 
 /// The id of each geomean that the front page draws first in a graph.
@@ -78,7 +80,7 @@ fn a_benchmark_that_is_measured_seldom_counts_once_and_each_suite_has_a_geomean(
         ];
         run.benchmarks.push(("kernels/jacobi-2d", 0, Some(100.0)));
         for index in [0, 1, 3] {
-            run.slow_down(index, if run.commit < 11 { 1.0 } else { 1.2 });
+            run.slow_down(index, if run.commit < 11 { 1.0 } else { 2.0 });
         }
         run.benchmarks
             .truncate(if run.commit % 10 == 0 { 4 } else { 3 });
@@ -87,13 +89,13 @@ fn a_benchmark_that_is_measured_seldom_counts_once_and_each_suite_has_a_geomean(
     let latest = |id: &String| {
         let series = server.get(&format!("/api/v1/series/{id}"));
         format!(
-            "{} {:.2}",
+            "{} {:.1}",
             series["benchmark"],
             values(&series).last().unwrap()
         )
     };
     let found: Vec<_> = geomeans(&server).iter().map(latest).collect();
-    assert_eq!(found[..2], ["\"default\" 1.20", "\"all\" 1.15"]);
+    assert_eq!(found[..2], ["\"default\" 2.0", "\"all\" 1.7"]);
 }
 
 #[test]
@@ -166,5 +168,27 @@ fn a_graph_overlays_series_with_unlike_commits_and_refuses_what_it_cannot_draw()
         let (status, answer) = send(server.client.get(address));
         assert_eq!(status, wanted, "{answer}");
         assert!(answer["error"].as_str().unwrap().contains("series"));
+    }
+}
+
+#[test]
+fn values_that_are_absurdly_far_apart_stop_nothing() {
+    let sandbox = Sandbox::new();
+    for (revision, value) in [1e-300, 1e80, 1.0, 0.0, -1.0, 1.0].into_iter().enumerate() {
+        sandbox.write("file", report("m", &revision.to_string(), &[("a", value)]));
+        sandbox.run("import file").exits(0);
+        sandbox.run("triage").exits(0);
+    }
+    let server = sandbox.serve();
+    let ids = format!("1,{}", geomeans(&server)[0]);
+    let graph = server.get(&format!("/graph?series={ids}&width=600&height=200"));
+    assert_eq!(rows(&graph["lines"][0], &[]).len(), 6);
+    for (from, to) in (0..6).tuple_combinations() {
+        server.get(&format!(
+            "/graph?series=1&width=600&height=200&from={from}&to={to}"
+        ));
+        server.get(&format!(
+            "/graph?series=1&width=600&height=200&from={from}&to={from}"
+        ));
     }
 }

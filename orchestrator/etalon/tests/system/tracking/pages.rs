@@ -171,7 +171,7 @@ fn a_graph_zooms_names_its_commits_and_regressions_and_can_be_linked_to() {
     let shown = || {
         browser.wait_for_graphs();
         browser
-            .ask("all('polyline').at(-1).points.length")
+            .ask("all('polyline[stroke=\"#1F83D0\"]')[0].points.length")
             .as_u64()
             .unwrap()
     };
