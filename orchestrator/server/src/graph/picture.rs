@@ -86,14 +86,15 @@ impl Picture {
         let pixel = |column: usize, height: f64| chart.backend_coord(&(column as f64, height));
         let (left, top) = pixel(from, heights.end);
         let (right, bottom) = pixel(to, heights.start);
-        let gaps = ((right - left) as usize / LABEL_WIDTH)
-            .max(1)
-            .min(to - from);
-        for tick in 0..=gaps {
-            let column = from + (to - from) * tick / gaps.max(1);
-            let side = match tick {
-                0 => HPos::Left,
-                _ if tick == gaps => HPos::Right,
+        let labels_fitting = ((right - left) as usize / LABEL_WIDTH).max(1);
+        let stride = (to - from).div_ceil(labels_fitting).max(1);
+        let inner = (from..to)
+            .step_by(stride)
+            .filter(|column| column + stride <= to);
+        for column in inner.chain([to]) {
+            let side = match column {
+                _ if column == from => HPos::Left,
+                _ if column == to => HPos::Right,
                 _ => HPos::Center,
             };
             let style = TextStyle::from(FONT).pos(Pos::new(side, VPos::Top));

@@ -88,11 +88,11 @@ fn runs_with_other_arguments_are_never_compared_or_pooled() {
 }
 
 #[test]
-fn a_page_states_the_command_without_the_values_of_the_guests_variables() {
+fn a_page_states_the_command_without_its_secrets() {
     let sandbox = scripted();
     sandbox.write("app.wat", r#"(module (func (export "_start")))"#);
     sandbox
-        .run("run app.wat -e fake.so --guest-env A=secret --guest-env=B=secret=x --processes 1 --format html")
+        .run("run app.wat -e fake.so --guest-env A=secret --guest-env=B=secret=x --arg https://me:secret@example.org --processes 1 --format html")
         .says("A=...")
         .says("B=...")
         .never_says("secret");

@@ -113,7 +113,7 @@ fn a_phone_shows_the_verdict_at_once_and_the_page_says_where_it_came_from() {
     let sandbox = scripted();
     sandbox.shell("cp fake.so other.so");
     sandbox
-        .run("run ok.wasm -e fake.so -e other.so --processes 2 --engine-flags url=https://me:secret@127.0.0.1/a -o run.html")
+        .run("run ok.wasm -e fake.so -e other.so --processes 2 -o run.html")
         .exits(0);
     sandbox.write("results", as_json(&two_engines(1.5)));
     sandbox.run("report results -o page.html").exits(0);
@@ -123,7 +123,7 @@ fn a_phone_shows_the_verdict_at_once_and_the_page_says_where_it_came_from() {
     for (name, text) in [
         (
             "run",
-            "etalon run ok.wasm -e fake.so -e other.so --processes 2 --engine-flags 'url=https://127.0.0.1/a' -o",
+            "etalon run ok.wasm -e fake.so -e other.so --processes 2 -o",
         ),
         ("page", "execution, geomean: 1.22x slower"),
         ("flames", "Flame graph of"),
