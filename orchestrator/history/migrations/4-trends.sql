@@ -64,6 +64,8 @@ CREATE TABLE trends (
     series INTEGER PRIMARY KEY REFERENCES series,
     benchmarks INTEGER NOT NULL,
     ratio REAL NOT NULL,
+    -- Whether that stands out from the noise.
+    is_change INTEGER NOT NULL,
     since INTEGER NOT NULL REFERENCES revisions,
     latest INTEGER NOT NULL REFERENCES revisions
 ) STRICT;

@@ -7,11 +7,11 @@ use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
 use etalon_model::Event;
-use etalon_stats::{ChainedIndex, median};
+use etalon_stats::{ChainedIndex, Noise, Precision};
 use itertools::Itertools;
 use rusqlite::{Connection, params};
 
-use crate::curve::{Point, Timeline};
+use crate::curve::{Point, Timeline, values};
 use crate::findings::Watched;
 use crate::import::upsert_machine;
 use crate::suites::{Suites, measured_suites, stored_suites};
@@ -223,16 +223,24 @@ fn store_trend(
         start -= 1;
     }
     let width = LEVEL.min((curve.len() - start).div_ceil(2));
-    let level = |from: usize| median(curve[from..from + width].iter().map(|point| point.value));
-    let levels = level(curve.len() - width).zip(level(start));
+    let values = values(curve);
+    let steps: Vec<_> = values
+        .windows(2)
+        .map(|pair| [&pair[..1], &pair[1..]])
+        .collect();
+    let noise = Noise::of(&[], &steps, Precision::Steps(0.0));
+    let estimate = noise.compare(&values[start..][..width], &values[values.len() - width..]);
+    let is_change =
+        (estimate.interval).is_some_and(|interval| interval.low > 1.0 || interval.high < 1.0);
     let benchmarks = last_positions.filter(|last| *last >= curve[start].position);
     let row = params![
         series,
         benchmarks.count(),
-        levels.map(|(now, then)| now / then),
+        estimate.ratio,
+        is_change,
         curve[start].revision,
         latest.revision
     ];
-    db.run("INSERT INTO trends VALUES (?, ?, ?, ?, ?)", row)
+    db.run("INSERT INTO trends VALUES (?, ?, ?, ?, ?, ?)", row)
         .map(drop)
 }

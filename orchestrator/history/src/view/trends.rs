@@ -20,6 +20,7 @@ record! {
         higher_is_better: bool,
         benchmarks: i64,
         ratio: f64,
+        is_change: bool,
         since: Option<Moment>,
     }
 }
@@ -28,7 +29,7 @@ record! {
 pub fn trends(db: &Connection) -> Result<Vec<Vec<Trend>>> {
     let all: Vec<Trend> = db.rows(
         "SELECT series, benchmark AS suite, m.name AS machine, m.id AS machine_id, s.engine, nullif(flags, '') AS engine_flags,
-                phase, event, higher_is_better, benchmarks, ratio, a.date AS since,
+                phase, event, higher_is_better, benchmarks, ratio, is_change, a.date AS since,
                 max(b.date) OVER (PARTITION BY m.id, s.engine, flags) / (7 * 24 * 3600 * 1000) AS week
          FROM trends JOIN series s ON s.id = series JOIN machines m ON m.id = s.machine
          JOIN described a ON a.id = trends.since JOIN described b ON b.id = latest
