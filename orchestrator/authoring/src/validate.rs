@@ -9,7 +9,7 @@ use etalon_measure::{Benchmark, Engine, RoundRunner, contract_faults, needed_fea
 use etalon_model::{Event, FailureKind, Phase, RunSettings, WasmFeature, Workload};
 use etalon_runner::{HostRequest, Plan, RunRequest};
 use etalon_support::{IoContext, Result, one_line};
-use etalon_workspace::{Context, ResolvedBenchmark};
+use etalon_workspace::{Context, ResolvedBenchmark, is_text_module};
 use itertools::{Itertools, chain};
 use serde::Serialize;
 
@@ -39,7 +39,9 @@ pub fn validate(
     let mut rows = Vec::new();
     for benchmark in select(context, &request.benchmarks.targets)? {
         // A module that cannot be a benchmark needs no engine to say so.
-        if let ResolvedBenchmark::Module(path) = &benchmark {
+        if let ResolvedBenchmark::Module(path) = &benchmark
+            && !is_text_module(path)
+        {
             let row = Validation::of(path, path.display(), None)?;
             if request.engines.is_none() || !row.faults.is_empty() {
                 rows.push(row);

@@ -105,7 +105,7 @@ pub fn regressions(all: &[view::Regression]) -> String {
         ]
     });
     match all {
-        [] => "There is no such regression. `--state all` lists the closed ones too.\n".into(),
+        [] => "There is no regression to list. `--state all` lists the closed ones too.\n".into(),
         _ => table(
             [
                 "ID", "STATE", "CHANGE", "SERIES", "RANGE", "ASSIGNEE", "TITLE",

@@ -26,6 +26,8 @@ pub struct EngineResults {
     pub ratios: Vec<(String, Key, Vec<f64>)>,
     pub failures: Vec<BenchmarkFailure>,
     pub skips: Vec<Skip>,
+    /// The benchmarks that failed on the run's reference.
+    pub reference_failures: Vec<String>,
     /// They have no machine code, which would be most of their size.
     pub profiles: Vec<Profile>,
 }
@@ -65,6 +67,7 @@ impl EngineResults {
             .iter()
             .filter(|(place, _)| is_included(place.0, place.1));
         let reference = reference_column(run);
+        let reference_label = reference.map(|column| &all.engines[column].label);
         let mut ratios = Vec::new();
         for (&(row, _), cell) in cells.clone() {
             let against = reference.and_then(|column| all.cells.get(&(row, column)));
@@ -100,6 +103,12 @@ impl EngineResults {
         Self {
             failures: failures.cloned().collect(),
             skips: skips.cloned().collect(),
+            reference_failures: (all.failures.iter())
+                .filter(|failure| {
+                    reference_label.is_some() && failure.engine.as_ref() == reference_label
+                })
+                .map(|failure| failure.benchmark.clone())
+                .collect(),
             ratios,
             header: run.header.clone(),
             host: host.cloned(),

@@ -133,11 +133,12 @@ impl Plan {
                 engine.identity.label.clone_from(name);
             }
         }
-        configure_engines(context, &mut engines, wanted)?;
-        if wanted.reference.is_some() {
-            engines.rotate_right(1);
-            engines[0].identity.is_reference = true;
+        if let Some(reference) = engines.last_mut().filter(|_| wanted.reference.is_some()) {
+            reference.identity.label += " (reference)";
+            reference.identity.is_reference = true;
         }
+        configure_engines(context, &mut engines, wanted)?;
+        engines.sort_by_key(|engine| !engine.identity.is_reference);
         if let Some(baseline) = &wanted.baseline {
             let labels: Vec<_> = engines
                 .iter()

@@ -105,7 +105,7 @@ pub(crate) fn resumable(path: &Path, wanted: &RunHeader, seed: Option<u64>) -> R
     }
     match describe_changes(&before, &now) {
         Some(changes) => Err(Failure::input(format!(
-            "cannot resume {}: {changes}; repeat the command that began it, or start a new run",
+            "cannot resume {}: {changes}; repeat the command that began it, name another run with --save, or start a new one",
             path.display()
         ))),
         None => Ok(saved),

@@ -1,11 +1,20 @@
+use std::str::FromStr;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{Estimate, Interval};
 
 /// The smallest change that matters, in percent.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "f64")]
+#[serde(try_from = "Written")]
 pub struct Threshold(f64);
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a percentage, such as 2")]
+enum Written {
+    Number(f64),
+    Text(String),
+}
 
 impl Threshold {
     pub fn percent(self) -> f64 {
@@ -43,6 +52,26 @@ impl Threshold {
 impl Default for Threshold {
     fn default() -> Self {
         Self(2.0)
+    }
+}
+
+impl FromStr for Threshold {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let number = text.trim_end_matches('%').trim_end().parse();
+        number.unwrap_or(f64::NAN).try_into()
+    }
+}
+
+impl TryFrom<Written> for Threshold {
+    type Error = &'static str;
+
+    fn try_from(written: Written) -> Result<Self, Self::Error> {
+        match written {
+            Written::Number(percent) => percent.try_into(),
+            Written::Text(text) => text.parse(),
+        }
     }
 }
 

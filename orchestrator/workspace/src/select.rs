@@ -90,11 +90,12 @@ impl Workspace {
 }
 
 pub fn is_module(word: &str) -> bool {
-    word.ends_with(".wasm") || is_text_module(word.as_ref())
+    word.to_lowercase().ends_with(".wasm") || is_text_module(word.as_ref())
 }
 
 pub fn is_text_module(path: &Path) -> bool {
-    path.extension() == Some("wat".as_ref())
+    path.extension()
+        .is_some_and(|ending| ending.eq_ignore_ascii_case("wat"))
 }
 
 /// The absolute path of a regular file.
@@ -210,8 +211,13 @@ impl Selection<'_> {
             return refuse("lists no benchmark; add a name or a path a line");
         }
         self.open_suites.push(identity);
-        for (number, word) in text::entries(&text) {
-            self.add(word, path.parent().unwrap_or(path))
+        let folder = path.parent().unwrap_or(path);
+        for (number, line) in text::entries(&text) {
+            let word = match line.split_once(" #") {
+                Some((word, _comment)) if !folder.join(line).exists() => word.trim_end(),
+                _ => line,
+            };
+            self.add(word, folder)
                 .map_err(|failure| failure.about(format!("{}:{number}", path.display())))?;
         }
         self.finished_suites.extend(self.open_suites.pop());

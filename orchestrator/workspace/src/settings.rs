@@ -98,8 +98,15 @@ impl Settings {
     /// Reads `etalon.yaml` in `folder`, if it is there. Its paths are relative to that folder.
     pub fn load(folder: &Path, variables: &dyn Fn(&str) -> Option<OsString>) -> Result<Self> {
         let path = folder.join(Self::FILE);
+        let misnamed = path.with_extension("yml");
         let file = if path.exists() {
             yaml::read::<Option<Written>>(&path)?
+        } else if misnamed.exists() {
+            return Err(Failure::input(format!(
+                "{} would be ignored; rename it to {}",
+                misnamed.display(),
+                Self::FILE
+            )));
         } else {
             None
         };

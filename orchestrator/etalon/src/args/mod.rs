@@ -13,8 +13,7 @@ pub(crate) use engines::{CommitArgs, EngineArgs};
 pub(crate) use guests::{GuestArgs, VariantArgs};
 pub(crate) use host::{ClusterArgs, ExecutorName, HostArgs};
 pub(crate) use sampling::{
-    BudgetArgs, RoundArgs, SamplingArgs, distinct_events, parse_measure, parse_seconds,
-    parse_threshold, workload,
+    BudgetArgs, RoundArgs, SamplingArgs, distinct_events, parse_measure, parse_seconds, workload,
 };
 
 /// All the options of `T`, for a rule that holds for each of them.

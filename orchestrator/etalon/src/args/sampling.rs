@@ -2,7 +2,6 @@
 
 use clap::value_parser;
 use etalon_model::{Event, Phase, RunSettings, Schedule, Workload};
-use etalon_stats::Threshold;
 use etalon_support::{Failure, Result};
 use itertools::Itertools;
 
@@ -88,13 +87,6 @@ pub(crate) fn parse_seconds(text: &str) -> Result<f64, &'static str> {
         .ok()
         .filter(|seconds: &f64| seconds.is_finite() && *seconds > 0.0);
     seconds.ok_or("give a number of seconds above zero")
-}
-
-pub(crate) fn parse_threshold(text: &str) -> Result<Threshold, &'static str> {
-    text.trim_end_matches('%')
-        .parse()
-        .unwrap_or(f64::NAN)
-        .try_into()
 }
 
 pub(crate) fn parse_measure(text: &str) -> Result<Vec<Event>, String> {

@@ -7,7 +7,7 @@ use etalon_stats::Threshold;
 use etalon_support::Result;
 use etalon_workspace::Context;
 
-use crate::args::{CommitArgs, GuestArgs, HostArgs, RoundArgs, parse_seconds, parse_threshold};
+use crate::args::{CommitArgs, GuestArgs, HostArgs, RoundArgs, parse_seconds};
 use crate::output::OutputArgs;
 
 /// Git takes any code below this for a verdict on the commit, so an error must not have its usual one.
@@ -33,7 +33,7 @@ pub(crate) struct Args {
     repo: Option<String>,
 
     /// The smallest change that matters
-    #[arg(long, value_name = "PERCENT", value_parser = parse_threshold, default_value = "2")]
+    #[arg(long, value_name = "PERCENT", default_value = "2")]
     threshold: Threshold,
 
     /// The most rounds for any one question, such as on which side a commit lies

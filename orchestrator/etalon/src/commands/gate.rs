@@ -9,7 +9,7 @@ use etalon_support::Result;
 use etalon_workspace::Context;
 
 use super::notes::NotesArgs;
-use crate::args::{CommitArgs, HostArgs, SamplingArgs, group_of, parse_threshold};
+use crate::args::{CommitArgs, HostArgs, SamplingArgs, group_of};
 use crate::output::{Destination, exit_code, fail_for};
 
 #[derive(clap::Args)]
@@ -24,7 +24,7 @@ pub(crate) struct Args {
     revision: String,
 
     /// The change to allow where etalon.yaml has no rule [default: `gate.tolerance` there, else 5, or 2 with --measure-baseline]
-    #[arg(long, value_name = "PERCENT", value_parser = parse_threshold)]
+    #[arg(long, value_name = "PERCENT")]
     tolerance: Option<Threshold>,
 
     /// How many commits to look back for a baseline [default: `gate.depth` in etalon.yaml, else 1000]

@@ -16,7 +16,7 @@ pub(crate) struct Args {
     #[arg(long = "suite", value_name = "SUITE")]
     suites: Vec<String>,
 
-    /// Only benchmarks in this language: c, cpp or rust; repeat for more
+    /// Only benchmarks in this language, such as c, rust or go; repeat for more
     #[arg(long = "lang", value_name = "LANGUAGE")]
     languages: Vec<Language>,
 

@@ -9,7 +9,7 @@ use crate::output::OutputArgs;
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// A regression's number [default: list them]
-    #[arg(value_name = "REGRESSION")]
+    #[arg(value_name = "REGRESSION", value_parser = parse_number)]
     id: Option<i64>,
 
     /// Move it to, or list: detected, active, to-verify, fixed, wont-fix or ignored; a list also takes `all`
@@ -37,7 +37,7 @@ pub(crate) struct Args {
     unlink: Option<String>,
 
     /// Merge it into this regression, which keeps its own state, title and assignee
-    #[arg(long, value_name = "REGRESSION", requires = "id", conflicts_with_all = ["state", "title", "assign"])]
+    #[arg(long, value_name = "REGRESSION", value_parser = parse_number, requires = "id", conflicts_with_all = ["state", "title", "assign"])]
     merge_into: Option<i64>,
 
     /// Move these changes, with commas between them, to a new regression
@@ -95,4 +95,9 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<()> {
         view::case(db, id)
     })?;
     args.output.print(&text::case(&case), &case)
+}
+
+/// A regression's number, which tables print after a `#`.
+fn parse_number(text: &str) -> Result<i64, std::num::ParseIntError> {
+    text.trim_start_matches('#').parse()
 }

@@ -10,7 +10,6 @@ use etalon_support::{Failure, Result};
 use itertools::Itertools;
 use serde_json::json;
 
-use crate::args::parse_threshold;
 use crate::output::Destination;
 
 const DEFAULT_TOP: usize = 15;
@@ -27,7 +26,7 @@ pub(crate) struct ProfileArgs {
     pub(crate) function: Option<String>,
 
     /// The smallest change in a function that matters [default: 2]
-    #[arg(long, value_name = "PERCENT", value_parser = parse_threshold)]
+    #[arg(long, value_name = "PERCENT")]
     threshold: Option<Threshold>,
 
     /// How to print the results [default: by the output file's extension, else text]

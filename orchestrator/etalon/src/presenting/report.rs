@@ -14,7 +14,6 @@ use etalon_support::{Failure, Result};
 use etalon_workspace::Context;
 
 use super::raw::RawStream;
-use crate::args::parse_threshold;
 use crate::output::{Destination, fail_for};
 
 /// The report has them all. Standard error would only bury the results under more.
@@ -24,7 +23,7 @@ const MOST_WARNINGS: usize = 20;
 #[command(next_help_heading = "Results")]
 pub(crate) struct ReportArgs {
     /// The smallest change that matters [default: the run's, else 2]
-    #[arg(long, value_name = "PERCENT", value_parser = parse_threshold)]
+    #[arg(long, value_name = "PERCENT")]
     pub(crate) threshold: Option<Threshold>,
 
     /// The engine or variant to compare the others with [default: the first]

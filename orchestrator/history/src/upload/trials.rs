@@ -113,7 +113,8 @@ fn failures(measured: &EngineResults) -> Vec<Failed> {
         benchmark: failure.benchmark.clone(),
         kind: failure.kind.to_string(),
         message: failure.message.clone(),
-        concerns_engine: failure.kind.concerns_engine(),
+        concerns_engine: failure.kind.concerns_engine()
+            && !measured.reference_failures.contains(&failure.benchmark),
     });
     let skips = measured.skips.iter().map(|skip| Failed {
         kind: "skipped".into(),

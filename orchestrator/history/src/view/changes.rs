@@ -45,7 +45,8 @@ record! {
         pub state: Option<State>,
         #[serde(skip)]
         pub(super) is_small: bool,
-        /// Whether it is a failure that makes `etalon run` exit 1, which a skip or another tool's does not.
+        /// Whether it is a failure between known commits that makes `etalon run` exit 1, which a skip
+        /// or another tool's does not.
         #[serde(skip)]
         pub(super) fails_run: bool,
     }
@@ -54,7 +55,7 @@ record! {
 const SELECT: &str = "
     SELECT c.id, c.series, m.name AS machine, benchmark, phase, event, s.engine, nullif(flags, '') AS engine_flags,
            nullif(conditions, '') AS conditions, c.kind, cause, s.kind AS series_kind, g.url AS good_url, b.url AS bad_url,
-           message, coalesce(f.kind != 'skipped' AND (SELECT method NOT NULL FROM runs WHERE id = f.run), false) AS fails_run,
+           message, coalesce(f.kind != 'skipped' AND g.place + b.place NOT NULL AND (SELECT method NOT NULL FROM runs WHERE id = f.run), false) AS fails_run,
            p.name AS previous_revision, r.name AS revision, g.name AS good, b.name AS bad, before, after,
            iif(before > 0 AND after >= 0 AND c.kind != 'failure', after / before, NULL) AS ratio, is_worse AS worse,
            is_recovered AS recovered, is_withdrawn AS withdrawn, regression, state, is_small

@@ -243,8 +243,10 @@ fn bisect_command(change: &Change) -> Option<String> {
         ));
     }
     // A failure needs no statistics, and `etalon bisect` would pass over the commits that have it.
-    let test =
-        format!("etalon engine build . || exit 125; etalon run -e . --processes 1 {subject}");
+    // git skips a commit at 125, and gives up at 128.
+    let test = format!(
+        "etalon engine build . || exit 125; etalon run -e . --processes 1 {subject} || exit $(($? == 1 ? 1 : 128))"
+    );
     let ends = shlex::try_join([bad, good]).ok()?;
     let test = shlex::try_quote(&test).ok()?;
     (change.fails_run).then(|| format!("git bisect start {ends} && git bisect run sh -c {test}"))

@@ -63,3 +63,24 @@ fn suites_that_include_each_other_are_refused_and_hide_no_other_from_the_list() 
         .says("includes itself")
         .says("simd");
 }
+
+#[test]
+fn files_are_read_as_people_write_and_name_them() {
+    let sandbox = Sandbox::new();
+    sandbox.write("mine.suite", "bzip2  # small\n");
+    sandbox.write(
+        "etalon.yaml",
+        "history: {threshold: 0.5%}\ngate: {tolerance: 5 %}",
+    );
+    sandbox.run("list mine.suite").exits(0).says("bzip2");
+    let module = r#"(module (import "bench" "start" (func)) (import "bench" "end" (func))
+        (memory (export "memory") 1) (func (export "_start") (call 0) (call 1)))"#;
+    sandbox.write("A.WAT", module);
+    sandbox.run("validate A.WAT --no-run").exits(0);
+    sandbox.run("triage '#1'").exits(2).says("no regression 1");
+    sandbox.shell("mv etalon.yaml etalon.yml");
+    sandbox
+        .run("list")
+        .exits(2)
+        .says("rename it to etalon.yaml");
+}

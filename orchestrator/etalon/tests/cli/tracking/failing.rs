@@ -17,7 +17,7 @@ fn the_first_failure_is_a_regression_that_every_page_shows_until_it_passes() {
     assert_eq!(
         case["bisect"],
         format!(
-            "git bisect start {} {} && git bisect run sh -c 'etalon engine build . || exit 125; etalon run -e . --processes 1 --small-workload b'",
+            "git bisect start {} {} && git bisect run sh -c 'etalon engine build . || exit 125; etalon run -e . --processes 1 --small-workload b || exit $(($? == 1 ? 1 : 128))'",
             ids[4], ids[2]
         )
     );

@@ -66,7 +66,7 @@ fn a_reference_is_the_baseline_and_has_no_history_of_its_own() {
     let words =
         "run ok.wasm -e fake.so --engine-flags work-us=1 --reference pinned.so --processes 2";
     let report = sandbox.json(&format!("{words} --save run"));
-    assert_eq!(report["comparisons"][0]["baseline"], "pinned");
+    assert_eq!(report["comparisons"][0]["baseline"], "pinned (reference)");
     assert!(report["engines"][0]["flags"].is_null());
     assert_eq!(records(&sandbox.path("run"), "header")[0]["schema"], 2);
     sandbox.run("import run --revision 1").exits(0);
@@ -83,6 +83,12 @@ fn a_reference_is_the_baseline_and_has_no_history_of_its_own() {
         rows(&series["items"], &[("event", "nanoseconds")])[0]["engine"],
         "fake"
     );
+
+    // What fails on the reference too is no commit's doing.
+    sandbox.write("ok.stdout.expected", "something else");
+    sandbox.run(&format!("{words} --save failed")).exits(1);
+    sandbox.run("import failed --revision 2").exits(0);
+    assert!(sandbox.titles().is_empty());
     sandbox
         .run(&format!("{words} --baseline fake"))
         .exits(2)
