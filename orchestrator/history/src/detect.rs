@@ -8,8 +8,10 @@ use rusqlite::{Connection, params};
 
 use crate::curve::{Point, Timeline, values};
 use crate::findings::{ECHOES, Finding, Watched};
+use crate::geomean::Family;
 use crate::group::{self, IS_DISMISSED, outgrows, size};
-use crate::{Database, Result, SeriesKind, Sql, geomean, record};
+use crate::suites::stored_suites;
+use crate::{Database, Result, SeriesKind, Sql, record};
 
 /// These events follow the state of the host more than the engine.
 const UNWATCHED: [Event; 2] = [Event::CONTEXT_SWITCHES, Event::PAGE_FAULTS];
@@ -102,24 +104,46 @@ fn update_engine(
     // An echo is known by the changes in wall time, so those are found first.
     all.sort_by_cached_key(|series| ECHOES.contains(&Event::named(&series.event)));
     let mut touched = BTreeSet::new();
-    for series in all.iter().filter(|series| series.is_stale) {
+    let suites = stored_suites(db)?;
+    let mut families = Family::stale(&all, &suites, timeline);
+    for series in &all {
+        let family = families.iter_mut().find(|family| family.has(series));
+        if family.is_none() && !series.is_stale {
+            continue;
+        }
         let curve = timeline.watched(db, series.id, series.kind)?;
-        let shifts = series.shifts(&curve, least);
-        let scatter = Scatter::of(&values(&curve), &shifts);
-        let (deviation, freedom) = scatter.map(|it| (it.deviation, it.freedom)).unzip();
-        let sql = "UPDATE series SET deviation = ?, freedom = ? WHERE id = ?";
-        db.run(sql, params![deviation, freedom, series.id])?;
-        let findings = series.findings(db, timeline, &curve, shifts)?;
-        touched.extend(store(db, series, &curve, &findings, least)?);
-        if series.kind == SeriesKind::Failures {
-            series.note_failing(db, timeline)?;
+        if series.is_stale {
+            touched.extend(update_series(db, series, timeline, &curve, least)?);
+        }
+        if let Some(family) = family {
+            family.add(series, timeline, curve);
         }
     }
     group::regroup(db, engine, touched)?;
-    geomean::update(db, timeline, &all)
+    families.iter().try_for_each(|family| family.store(db))
 }
 
 /// Gives the regressions that the series has a part in.
+fn update_series(
+    db: &Connection,
+    series: &Watched,
+    timeline: &Timeline,
+    curve: &[Point],
+    least: Threshold,
+) -> Result<Vec<i64>> {
+    let shifts = series.shifts(curve, least);
+    let scatter = Scatter::of(&values(curve), &shifts);
+    let (deviation, freedom) = scatter.map(|it| (it.deviation, it.freedom)).unzip();
+    let sql = "UPDATE series SET deviation = ?, freedom = ? WHERE id = ?";
+    db.run(sql, params![deviation, freedom, series.id])?;
+    if series.kind == SeriesKind::Failures {
+        series.note_failing(db, timeline)?;
+    }
+    let findings = series.findings(db, timeline, curve, shifts)?;
+    store(db, series, curve, &findings, least)
+}
+
+/// Gives the regressions that its earlier changes were in.
 fn store(
     db: &Connection,
     series: &Watched,

@@ -3,7 +3,7 @@
 //! A series gives a geomean only its changes from one commit to the next. So a benchmark that joins,
 //! leaves or is rebuilt moves nothing, and nor does a new host.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::time::Duration;
 
 use etalon_model::Event;
@@ -14,7 +14,7 @@ use rusqlite::{Connection, params};
 use crate::curve::{Point, Timeline, values};
 use crate::findings::Watched;
 use crate::import::upsert_machine;
-use crate::suites::{Suites, measured_suites, stored_suites};
+use crate::suites::{Suites, measured_suites};
 use crate::{Moment, Result, SeriesKind, Sql};
 
 const MONTH: Duration = Duration::from_secs(30 * 24 * 3600);
@@ -22,20 +22,15 @@ const MONTH: Duration = Duration::from_secs(30 * 24 * 3600);
 const LEVEL: usize = 3;
 
 /// One suite's geomean, as its series are added.
-struct Geomean {
+struct Geomean<'a> {
+    suite: &'a str,
+    benchmarks: BTreeSet<&'a str>,
     index: ChainedIndex,
     /// The latest run at each position.
     points: Vec<Option<Point>>,
 }
 
-impl Geomean {
-    fn new(positions: usize) -> Self {
-        Self {
-            index: ChainedIndex::new(positions),
-            points: vec![None; positions],
-        }
-    }
-
+impl Geomean<'_> {
     fn add(&mut self, curve: &[Point], changes: &[Option<f64>]) {
         for (pair, change) in curve.windows(2).zip(changes) {
             if let Some(change) = change {
@@ -83,29 +78,15 @@ fn changes(series: &Watched, timeline: &Timeline, curve: &[Point]) -> Vec<Option
     changes
 }
 
-/// Works out again the geomeans that have a stale series. `all` are one engine's.
-pub(crate) fn update(db: &Connection, timeline: &Timeline, all: &[Watched]) -> Result<()> {
-    let suites = stored_suites(db)?;
-    let measured = all
-        .iter()
-        .filter(|series| series.kind != SeriesKind::Failures);
-    let families = measured.into_group_map_by(|series| {
-        (
-            &series.machine_name,
-            &series.arch,
-            &series.flags,
-            &series.phase,
-        )
-    });
-    for (_, mut family) in families.into_iter().sorted_by_key(|(key, _)| *key) {
-        if family.iter().any(|series| series.is_stale) {
-            let events = family.iter().map(|series| &series.event);
-            let headline = events.min_by_key(|event| (rank(event), *event)).cloned();
-            family.retain(|series| Some(&series.event) == headline.as_ref());
-            update_family(db, timeline, &family, &suites)?;
-        }
-    }
-    Ok(())
+/// The geomeans of one machine, engine, set of flags and phase. Their series differ in their benchmarks,
+/// and in how those were built and measured.
+pub(crate) struct Family<'a> {
+    /// Any of its series.
+    model: &'a Watched,
+    series: HashSet<i64>,
+    geomeans: Vec<Geomean<'a>>,
+    /// Each benchmark's last position.
+    latest: HashMap<&'a str, i64>,
 }
 
 /// A geomean is of wall time, or else of the event that comes nearest to it.
@@ -119,63 +100,99 @@ fn rank(event: &str) -> usize {
     position.unwrap_or(order.len())
 }
 
-/// The series of a family differ in their benchmarks, and in how those were built and measured.
-fn update_family(
-    db: &Connection,
-    timeline: &Timeline,
-    family: &[&Watched],
-    suites: &Suites,
-) -> Result<()> {
-    let benchmarks = family.iter().map(|series| &*series.benchmark).collect();
-    let suites = measured_suites(suites, benchmarks);
-    let positions = timeline.positions();
-    let mut geomeans: Vec<_> = suites.iter().map(|_| Geomean::new(positions)).collect();
-    let mut latest = HashMap::new();
-    for series in family {
-        let mut curve = timeline.watched(db, series.id, series.kind)?;
+impl<'a> Family<'a> {
+    /// Those of one engine's families that have a stale series. Each needs all of its series added.
+    pub(crate) fn stale(all: &'a [Watched], suites: &'a Suites, timeline: &Timeline) -> Vec<Self> {
+        let measured = all
+            .iter()
+            .filter(|series| series.kind != SeriesKind::Failures);
+        let families = measured.into_group_map_by(|series| {
+            (
+                &series.machine_name,
+                &series.arch,
+                &series.flags,
+                &series.phase,
+            )
+        });
+        let families = families.into_iter().sorted_by_key(|(key, _)| *key);
+        families
+            .filter(|(_, family)| family.iter().any(|series| series.is_stale))
+            .filter_map(|(_, family)| Self::of(family, suites, timeline.positions()))
+            .collect()
+    }
+
+    fn of(mut all: Vec<&'a Watched>, suites: &'a Suites, positions: usize) -> Option<Self> {
+        let model = *all
+            .iter()
+            .min_by_key(|series| (rank(&series.event), &series.event))?;
+        all.retain(|series| series.event == model.event);
+        let benchmarks = all.iter().map(|series| &*series.benchmark).collect();
+        let geomean = |(suite, benchmarks)| Geomean {
+            suite,
+            benchmarks,
+            index: ChainedIndex::new(positions),
+            points: vec![None; positions],
+        };
+        Some(Self {
+            model,
+            series: all.iter().map(|series| series.id).collect(),
+            geomeans: measured_suites(suites, benchmarks)
+                .into_iter()
+                .map(geomean)
+                .collect(),
+            latest: HashMap::new(),
+        })
+    }
+
+    pub(crate) fn has(&self, series: &Watched) -> bool {
+        self.series.contains(&series.id)
+    }
+
+    pub(crate) fn add(&mut self, series: &'a Watched, timeline: &Timeline, mut curve: Vec<Point>) {
         curve.retain(|point| point.value > 0.0);
         let changes = changes(series, timeline, &curve);
-        for ((_, members), geomean) in suites.iter().zip(&mut geomeans) {
-            if members.contains(&*series.benchmark) {
+        for geomean in &mut self.geomeans {
+            if geomean.benchmarks.contains(&*series.benchmark) {
                 geomean.add(&curve, &changes);
             }
         }
-        let known = latest.entry(&*series.benchmark).or_default();
-        *known = curve.last().map(|point| point.position).max(*known);
+        if let Some(last) = curve.last() {
+            let latest = self.latest.entry(&series.benchmark).or_default();
+            *latest = last.position.max(*latest);
+        }
     }
-    let model = family[0];
-    let machine = upsert_machine(db, &model.machine_name, &model.arch, "")?;
-    let key = params![machine, model.engine, model.flags, model.phase];
-    let mut former: Vec<i64> = db.column(
-        "SELECT id FROM series WHERE kind = 'geomean' AND (machine, engine, flags, phase) = (?, ?, ?, ?)",
-        key,
-    )?;
-    for ((name, members), geomean) in suites.iter().zip(geomeans) {
-        let curve = geomean.curve();
-        let id = db.number(
-            "INSERT INTO series (machine, engine, flags, phase, benchmark, event, higher_is_better,
-                                 builder, digest, conditions, is_small, is_stale, kind)
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, '', '', '', 0, 0, 'geomean')
-             ON CONFLICT DO UPDATE SET higher_is_better = ?7 RETURNING id",
-            [key, params![name, model.event, model.higher_is_better]]
-                .concat()
-                .as_slice(),
+
+    pub(crate) fn store(&self, db: &Connection) -> Result<()> {
+        let model = self.model;
+        let machine = upsert_machine(db, &model.machine_name, &model.arch, "")?;
+        let mut former: Vec<i64> = db.column(
+            "SELECT id FROM series WHERE kind = 'geomean' AND (machine, engine, flags, phase) = (?, ?, ?, ?)",
+            params![machine, model.engine, model.flags, model.phase],
         )?;
-        former.retain(|other| *other != id);
-        store_points(db, id, &curve)?;
-        store_trend(
-            db,
-            id,
-            &curve,
-            members.iter().filter_map(|name| latest[name]),
-        )?;
+        for geomean in &self.geomeans {
+            let id = db.number(
+                "INSERT INTO series (machine, engine, flags, phase, benchmark, event, higher_is_better,
+                                     builder, digest, conditions, is_small, is_stale, kind)
+                 VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, '', '', '', 0, 0, 'geomean')
+                 ON CONFLICT DO UPDATE SET higher_is_better = ?7 RETURNING id",
+                params![machine, model.engine, model.flags, model.phase, geomean.suite, model.event, model.higher_is_better],
+            )?;
+            former.retain(|other| *other != id);
+            let curve = geomean.curve();
+            let last_positions = geomean
+                .benchmarks
+                .iter()
+                .filter_map(|name| self.latest.get(name));
+            store_points(db, id, &curve)?;
+            store_trend(db, id, &curve, last_positions.copied())?;
+        }
+        // Their rows stay, so that an address of one never comes to mean another series.
+        for id in former {
+            db.run("DELETE FROM trends WHERE series = ?", [id])?;
+            db.run("DELETE FROM points WHERE series = ?", [id])?;
+        }
+        Ok(())
     }
-    // Their rows stay, so that an address of one never comes to mean another series.
-    for id in former {
-        db.run("DELETE FROM trends WHERE series = ?", [id])?;
-        db.run("DELETE FROM points WHERE series = ?", [id])?;
-    }
-    Ok(())
 }
 
 /// A new commit changes little of a long curve, so only what differs is written.
