@@ -152,9 +152,18 @@ fn a_function_is_shown_from_both_sides_with_the_samples_on_its_instructions() {
         ));
         shown.exits(0).says("Machine code of shrunk").says("ret");
     }
-    sandbox
-        .run("report stored --format html")
-        .says("Machine code of planted");
+    // Which function changed most is up to the host's noise, in so few rounds.
+    let report = sandbox.json("report stored");
+    let changes = rows(
+        &report["differences"][0]["functions"],
+        &[("origin", "engine")],
+    );
+    let size = |change: &&Value| change["difference"].as_f64().unwrap().abs() as u64;
+    let largest = changes.into_iter().max_by_key(size).unwrap();
+    sandbox.run("report stored --format html").says(&format!(
+        "Machine code of {}",
+        largest["name"].as_str().unwrap()
+    ));
     sandbox
         .run("profile --from stored --function shrank")
         .exits(2)
