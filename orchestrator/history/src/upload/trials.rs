@@ -129,12 +129,12 @@ fn environment(measured: &EngineResults) -> Environment {
     let reference = header.and_then(|header| header.reference()).map(|engine| {
         let lineage = engine.lineage.as_ref();
         let name = lineage.map_or(engine.name.clone(), |lineage| lineage.label(&engine.name));
-        format!("{name} ({:.12})", engine.sha256.to_string())
+        format!("{name} ({})", engine.sha256.short())
     });
     Environment {
         processor: None,
         system: measured.host.as_ref().and_then(Host::system),
-        image: image.map(|digest| format!("{:.12}", digest.to_string())),
+        image: image.map(|digest| digest.short()),
         method: header.map(|header| header.method.to_string()),
         reference,
     }

@@ -1,6 +1,5 @@
 use etalon_model::{Function, Profile};
-use etalon_profile::Difference;
-use etalon_report::Hottest;
+use etalon_report::{Hottest, top_difference};
 use etalon_stats::Threshold;
 use rusqlite::Connection;
 use serde::Serialize;
@@ -63,8 +62,7 @@ fn compare(
     };
     let baseline = load(runs[0])?;
     let candidate = load(runs[1])?;
-    let mut difference = Difference::of([&baseline, &candidate], Threshold::default());
-    difference.keep_largest(FUNCTIONS);
+    let difference = top_difference([&baseline, &candidate], Threshold::default(), FUNCTIONS);
     let functions = difference.functions.iter().map(|row| FunctionChange {
         function: row.function.clone(),
         baseline: row.baseline,
