@@ -18,6 +18,7 @@ use crate::probes::{FILE, HELLO, Probe};
 const ITERATIONS: u32 = 3;
 /// Reading the large probe takes any runtime longer than this.
 const LEAST_COMPILATION_NANOSECONDS: f64 = 20_000.0;
+const UNKNOWN_FLAG: &str = "--no-such-flag";
 
 #[derive(Serialize)]
 pub struct EngineCheck {
@@ -38,11 +39,12 @@ pub fn check_engines(context: &Context, mut request: RunRequest) -> Result<Vec<E
     let folder = context.scratch()?;
     request.benchmarks.resolved = write_probes(folder.path())?;
     request.host = HostRequest::UNPINNED;
-    let plan = Plan::resolve(context, request)?;
+    let mut plan = Plan::resolve(context, request)?;
+    plan.benchmarks[Probe::Input as usize].builds[0].stdin = Some(folder.path().join(FILE.0));
     let _host_guard = context.lock_host()?;
     let check = |engine: &Engine| {
         let label = engine.identity.label.clone();
-        if engine.library.is_none() {
+        if engine.library().is_none() {
             return Err(Failure::input(format!(
                 "{label} has no library to check; name an engine that has"
             )));
@@ -152,9 +154,11 @@ impl Checker<'_> {
             ("trap", reported(&trap, "a trap")),
             ("exit-code", self.exit_code()?),
             ("output", output),
+            ("input", self.input()?),
             ("working-directory", self.working_directory()?),
             ("environment", self.environment()?),
             ("fresh-instance", self.fresh_instance()?),
+            ("flags", self.flags()?),
         ])
     }
 
@@ -270,6 +274,29 @@ impl Checker<'_> {
         let printed = String::from_utf8_lossy(&outcome.printed[0]);
         let message = failure(&outcome).map(|failure| failure.message.clone());
         Ok(message.or_else(|| unless(printed == wanted, fault(&printed))))
+    }
+
+    fn input(&self) -> Result<Option<String>> {
+        self.prints(Probe::Input, FILE.1, |printed| {
+            format!("a guest that prints its standard input printed {printed:?}; open `stdin_path` for each instance")
+        })
+    }
+
+    fn flags(&self) -> Result<Option<String>> {
+        let mut engine = self.engine.clone();
+        let given = engine.identity.flags.unwrap_or_default();
+        engine.identity.flags = Some(format!("{given} {UNKNOWN_FLAG}").trim().into());
+        let outcome = Checker {
+            engine: &engine,
+            ..*self
+        }
+        .run(Probe::Hello)?;
+        Ok(unless(
+            failure(&outcome).is_some(),
+            format!(
+                "it took {UNKNOWN_FLAG}, so a misspelt flag would go unnoticed; fail `wasm_bench_create` on a flag that you do not know"
+            ),
+        ))
     }
 
     fn working_directory(&self) -> Result<Option<String>> {

@@ -1,4 +1,4 @@
-//! For those who write benchmarks: a skeleton, checks, and the recording of expected output.
+//! For those who write benchmarks or adapters: skeletons, checks, and the recording of expected output.
 
 mod engine_check;
 mod expected;

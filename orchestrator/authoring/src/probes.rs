@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-/// The file that [`Probe::File`] prints.
+/// The file that [`Probe::File`] opens and prints. [`Probe::Input`] is given it as standard input.
 pub(crate) const FILE: (&str, &str) = ("input.txt", "from the working directory\n");
 /// What [`Probe::Hello`] prints on its two streams.
 pub(crate) const HELLO: [&str; 2] = ["out\n", "err\n"];
@@ -23,6 +23,7 @@ pub(crate) enum Probe {
     Exit,
     ExitZero,
     File,
+    Input,
     /// It prints its environment.
     Variables,
     /// It traps if its global or its memory has been written before.
@@ -71,6 +72,11 @@ const PRINT_FILE: &str = "(local $folder i32) (local.set $folder (i32.const 8))
             (else (br_if 1 (i32.ge_u (local.tee $folder (i32.sub (local.get $folder) (i32.const 1))) (i32.const 3))))))
     (call $end)";
 
+const PRINT_INPUT: &str = "(call $start) (call $end)
+    (call $buffer (i32.const 1024) (i32.const 1024))
+    (drop (call $read (i32.const 0) (i32.const 0) (i32.const 1) (i32.const 8)))
+    (call $print (i32.const 1) (i32.const 1024) (i32.load (i32.const 8)))";
+
 const PRINT_VARIABLES: &str = "(call $start) (call $end)
     (drop (call $sizes (i32.const 16) (i32.const 20)))
     (drop (call $variables (i32.const 1024) (i32.const 8192)))
@@ -96,6 +102,7 @@ impl Probe {
             Self::Exit => format!("{MARKERS} (call $exit (i32.const 3))"),
             Self::ExitZero => format!("{MARKERS} (call $exit (i32.const 0)) unreachable"),
             Self::File => PRINT_FILE.into(),
+            Self::Input => PRINT_INPUT.into(),
             Self::Variables => PRINT_VARIABLES.into(),
             Self::Fresh => REQUIRE_FRESH.into(),
         };

@@ -94,7 +94,7 @@ fn validate_plan(context: &Context, plan: &Plan) -> Result<Vec<Validation>> {
             Some(target) => Validation::of(module, name, Some(&target.recipe.features))?,
             None => Validation::of(module, build.module.display(), None)?,
         };
-        if !build.has_markers && build.identity.invocation.invoke.is_none() {
+        if build.times_all_of_start() {
             row.warnings.push(
                 "it has no markers, so all of `_start` is measured; call bench_start() and bench_end() around the work".into(),
             );

@@ -58,6 +58,7 @@ pub(crate) fn of(
     };
     let mut lines = vec![format!("{title}: {}", change(findings.change, event))];
     lines.extend(match findings.change.verdict {
+        Verdict::Same if findings.rounds == 0 => Some("Both ends build to the same bytes, so nothing was searched.".into()),
         Verdict::Same => Some(format!("There is no change of {}% or more, so nothing was searched.", threshold.percent())),
         Verdict::Unsure => Some("No change could be confirmed, so nothing was searched. To look for a smaller one, raise --time-limit and\n--max-rounds with --resume, or count instructions with --measure callgrind.".into()),
         _ => None,

@@ -95,7 +95,9 @@ impl<'a> Trials<'a> {
     }
 
     fn entry(&mut self, commit: &str) -> Option<&mut Tested> {
-        (self.tested.iter_mut()).find(|tested| tested.commit == commit)
+        self.tested
+            .iter_mut()
+            .find(|tested| tested.commit == commit)
     }
 
     /// Commits that build to the same bytes are measured once.

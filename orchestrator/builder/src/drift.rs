@@ -8,7 +8,7 @@ use etalon_workspace::{ChecksumRecord, FileDigest, Input, InputKind, RelativePat
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::{Session, pinned};
+use crate::{Session, recorded};
 
 /// More changes than this of one kind share a line.
 const LISTED_SINGLY: usize = 4;
@@ -126,9 +126,11 @@ pub(crate) fn input_changes(
     };
     let changes = changed_inputs(recorded, inputs, &HashMap::new());
     match target {
-        Some(target) if changes.iter().any(|change| has_text(change.kind)) => {
-            changed_inputs(recorded, inputs, &pinned::texts(session, target, recorded))
-        }
+        Some(target) if changes.iter().any(|change| has_text(change.kind)) => changed_inputs(
+            recorded,
+            inputs,
+            &recorded::texts(session, target, recorded),
+        ),
         _ => changes,
     }
 }
@@ -170,7 +172,9 @@ pub(crate) fn changed_inputs(
                 .map(|(ours, theirs)| InputValue::Text(lines_only_in(ours, theirs))),
             InputKind::Setting => text(input).cloned().map(InputValue::Text),
             InputKind::File => None,
-            _ => (input.version.clone())
+            _ => input
+                .version
+                .clone()
                 .filter(|_| other.is_none_or(|other| other.version != input.version))
                 .map(InputValue::Version),
         };

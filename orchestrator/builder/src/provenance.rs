@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use etalon_model::Digest;
 use etalon_support::{Failure, Result, without_credentials};
-use etalon_workspace::{FileDigest, Input, InputKind, Kind, Origin, Package};
+use etalon_workspace::{FileDigest, Input, InputKind, Kind, Layer, Origin, Package, Target};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
@@ -28,17 +28,10 @@ pub(crate) fn of_target(
     let fixed = Conditions::fixed();
     let mut environment = fixed.variables();
     environment.extend(base.environment_of(target, &format!("/build/{}", fixed.folders().0)));
-    // Statements are published, so a password or a token in a source's address stays out.
-    let mut recipe = target.recipe_text.clone();
-    for source in &target.recipe.sources {
-        if let Origin::Url { url, .. } | Origin::Git { url, .. } = &source.origin {
-            recipe = recipe.replace(url, &without_credentials(url));
-        }
-    }
     let mut external = json!({
         "kind": target.kind,
         "name": target.id(),
-        "recipe": recipe,
+        "recipe": public_recipe(target),
         "build": crate::native::lines(target),
     });
     if let Some(engine) = engine {
@@ -54,6 +47,30 @@ pub(crate) fn of_target(
         .chain(locked.flat_map(|layer| &layer.packages));
     let dependencies = dependencies(&inputs.list, &packages.collect::<Vec<_>>());
     statement(session, base, external, internal, dependencies, files)
+}
+
+/// Statements are published, so a password or a token in an address stays out.
+fn public_recipe(target: &Target) -> String {
+    let sources = target.recipe.sources.iter();
+    let sources = sources.filter_map(|source| match &source.origin {
+        Origin::Url { url, .. } | Origin::Git { url, .. } => Some(url),
+        _ => None,
+    });
+    let layers = target.recipe.layers.iter();
+    let archives = layers.filter_map(|layer| Some(&layer.archive.as_ref()?.url));
+    let redact = |text: String, url: &String| text.replace(url, &without_credentials(url));
+    sources
+        .chain(archives)
+        .fold(target.recipe_text.clone(), redact)
+}
+
+/// The image's layers, likewise.
+fn public_layers(base: &BaseImage) -> Vec<Layer> {
+    let mut layers = base.image.recipe.layers.clone();
+    for archive in layers.iter_mut().flat_map(|layer| &mut layer.archive) {
+        archive.url = without_credentials(&archive.url);
+    }
+    layers
 }
 
 pub(crate) fn of_image(session: &Session, base: &BaseImage, layers: &[FileDigest]) -> String {
@@ -72,8 +89,7 @@ fn statement(
     files: &[FileDigest],
 ) -> String {
     external["platform"] = json!(session.workspace.settings.platform);
-    external["image"] =
-        json!({"layers": base.image.recipe.layers, "debianDate": base.image.lock.date});
+    external["image"] = json!({"layers": public_layers(base), "debianDate": base.image.lock.date});
     let statement = json!({
         "_type": "https://in-toto.io/Statement/v1",
         "subject": subjects(files),

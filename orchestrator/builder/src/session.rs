@@ -38,6 +38,14 @@ struct Stores {
     trusted_keys: Vec<TrustedKey>,
 }
 
+/// How a command that pushes differs in what it fetches.
+pub(crate) struct Pushing {
+    /// What it would sign with, it also trusts.
+    pub(crate) key: Option<TrustedKey>,
+    /// How many of the first stores are to have their copies replaced, and so give none.
+    pub(crate) replaced_stores: usize,
+}
+
 /// What one command's builds share. Docker and the host lock are taken on first use, so that a
 /// command with nothing to build needs neither; both are given up when this is dropped.
 pub struct Session<'a> {
@@ -46,6 +54,7 @@ pub struct Session<'a> {
     pub(crate) jobs: NonZeroUsize,
     pub(crate) policy: BuildPolicy,
     pub(crate) named_stores: Vec<String>,
+    pub(crate) pushing: OnceLock<Pushing>,
     warned: Mutex<BTreeSet<String>>,
     base: OnceLock<Result<BaseImage>>,
     stores: OnceLock<Result<Stores>>,
@@ -63,6 +72,7 @@ impl<'a> Session<'a> {
             jobs: options.jobs.unwrap_or(context.workspace.settings.jobs),
             policy: options.policy,
             named_stores: options.stores.clone(),
+            pushing: OnceLock::new(),
             warned: Mutex::default(),
             base: OnceLock::new(),
             stores: OnceLock::new(),
@@ -149,8 +159,9 @@ impl<'a> Session<'a> {
 
     /// Whether a trusted key made one of these signatures of the statement.
     pub(crate) fn is_trusted(&self, statement: &str, signatures: &[String]) -> Result<bool> {
-        let keys = &self.open_stores()?.trusted_keys;
-        let is_good = |text: &String| keys.iter().any(|key| key.has_signed(statement, text));
+        let signer = self.pushing.get().and_then(|pushing| pushing.key.as_ref());
+        let keys = self.open_stores()?.trusted_keys.iter().chain(signer);
+        let is_good = |text: &String| keys.clone().any(|key| key.has_signed(statement, text));
         Ok(signatures.iter().any(is_good))
     }
 

@@ -64,7 +64,8 @@ impl fmt::Display for Declaration {
             several => write!(f, " [{}]", several.join(", "))?,
         }
         let options = [("test_env", &self.env), ("way", &self.way)];
-        let options = (options.iter())
+        let options = options
+            .iter()
             .filter_map(|(name, value)| Some(format!("{name}={}", quoted(value.as_ref()?))))
             .join(", ");
         if !options.is_empty() {
@@ -101,9 +102,9 @@ impl Message {
             block.extend(std::iter::from_fn(|| lines.next_if(continues)));
             match Cursor(&block).declaration() {
                 Ok(declaration) => message.declarations.push(declaration),
-                Err(why) => {
-                    (message.near_misses).push(format!("`{}` declares nothing: {why}", line.trim()))
-                }
+                Err(why) => message
+                    .near_misses
+                    .push(format!("`{}` declares nothing: {why}", line.trim())),
             }
         }
         message

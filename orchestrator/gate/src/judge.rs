@@ -126,8 +126,9 @@ impl<'a> Judge<'a> {
             Warning::new("separate-runs", message)
         });
         let judged: HashSet<_> = latest.keys().map(|key| key.env).collect();
-        let absent =
-            (earlier.keys()).filter(|key| judged.contains(key.env) && !latest.contains_key(key));
+        let absent = earlier
+            .keys()
+            .filter(|key| judged.contains(key.env) && !latest.contains_key(key));
         rows.extend(absent.filter_map(|&key| self.absent(key, &earlier)));
         let warnings = damage.into_iter().chain(older_damage).chain(doubt);
         Ok(self.conclude(rows, warnings.collect()))
@@ -231,7 +232,7 @@ impl<'a> Judge<'a> {
     }
 
     fn declarations(&self) -> impl Iterator<Item = (&str, &Declaration)> {
-        (self.branch.iter()).flat_map(|commit| {
+        self.branch.iter().flat_map(|commit| {
             let declarations = commit.message.declarations.iter();
             declarations.map(|declaration| (short_rev(&commit.id), declaration))
         })

@@ -131,8 +131,9 @@ impl<'a> Notes<'a> {
 
     fn merge(&self, fetched: &str) -> Result<Result<(), String>> {
         let local = self.git.commit(&self.reference)?;
-        let base =
-            (local.as_ref()).map_or(Ok(None), |local| self.git.merge_base([local, fetched]))?;
+        let base = local
+            .as_ref()
+            .map_or(Ok(None), |local| self.git.merge_base([local, fetched]))?;
         let local = match local {
             _ if base.as_deref() == Some(fetched) => return Ok(Ok(())),
             Some(local) if base.as_ref() != Some(&local) => local,
@@ -213,7 +214,8 @@ impl<'a> Notes<'a> {
         };
         let lacking =
             |id| Failure::environment(format!("the note {id} is missing; run `git fsck`"));
-        (asked.lines())
+        asked
+            .lines()
             .map(|id| Ok((id.to_owned(), next().ok_or_else(|| lacking(id))?)))
             .collect()
     }

@@ -82,7 +82,10 @@ impl Row {
             Precision::Within(fraction) => fraction,
             _ => LEAST_CHANGE,
         };
-        let has_moved = (self.judgement.ratio).is_some_and(|ratio| (ratio - 1.0).abs() > slack);
+        let has_moved = self
+            .judgement
+            .ratio
+            .is_some_and(|ratio| (ratio - 1.0).abs() > slack);
         match self.judgement.verdict {
             _ if self.value.is_none() => Status::Lost,
             Verdict::Same if has_moved && self.judgement.is_tolerated() => Status::Tolerated,
@@ -111,7 +114,9 @@ impl Outcome {
         let mut blocks = BTreeMap::<_, BTreeSet<&str>>::new();
         for (row, direction) in self.rows.iter().filter_map(|row| Some((row, moved(row)?))) {
             let [env, benchmark, way, metric] = row.key.parts();
-            let unlike = (self.rows.iter())
+            let unlike = self
+                .rows
+                .iter()
                 .filter(|other| other.key.benchmark == *benchmark && other.key.metric == *metric)
                 .filter(|other| moved(other) != Some(direction));
             let needs_env = unlike.clone().any(|other| other.key.env != *env);

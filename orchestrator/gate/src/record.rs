@@ -35,7 +35,9 @@ pub fn record(repository: &Repository, request: &RecordRequest) -> Result<Record
     let commit = repository.commit("--revision", request.revision.as_deref().unwrap_or("HEAD"))?;
     let medians = RunMedians::read(&request.run_file)?;
     let header = &medians.header;
-    (header.check_no_variants()).map_err(|failure| failure.about(request.run_file.display()))?;
+    header
+        .check_no_variants()
+        .map_err(|failure| failure.about(request.run_file.display()))?;
     check_events(&request.events, &header.events)?;
     let engines = choose_engines(&header.engines, &request.engines, &commit)?;
     for engine in &engines {
@@ -87,7 +89,9 @@ fn choose_engines<'a>(
         )));
     }
     let is_chosen = |engine: &&EngineIdentity| match named {
-        [] => (engine.lineage.as_ref())
+        [] => engine
+            .lineage
+            .as_ref()
             .is_some_and(|lineage| lineage.commit.as_deref() == Some(commit) && !lineage.dirty),
         _ => named.contains(&engine.label),
     };

@@ -77,7 +77,8 @@ impl Database {
         if (1..MIGRATIONS.len()).contains(&from) && !copy.exists() {
             self.back_up(&copy)?;
         }
-        (self.connection).value::<String>("PRAGMA journal_mode = WAL", [])?;
+        self.connection
+            .value::<String>("PRAGMA journal_mode = WAL", [])?;
         self.write(|db| {
             for migration in &MIGRATIONS[from..] {
                 db.execute_batch(migration)?;

@@ -247,8 +247,9 @@ fn store_trend(
         .collect();
     let noise = Noise::of(&[], &steps, Precision::Steps(0.0));
     let estimate = noise.compare(&values[start..][..width], &values[values.len() - width..]);
-    let is_change =
-        (estimate.interval).is_some_and(|interval| interval.low > 1.0 || interval.high < 1.0);
+    let is_change = estimate
+        .interval
+        .is_some_and(|interval| interval.low > 1.0 || interval.high < 1.0);
     let benchmarks = last_positions.filter(|last| *last >= curve[start].position);
     let row = params![
         series,

@@ -248,7 +248,7 @@ fn summarise(db: &Connection, regression: i64) -> Result<&'static str> {
     let members = members(db, regression)?;
     let leading = gravest(&members);
     // A change that has not recovered is preferred.
-    let largest = (leading.iter()).max_by(|a, b| {
+    let largest = leading.iter().max_by(|a, b| {
         b.is_recovered
             .cmp(&a.is_recovered)
             .then(a.size().total_cmp(&b.size()))

@@ -70,7 +70,10 @@ impl Database {
             };
             let imported = uploads.map(|upload| importer.add(upload?));
             let imported: Vec<Imported> = imported.collect::<Result<_>>()?;
-            (importer.engines.iter()).try_for_each(|engine| order::renumber(db, engine))?;
+            importer
+                .engines
+                .iter()
+                .try_for_each(|engine| order::renumber(db, engine))?;
             importer.set_directions()?;
             order(db, &imported)?;
             Ok(imported)

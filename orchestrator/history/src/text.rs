@@ -149,7 +149,7 @@ pub fn case(details: &RegressionDetails) -> String {
     }
     blocks.extend(details.profiles.iter().map(|profile| {
         let amount = |value| readable(value, &Event::named(&profile.event));
-        let lines = (profile.functions.iter()).map(|row| {
+        let lines = profile.functions.iter().map(|row| {
             [
                 amount(row.baseline),
                 amount(row.candidate),

@@ -13,38 +13,49 @@ use crate::{CommandLine, ExpectedOutput};
 #[derive(Clone)]
 pub struct Engine {
     pub identity: EngineIdentity,
-    /// Native code and commands have none.
-    pub library: Option<PathBuf>,
-    pub command: Option<CommandLine>,
+    pub kind: EngineKind,
     /// Its file as it was when it was last hashed.
     checked: Cell<Option<Stamp>>,
 }
 
+#[derive(Clone)]
+pub enum EngineKind {
+    Library(PathBuf),
+    Command(CommandLine),
+    Native,
+}
+
 impl Engine {
-    pub fn new(identity: EngineIdentity, library: Option<PathBuf>) -> Self {
+    pub fn new(identity: EngineIdentity, kind: EngineKind) -> Self {
         Self {
             identity,
-            library,
-            command: None,
+            kind,
             checked: Cell::new(None),
         }
     }
 
-    pub fn of_command(identity: EngineIdentity, command: CommandLine) -> Self {
-        Self {
-            command: Some(command),
-            ..Self::new(identity, None)
-        }
+    pub fn is_native(&self) -> bool {
+        matches!(self.kind, EngineKind::Native)
     }
 
-    pub fn is_native(&self) -> bool {
-        self.file().is_none()
+    pub fn is_command(&self) -> bool {
+        matches!(self.kind, EngineKind::Command(_))
+    }
+
+    pub fn library(&self) -> Option<&Path> {
+        match &self.kind {
+            EngineKind::Library(path) => Some(path),
+            _ => None,
+        }
     }
 
     /// The library or the command's program, which the identity's digest is of.
     pub fn file(&self) -> Option<&Path> {
-        let program = self.command.as_ref().map(|command| &command.program);
-        self.library.as_ref().or(program).map(PathBuf::as_path)
+        match &self.kind {
+            EngineKind::Library(path) => Some(path),
+            EngineKind::Command(command) => Some(&command.program),
+            EngineKind::Native => None,
+        }
     }
 
     /// Whether that file still has its digest. Hashing takes longer than a short trial, so it is
@@ -111,6 +122,11 @@ impl Build {
             working_dir,
             stdin: None,
         }
+    }
+
+    /// Whether neither markers nor an export to invoke narrow what is measured.
+    pub fn times_all_of_start(&self) -> bool {
+        !self.has_markers && self.identity.invocation.invoke.is_none()
     }
 
     /// The module that engines are given.

@@ -80,7 +80,7 @@ pub(crate) fn lacking(config: WorkerConfig, engine: &Engine) -> Result<Vec<WasmF
         .and_then(|bytes| needed_features(&bytes).ok())
         .unwrap_or_default();
     // A command has to run its probe, and the empty component cannot be run.
-    needed.retain(|&feature| engine.command.is_none() || feature != WasmFeature::ComponentModel);
+    needed.retain(|&feature| !engine.is_command() || feature != WasmFeature::ComponentModel);
     // An engine that refuses everything is broken, and lacks nothing in particular.
     if needed.is_empty() || refuses(config, engine, "(func)")? {
         return Ok(Vec::new());
@@ -104,9 +104,10 @@ fn as_program(fields: &str) -> String {
 
 fn refuses(config: WorkerConfig, engine: &Engine, text: &str) -> Result<bool> {
     let path = config.scratch.join("probe.wasm");
-    let (phase, text) = match engine.command {
-        Some(_) => (Phase::Process, as_program(text)),
-        None => (Phase::Compilation, text.to_owned()),
+    let (phase, text) = if engine.is_command() {
+        (Phase::Process, as_program(text))
+    } else {
+        (Phase::Compilation, text.to_owned())
     };
     let settings = &RunSettings {
         start_at: phase,

@@ -24,7 +24,7 @@ mod supervisor;
 mod trial;
 mod worker;
 
-pub use case::{Benchmark, Build, Engine};
+pub use case::{Benchmark, Build, Engine, EngineKind};
 pub use command_line::CommandLine;
 pub use config::ProfileMethod;
 pub use contract::contract_faults;

@@ -46,7 +46,7 @@ impl<'a> Probe<'a> {
             label: engine.identity.label.clone(),
             process: ProfiledProcess {
                 process,
-                library: engine.library.clone(),
+                library: engine.library().map(Into::into),
                 program: program.map(|(path, _)| path.to_owned()),
                 objects: probing.objects.clone(),
             },

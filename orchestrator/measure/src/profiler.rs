@@ -248,7 +248,7 @@ impl<'a> Profiler<'a> {
 
 /// The engine's library, or else the native program.
 fn code_file<'a>(benchmark: &'a Benchmark, engine: &'a Engine) -> Option<(&'a Path, Origin)> {
-    if let Some(library) = &engine.library {
+    if let Some(library) = engine.library() {
         return Some((library, Origin::Engine));
     }
     let (program, _) = benchmark.builds[benchmark.position_for(engine)?]

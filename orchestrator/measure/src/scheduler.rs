@@ -1,4 +1,4 @@
-//! Decides which benchmark gets the next round, and when to stop. It starts no process.
+//! Decides which benchmark and engines get the next round, and when to stop. It starts no process.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -30,15 +30,15 @@ struct Group {
 
 pub(crate) struct Scheduler<'a> {
     header: &'a RunHeader,
-    states: Vec<Group>,
+    groups: Vec<Group>,
     plan: RiskPlan,
 }
 
 impl<'a> Scheduler<'a> {
     pub(crate) fn new(header: &'a RunHeader) -> Self {
-        let mut states = Vec::new();
+        let mut groups = Vec::new();
         for (benchmark, identity) in header.benchmarks.iter().enumerate() {
-            states.extend(
+            groups.extend(
                 identity
                     .groups(&header.engines)
                     .into_iter()
@@ -51,18 +51,18 @@ impl<'a> Scheduler<'a> {
         }
         Self {
             header,
-            states,
+            groups,
             plan: header.risk_plan(),
         }
     }
 
     /// How many groups there are.
     pub(crate) fn len(&self) -> usize {
-        self.states.len()
+        self.groups.len()
     }
 
-    pub(crate) fn benchmark(&self, group: usize) -> usize {
-        self.states[group].benchmark
+    pub(crate) fn benchmark(&self, index: usize) -> usize {
+        self.groups[index].benchmark
     }
 
     pub(crate) fn group_of(&self, round: &Round) -> Option<usize> {
@@ -83,12 +83,12 @@ impl<'a> Scheduler<'a> {
         let engine = self.engine(label)?;
         let has_both =
             |group: &Group| group.benchmark == benchmark && group.engines.contains(&engine);
-        Some((self.states.iter().position(has_both)?, engine))
+        Some((self.groups.iter().position(has_both)?, engine))
     }
 
     fn drop_engine(&mut self, benchmark: &str, label: &str) {
         if let Some((group, engine)) = self.find(benchmark, label) {
-            self.states[group].failed.insert(engine);
+            self.groups[group].failed.insert(engine);
         }
     }
 
@@ -105,8 +105,8 @@ impl<'a> Scheduler<'a> {
                     Some(((self.engine(&trial.engine)?, phase), counts))
                 });
                 let times = times.collect();
-                self.states[index].rounds.push(times);
-                self.states[index].is_decided = self.is_decided(index);
+                self.groups[index].rounds.push(times);
+                self.groups[index].is_decided = self.is_decided(index);
             }
             Record::Skip(skip) => self.drop_engine(&skip.benchmark, &skip.engine),
             Record::Failure(failure) if failure.kind.is_final() => {
@@ -118,17 +118,17 @@ impl<'a> Scheduler<'a> {
         }
     }
 
-    pub(crate) fn charge(&mut self, group: usize, time: Duration) {
-        let state = &mut self.states[group];
-        state.spent += time;
-        state.latest = time;
+    pub(crate) fn charge(&mut self, index: usize, time: Duration) {
+        let group = &mut self.groups[index];
+        group.spent += time;
+        group.latest = time;
     }
 
     /// The engines of a group that have not failed.
-    pub(crate) fn engines(&self, group: usize) -> impl Iterator<Item = usize> {
+    pub(crate) fn engines(&self, index: usize) -> impl Iterator<Item = usize> {
         let Group {
             engines, failed, ..
-        } = &self.states[group];
+        } = &self.groups[index];
         engines
             .iter()
             .copied()
@@ -144,20 +144,20 @@ impl<'a> Scheduler<'a> {
     pub(crate) fn next(&self, seconds_each: Option<f64>) -> Option<usize> {
         let left = self.seconds_left(seconds_each);
         let fixed = self.header.settings.processes;
-        let open = self.states.iter().enumerate().filter(|(index, state)| {
+        let open = self.groups.iter().enumerate().filter(|(index, group)| {
             let is_wanted = match fixed {
-                Some(count) => state.rounds.len() < count as usize,
-                None => !state.is_decided,
+                Some(count) => group.rounds.len() < count as usize,
+                None => !group.is_decided,
             };
             // Two rounds settle an exact count, and one settles nothing.
-            let is_owed = self.header.settings.uses_callgrind() && state.rounds.len() < 2;
-            let fits = state.spent.is_zero()
+            let is_owed = self.header.settings.uses_callgrind() && group.rounds.len() < 2;
+            let fits = group.spent.is_zero()
                 || is_owed
-                || left.is_none_or(|left| state.latest.as_secs_f64() <= left);
+                || left.is_none_or(|left| group.latest.as_secs_f64() <= left);
             is_wanted && fits && self.engines(*index).next().is_some()
         });
-        let worth = |state: &Group| match (fixed, state.rounds.len()) {
-            (None, rounds @ 2..) => self.risk().gain(rounds) / state.latest.as_secs_f64(),
+        let worth = |group: &Group| match (fixed, group.rounds.len()) {
+            (None, rounds @ 2..) => self.risk().gain(rounds) / group.latest.as_secs_f64(),
             (None, rounds) => f64::MAX / (rounds + 1) as f64,
             (Some(_), rounds) => -(rounds as f64),
         };
@@ -167,8 +167,8 @@ impl<'a> Scheduler<'a> {
 
     /// How much of the run is over, from 0 to 1. It may end sooner.
     pub(crate) fn fraction(&self, seconds_each: Option<f64>) -> f64 {
-        let count = self.states.len() as f64;
-        let rounds: usize = self.states.iter().map(|state| state.rounds.len()).sum();
+        let count = self.groups.len() as f64;
+        let rounds: usize = self.groups.iter().map(|group| group.rounds.len()).sum();
         let by_rounds = self
             .header
             .settings
@@ -184,27 +184,27 @@ impl<'a> Scheduler<'a> {
     }
 
     fn seconds_left(&self, seconds_each: Option<f64>) -> Option<f64> {
-        let spent: Duration = self.states.iter().map(|state| state.spent).sum();
-        Some(seconds_each? * self.states.len() as f64 - spent.as_secs_f64())
+        let spent: Duration = self.groups.iter().map(|group| group.spent).sum();
+        Some(seconds_each? * self.groups.len() as f64 - spent.as_secs_f64())
     }
 
     /// Whether the deciding event is settled in every phase that sampling waits for. An engine that
     /// runs alone is done once its own level is known to within the threshold.
-    fn is_decided(&self, group: usize) -> bool {
+    fn is_decided(&self, index: usize) -> bool {
         let header = self.header;
-        let state = &self.states[group];
-        let rounds = &state.rounds;
+        let group = &self.groups[index];
+        let rounds = &group.rounds;
         let event = &self.plan.deciding;
         let risk = self.risk();
         if !event.precision().allows_look(rounds.len()) {
             return false;
         }
-        let engines: Vec<_> = self.engines(group).collect();
+        let engines: Vec<_> = self.engines(index).collect();
         // The time is for comparisons, and this benchmark is in none.
-        if engines.len() == 1 && state.engines.len() > 1 {
+        if engines.len() == 1 && group.engines.len() > 1 {
             return true;
         }
-        let baseline = state.engines[0];
+        let baseline = group.engines[0];
         let is_comparison = engines.len() > 1 && engines[0] == baseline;
         let is_known = |engine: usize, phase: Phase| {
             let time = |round: &Times, engine| median(round.get(&(engine, phase))?.iter().copied());

@@ -107,7 +107,7 @@ impl Case<'_> {
             Some("a native program has no export to invoke")
         } else if engine.is_native() && build.program.is_none() {
             Some("it has no recipe that builds natively")
-        } else if engine.command.is_some() && build.keeps_markers {
+        } else if engine.is_command() && build.keeps_markers {
             Some("it is a component that imports the markers, which a command lacks")
         } else {
             None

@@ -80,13 +80,12 @@ impl Supervisor<'_> {
     }
 
     fn unmarked(&self, benchmark: &Benchmark) -> Option<Warning> {
-        let is_whole =
-            |build: &Build| !build.has_markers && build.identity.invocation.invoke.is_none();
+        let is_whole = benchmark.builds.iter().any(Build::times_all_of_start);
         let message = format!(
             "{} has no markers, so all of `_start` is measured",
             benchmark.name
         );
-        (self.settings.stop_after == Phase::Execution && benchmark.builds.iter().any(is_whole))
+        (self.settings.stop_after == Phase::Execution && is_whole)
             .then(|| Warning::new("unmarked", message))
     }
 
@@ -180,7 +179,7 @@ impl Supervisor<'_> {
                 RunningRound::new(benchmark, self.config(), &mut shuffle, &mut paces[index]);
             let mut records = round.run(&engines)?;
             records.extend(watch.look(Instant::now()).into_iter().map(Record::Warning));
-            self.keep_logs(name, &engines)?;
+            self.keep_logs(name, &engines, &records)?;
             for record in records {
                 scheduler.record(&record);
                 if reported.is_new(&record) {
@@ -192,20 +191,27 @@ impl Supervisor<'_> {
         Ok(())
     }
 
-    fn keep_logs(&self, benchmark: &str, engines: &[&Engine]) -> Result<()> {
+    fn keep_logs(&self, benchmark: &str, engines: &[&Engine], records: &[Record]) -> Result<()> {
         let Some(folder) = self.logs else {
             return Ok(());
         };
         for (slot, engine) in engines.iter().enumerate() {
-            let name = format!("{benchmark}-{}", engine.identity.label)
-                .replace(|c: char| !c.is_alphanumeric(), "-");
+            let label = &engine.identity.label;
+            let has_run = |record: &Record| match record {
+                Record::Round(round) => round.trials.iter().any(|trial| trial.engine == *label),
+                Record::Failure(failure) => failure.engine.as_ref() == Some(label),
+                _ => false,
+            };
+            // The files of an engine that was skipped are missing, or another benchmark's.
+            if !records.iter().any(has_run) {
+                continue;
+            }
+            let name = format!("{benchmark}-{label}").replace(|c: char| !c.is_alphanumeric(), "-");
             let name = &name[name.ceil_char_boundary(name.len().saturating_sub(200))..];
             for stream in ["stdout", "stderr"] {
                 let copy = folder.join(format!("{stream}-{name}.log"));
                 let log = Worker::file(self.scratch, slot, stream);
-                if !engine.is_native() || log.exists() {
-                    fs::copy(log, &copy).writing(&copy)?;
-                }
+                fs::copy(log, &copy).writing(&copy)?;
             }
         }
         Ok(())

@@ -21,7 +21,7 @@ use rustix::process::{Pid, Signal, WaitIdStatus, kill_process_group};
 use crate::agreement::Printed;
 use crate::config::WorkerConfig;
 use crate::probe::Probe;
-use crate::{Engine, launch};
+use crate::{Engine, EngineKind, launch};
 
 const MAX_OUTPUT_BYTES: u64 = 256 << 20;
 /// The C library would map a much larger block by itself, and leave the heap where it was.
@@ -149,24 +149,26 @@ impl<'a> Worker<'a> {
 
     fn runner(&self, engine: &Engine) -> Result<Runner, Failure> {
         let config = self.config;
-        Ok(match (&engine.library, &engine.command) {
-            (Some(library), _) => Runner::Library(library.into()),
-            (_, Some(_)) if config.settings.start_at != Phase::Process => {
+        Ok(match &engine.kind {
+            EngineKind::Library(library) => Runner::Library(library.into()),
+            EngineKind::Command(_) if config.settings.start_at != Phase::Process => {
                 return Err(Failure::input(format!(
                     "{} is a command, which can only be timed as a whole process; give a library here",
                     engine.identity.label
                 )));
             }
-            (_, Some(command)) => {
+            EngineKind::Command(command) => {
                 command.runner(config.module.map_or(Path::new(""), |(path, _)| path))
             }
-            _ => Runner::Native(config.build.map_or_else(NativeProgram::default, |build| {
-                NativeProgram {
-                    name: config.benchmark.to_owned(),
-                    invocation: build.identity.invocation.clone(),
-                    has_markers: build.has_markers,
-                }
-            })),
+            EngineKind::Native => {
+                Runner::Native(config.build.map_or_else(NativeProgram::default, |build| {
+                    NativeProgram {
+                        name: config.benchmark.to_owned(),
+                        invocation: build.identity.invocation.clone(),
+                        has_markers: build.has_markers,
+                    }
+                }))
+            }
         })
     }
 
@@ -187,9 +189,12 @@ impl<'a> Worker<'a> {
         let stdin = self.config.build.and_then(|build| build.stdin.as_deref());
         let assignment = Assignment {
             runner: self.runner(engine)?,
-            flags: (self.config.probing).map_or(engine.identity.flags.clone(), |probing| {
-                probing.flags(engine)
-            }),
+            flags: self
+                .config
+                .probing
+                .map_or(engine.identity.flags.clone(), |probing| {
+                    probing.flags(engine)
+                }),
             module: module.map(|(path, sha256)| (path.into(), sha256)),
             working_dir: utf8(&self.reset_folder()?)?,
             stdout: utf8(&self.stdout)?,
@@ -216,9 +221,14 @@ impl<'a> Worker<'a> {
             },
             is_profiled: self.config.probing.is_some(),
             needs_perf_map: self.config.settings.stop_after > Phase::Compilation
-                && (self.config.probing).is_some_and(|probing| !probing.is_mapper(engine)),
+                && self
+                    .config
+                    .probing
+                    .is_some_and(|probing| !probing.is_mapper(engine)),
         };
-        self.probe = (self.config.probing)
+        self.probe = self
+            .config
+            .probing
             .map(|probing| Probe::attach(probing, self.config, engine, self.id(), &self.log))
             .transpose()?;
         let loaded = self.ask(&Request::Load(Box::new(assignment)))?;

@@ -84,7 +84,7 @@ impl RunHeader {
         self.benchmarks.iter().position(|known| known.name == name)
     }
 
-    /// How many pairings of a benchmark with a candidate the run holds. A lone engine counts as one.
+    /// How many pairings of a benchmark with a candidate the run holds, at most. A lone engine counts as one.
     pub fn pairings(&self) -> usize {
         self.part_of.unwrap_or(self.benchmarks.len()) * self.engines.len().saturating_sub(1).max(1)
     }
@@ -324,7 +324,12 @@ impl RunHeader {
             self.settings.schedule == Schedule::Duet,
             build.sha256
         );
-        text.extend((build.files.iter()).map(|(name, sha256)| format!("{sha256}  {name}\n")));
+        text.extend(
+            build
+                .files
+                .iter()
+                .map(|(name, sha256)| format!("{sha256}  {name}\n")),
+        );
         if !build.invocation.is_empty() {
             text += &serde_json::json!(build.invocation).to_string();
         }

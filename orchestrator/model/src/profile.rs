@@ -41,6 +41,19 @@ pub struct Code {
     pub samples: Vec<(u64, u64)>,
 }
 
+impl Code {
+    /// It has no bytes or samples yet.
+    pub fn new(function: Function, address: u64, size: u64) -> Self {
+        Self {
+            function,
+            address,
+            size,
+            bytes: Vec::new(),
+            samples: Vec::new(),
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Function {
     pub name: String,
@@ -82,7 +95,9 @@ impl Profile {
     pub fn is_sound(&self) -> bool {
         let fits = |Stack(frames, samples): &Stack| {
             !frames.is_empty()
-                && (frames.iter()).all(|&frame| (frame as usize) < self.functions.len())
+                && frames
+                    .iter()
+                    .all(|&frame| (frame as usize) < self.functions.len())
                 && samples.len() == self.iterations.len()
         };
         !self.iterations.is_empty()

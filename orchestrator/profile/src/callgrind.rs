@@ -27,7 +27,10 @@ pub fn read_dumps(process: &ProfiledProcess, dumps: &[PathBuf]) -> io::Result<St
     for mapping in process.mappings() {
         space.add(mapping);
     }
-    let library = (process.library.as_ref()).and_then(|path| path.canonicalize().ok());
+    let library = process
+        .library
+        .as_ref()
+        .and_then(|path| path.canonicalize().ok());
     let mut counts = StackCounts {
         iterations: dumps.len() as u32,
         ..StackCounts::default()

@@ -13,16 +13,6 @@ use crate::{Objects, StackCounts};
 /// No engine's map is trusted for more than this.
 const LARGEST_FUNCTION: u64 = 64 << 20;
 
-fn code((function, address, size): (Function, u64, u64)) -> Code {
-    Code {
-        function,
-        address,
-        size,
-        bytes: Vec::new(),
-        samples: Vec::new(),
-    }
-}
-
 fn read(file: &File, offset: u64, size: u64) -> Option<Vec<u8>> {
     let mut bytes = (size <= LARGEST_FUNCTION).then(|| vec![0; size as usize])?;
     file.read_exact_at(&mut bytes, offset).ok()?;
@@ -33,13 +23,14 @@ fn read(file: &File, offset: u64, size: u64) -> Option<Vec<u8>> {
 pub fn generated_code(process: u32) -> Vec<Code> {
     let memory = File::open(format!("/proc/{process}/mem")).ok();
     let with_bytes = |mut code: Code| {
-        let bytes = (memory.as_ref()).and_then(|memory| read(memory, code.address, code.size));
+        let bytes = memory
+            .as_ref()
+            .and_then(|memory| read(memory, code.address, code.size));
         code.bytes = bytes.unwrap_or_default();
         code
     };
     PerfMap::of_process(process)
         .functions()
-        .map(code)
         .map(with_bytes)
         .collect()
 }
@@ -104,7 +95,7 @@ fn linked_code(
     let object = objects.get(&path);
     let file = File::open(&path).ok();
     let mut all = Vec::new();
-    for mut code in object.functions(origin).map(code) {
+    for mut code in object.functions(origin) {
         if is_wanted(&code.function) {
             let place = file.as_ref().zip(object.file_offset(code.address));
             let bytes = place.and_then(|(file, offset)| read(file, offset, code.size));

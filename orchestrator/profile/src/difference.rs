@@ -150,8 +150,10 @@ impl Difference {
         let size = |change: &Change| change.difference.abs();
         self.functions.sort_by(|a, b| size(b).total_cmp(&size(a)));
         self.functions.truncate(count);
-        (self.functions).sort_by(|a, b| b.difference.total_cmp(&a.difference));
-        (self.sizes).sort_by(|a, b| b.growth().abs().total_cmp(&a.growth().abs()));
+        self.functions
+            .sort_by(|a, b| b.difference.total_cmp(&a.difference));
+        self.sizes
+            .sort_by(|a, b| b.growth().abs().total_cmp(&a.growth().abs()));
         self.sizes.truncate(count);
         self.sizes.sort_by(|a, b| b.growth().total_cmp(&a.growth()));
     }

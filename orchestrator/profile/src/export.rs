@@ -82,7 +82,9 @@ pub fn speedscope(profiles: &[&Profile]) -> Value {
             frames.extend(
                 functions.map(|function| json!({"name": function.name, "file": function.origin})),
             );
-            let (samples, weights): (Vec<Vec<u32>>, Vec<f64>) = (profile.stacks.iter())
+            let (samples, weights): (Vec<Vec<u32>>, Vec<f64>) = profile
+                .stacks
+                .iter()
                 .map(|Stack(stack, samples)| {
                     let places = stack.iter().map(|frame| first + frame);
                     (places.collect(), profile.cost(samples))

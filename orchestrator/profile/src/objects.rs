@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use etalon_model::{Function, Origin};
+use etalon_model::{Code, Function, Origin};
 use object::{Object as _, ObjectSection, ObjectSegment, ObjectSymbol, SymbolKind};
 
 use crate::space::Place;
@@ -94,7 +94,9 @@ impl Object {
 
     /// Code with no symbol goes by the file's name in brackets.
     pub(crate) fn locate(&self, address: u64, origin: Origin) -> Place {
-        let after = (self.symbols).partition_point(|(range, _)| range.start <= address);
+        let after = self
+            .symbols
+            .partition_point(|(range, _)| range.start <= address);
         match self.symbols[..after].last() {
             Some((range, name)) if range.contains(&address) => Place {
                 function: function(name, origin),
@@ -105,11 +107,10 @@ impl Object {
         }
     }
 
-    /// Each function with its address and size.
-    pub(crate) fn functions(&self, origin: Origin) -> impl Iterator<Item = (Function, u64, u64)> {
+    pub(crate) fn functions(&self, origin: Origin) -> impl Iterator<Item = Code> {
         let symbols = self.symbols.iter();
         symbols.map(move |(range, name)| {
-            (function(name, origin), range.start, range.end - range.start)
+            Code::new(function(name, origin), range.start, range.end - range.start)
         })
     }
 

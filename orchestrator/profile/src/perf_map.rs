@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
 
-use etalon_model::{Function, Origin};
+use etalon_model::{Code, Function, Origin};
 
 use crate::space::Place;
 
@@ -52,10 +52,9 @@ impl PerfMap {
         })
     }
 
-    /// Each function with its address and size.
-    pub(crate) fn functions(&self) -> impl Iterator<Item = (Function, u64, u64)> {
+    pub(crate) fn functions(&self) -> impl Iterator<Item = Code> {
         let entries = self.0.iter();
-        entries.map(|(&address, (size, name))| (function(name), address, *size))
+        entries.map(|(&address, (size, name))| Code::new(function(name), address, *size))
     }
 }
 

@@ -51,7 +51,9 @@ impl ProfiledProcess {
         };
         let object = path.map(|path| self.objects.get(path));
         Some(Mapping {
-            bias: (object.as_ref()).map_or(0, |object| object.bias(&range, offset)),
+            bias: object
+                .as_ref()
+                .map_or(0, |object| object.bias(&range, offset)),
             range,
             object,
             origin,

@@ -350,7 +350,8 @@ impl Report {
 
     pub(crate) fn summary(&self, row: usize, column: usize, key: &Key) -> Option<&Summary> {
         let wanted = ((row, column), key.0, &key.1);
-        let found = (self.summaries)
+        let found = self
+            .summaries
             .binary_search_by_key(&wanted, |row| (row.place, row.phase, &row.event));
         found.ok().map(|index| &self.summaries[index])
     }

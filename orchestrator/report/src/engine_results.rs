@@ -40,7 +40,9 @@ impl EngineResults {
         all.add(path, Input::of(path, text)?)?;
         for run in &all.runs {
             if let Some(header) = &run.header {
-                (header.check_no_variants()).map_err(|failure| failure.about(path.display()))?;
+                header
+                    .check_no_variants()
+                    .map_err(|failure| failure.about(path.display()))?;
             }
             let hosts = (0..all.benchmarks.len()).map(|row| run.host(row)).unique();
             for (host, &column) in iproduct!(hosts, &run.engines) {
@@ -53,7 +55,9 @@ impl EngineResults {
             .warnings
             .iter()
             .filter(|warning| warning.kind == Warning::UNFINISHED);
-        let failures = (all.failures.iter())
+        let failures = all
+            .failures
+            .iter()
             .map(|failure| format!("{}: {} failed", path.display(), failure.place()));
         let gaps = unfinished.map(|warning| warning.message.clone());
         Ok((parts, gaps.chain(failures).collect()))
@@ -86,14 +90,20 @@ impl EngineResults {
             run.host(row.unwrap_or(0)) == host
         };
         let failures = all.failures.iter().filter(|failure| {
-            (failure.engine.as_ref()).is_none_or(|label| *label == engine.label)
+            failure
+                .engine
+                .as_ref()
+                .is_none_or(|label| *label == engine.label)
                 && is_here(&failure.benchmark)
         });
-        let skips = (all.skipped.iter())
+        let skips = all
+            .skipped
+            .iter()
             .filter(|skip| skip.engine == engine.label && is_here(&skip.benchmark));
         let trials = cells.flat_map(|(place, cell)| {
             let benchmark = &all.benchmarks[place.0];
-            (cell.series.iter())
+            cell.series
+                .iter()
                 .map(|(key, series)| (benchmark.clone(), key.clone(), series.values.clone()))
         });
         let profiles = all
@@ -103,7 +113,9 @@ impl EngineResults {
         Self {
             failures: failures.cloned().collect(),
             skips: skips.cloned().collect(),
-            reference_failures: (all.failures.iter())
+            reference_failures: all
+                .failures
+                .iter()
                 .filter(|failure| {
                     reference_label.is_some() && failure.engine.as_ref() == reference_label
                 })

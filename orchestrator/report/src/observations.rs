@@ -338,7 +338,10 @@ impl Observations {
 }
 
 pub(crate) fn shared_keys([baseline, candidate]: [&Cell; 2]) -> impl Iterator<Item = &Key> {
-    (baseline.series.keys()).filter(|key| candidate.series.contains_key(key))
+    baseline
+        .series
+        .keys()
+        .filter(|key| candidate.series.contains_key(key))
 }
 
 pub(crate) fn shared_rounds([baseline, candidate]: [&Series; 2]) -> Vec<(f64, f64)> {

@@ -8,6 +8,9 @@ use etalon_stats::{Interval, Judgement, Verdict};
 use crate::document::Comparison;
 use crate::units::digits;
 
+/// An interval whose ends are this many times apart says only that there were too few rounds.
+pub(crate) const TOO_WIDE: f64 = 1e4;
+
 pub fn title(event: &Event) -> &str {
     match event.name() {
         "nanoseconds" => "Wall time",
@@ -81,7 +84,7 @@ pub fn interval(judgement: Judgement) -> String {
         _ if bound < 10.0 => format!("within ±{:.1}%", (bound * 10.0).ceil() / 10.0),
         _ if bound < 100.0 => format!("within ±{:.0}%", bound.ceil()),
         _ if low == 0.0 || high.is_infinite() => "unbounded".into(),
-        _ if high / low > 1e4 => "too few rounds".into(),
+        _ if high / low >= TOO_WIDE => "too few rounds".into(),
         _ => format!("within {}", factor(widest)),
     }
 }

@@ -99,7 +99,9 @@ impl<'a> Linker<'a> {
         let mut indices = 0..;
         let mut next = || indices.next().unwrap_or_default();
         let mut places: Vec<_> = is_used.iter().map(|used| used.then(&mut next)).collect();
-        let added: Vec<_> = (wrapper.imports.iter())
+        let added: Vec<_> = wrapper
+            .imports
+            .iter()
             .map(|&import| guest_function(import).is_none().then(&mut next))
             .collect();
         places.resize_with(guest.functions.len(), || Some(next()));

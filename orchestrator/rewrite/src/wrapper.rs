@@ -189,7 +189,8 @@ impl Wrapper<'_> {
         let function = format!(
             "(param $folder i32) (param $name i32) (param $length i32) (result i32)
              (call $real_fd_prestat_dir_name (local.get $folder) (local.get $name) (local.get $length))
-             (if (i32.eq (i32.load8_u {name}) (i32.const {dot})) (then (i32.store8 {name} (i32.const {slash}))))",
+             (if (i32.and (i32.eq (local.get $length) (i32.const 1)) (i32.eq (i32.load8_u {name}) (i32.const {dot})))
+                 (then (i32.store8 {name} (i32.const {slash}))))",
             dot = b'.',
             slash = b'/'
         );

@@ -1,5 +1,6 @@
 //! Gives each benchmark of a plan its builds, one for each variant.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use etalon_builder::{Checksums, Session};
@@ -186,7 +187,11 @@ fn recipe_for(
 ) -> Result<Option<Target>> {
     let is_commit = matches!(variant.base, Base::Commit(_));
     let recipe = match benchmark.recipe() {
-        Some(recipe) if is_commit => context.workspace.target(Kind::Benchmark, &recipe.name)?,
+        Some(recipe) if is_commit => {
+            let then = context.workspace.target(Kind::Benchmark, &recipe.name)?;
+            // The catalogue's recipe of that name is not what the commit had.
+            then.filter(|then| recipe.embedded || !then.embedded)
+        }
         None if is_commit || !variant.variables.is_empty() => {
             return Err(Failure::input(format!(
                 "{benchmark} has no recipe to build again; give it one with `etalon new`, or compare two files"
@@ -288,6 +293,7 @@ fn build_failures(
                 failure,
             });
         };
+        let mut failed = HashSet::new();
         let mut rest = benchmarks;
         for ((source, &count), modules) in resolved.iter().zip(counts).zip(all) {
             let of_source = rest.split_off(..count).unwrap_or_default();
@@ -295,7 +301,10 @@ fn build_failures(
                 let name = source
                     .recipe()
                     .map_or_else(|| source.to_string(), Target::id);
-                fail(&name, false, failure);
+                // A recipe fails once, however many of its modules were named.
+                if failed.insert(name.clone()) {
+                    fail(&name, false, failure);
+                }
                 continue;
             }
             for benchmark in of_source {

@@ -6,8 +6,8 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use etalon_measure::{Benchmark, Build, CommandLine, Engine, ExpectedOutput};
-use etalon_model::{BuildIdentity, COMMAND_PREFIX, Digest, EngineIdentity, SCHEMA};
+use etalon_measure::{Benchmark, Build, CommandLine, Engine, EngineKind, ExpectedOutput};
+use etalon_model::{BuildIdentity, Digest, EngineIdentity, NATIVE, SCHEMA};
 use etalon_store::{Blob, Entry, Key, Store};
 use etalon_support::{IoContext, Result};
 use etalon_workspace::Context;
@@ -55,10 +55,9 @@ impl Bundle {
         let store = Store::open(&address, &context.interrupt)?;
         let send_engine = |engine: &Engine| {
             let library = engine
-                .library
-                .iter()
-                .map(|path| ("libengine.so".into(), path.clone()));
-            let files = push(context, &store, library.collect())?;
+                .library()
+                .map(|path| ("libengine.so".into(), path.to_owned()));
+            let files = push(context, &store, library.into_iter().collect())?;
             Ok((engine.identity.clone(), files))
         };
         let benchmarks = benchmarks
@@ -122,15 +121,13 @@ impl Bundle {
             if !root.exists() {
                 fetch(&store, files, &root)?;
             }
-            let library = files.keys().next().map(|name| root.join(name));
-            // A command's program does not travel. The node has its own, which is held to the digest.
-            engines.push(
-                if library.is_none() && identity.name.starts_with(COMMAND_PREFIX) {
-                    Engine::of_command(identity.clone(), CommandLine::of_engine(&identity.name)?)
-                } else {
-                    Engine::new(identity.clone(), library)
-                },
-            );
+            let kind = match files.keys().next() {
+                Some(name) => EngineKind::Library(root.join(name)),
+                None if identity.name == NATIVE => EngineKind::Native,
+                // A command's program does not travel. The node has its own, which is held to the digest.
+                None => EngineKind::Command(CommandLine::of_engine(&identity.name)?),
+            };
+            engines.push(Engine::new(identity.clone(), kind));
         }
         Ok(engines)
     }
@@ -185,7 +182,10 @@ impl BundledBuild {
             variant: build.variant.clone(),
             identity: build.identity.clone(),
             module: add("module", &build.module),
-            program: (build.program.as_ref()).map(|(path, sha256)| (add("module", path), *sha256)),
+            program: build
+                .program
+                .as_ref()
+                .map(|(path, sha256)| (add("module", path), *sha256)),
             stdin: build.stdin.as_ref().map(|path| add("stdin", path)),
             files: push(context, store, files)?,
         })
@@ -201,7 +201,10 @@ impl BundledBuild {
         };
         Ok(Build {
             variant: self.variant.clone(),
-            program: (self.program.as_ref()).map(|(path, sha256)| (root.join(path), *sha256)),
+            program: self
+                .program
+                .as_ref()
+                .map(|(path, sha256)| (root.join(path), *sha256)),
             stdin: self.stdin.as_ref().map(|path| root.join(path)),
             ..Build::new(identity, root.join(&self.module), working_dir)
         })

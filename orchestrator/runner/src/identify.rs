@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use etalon_builder::{Artifact, BuildTarget, NATIVE_EXTENSION, check_library};
-use etalon_measure::{Benchmark, Build, CommandLine, Engine, ExpectedOutput};
+use etalon_measure::{Benchmark, Build, CommandLine, Engine, EngineKind, ExpectedOutput};
 use etalon_model::{
     BuildIdentity, COMMAND_PREFIX, Digest, EngineIdentity, Invocation, NATIVE, PairedVariant,
 };
@@ -21,7 +21,7 @@ fn stem(path: &Path) -> String {
 
 pub(crate) fn engine_by_path(path: &Path) -> Result<Engine> {
     let identity = EngineIdentity::new(&stem(path), Digest::of_file(path).reading(path)?);
-    Ok(Engine::new(identity, Some(path.to_owned())))
+    Ok(Engine::new(identity, EngineKind::Library(path.to_owned())))
 }
 
 /// Its name is the whole line, so that two ways to run one program are never one series.
@@ -35,7 +35,7 @@ pub(crate) fn command_engine(name: &str) -> Result<Engine> {
         ),
         ..EngineIdentity::new(name, Digest::of_file(program).reading(program)?)
     };
-    Ok(Engine::of_command(identity, command))
+    Ok(Engine::new(identity, EngineKind::Command(command)))
 }
 
 pub(crate) fn built_engine(target: &BuildTarget, artifact: &Artifact) -> Result<Engine> {
@@ -50,7 +50,7 @@ pub(crate) fn built_engine(target: &BuildTarget, artifact: &Artifact) -> Result<
         lineage,
         ..EngineIdentity::new(target.name(), sha256)
     };
-    Ok(Engine::new(identity, Some(library)))
+    Ok(Engine::new(identity, EngineKind::Library(library)))
 }
 
 /// Many modules are called `benchmark.wasm`, and go by their folder's name.
@@ -78,7 +78,10 @@ pub(crate) fn module_by_path(path: &Path) -> Result<Benchmark> {
 
 /// It has no digest until [`add_programs`] has been called.
 pub(crate) fn native_engine() -> Engine {
-    Engine::new(EngineIdentity::new(NATIVE, Digest::of("")), None)
+    Engine::new(
+        EngineIdentity::new(NATIVE, Digest::of("")),
+        EngineKind::Native,
+    )
 }
 
 /// Native code is identified by the programs of its variant.
@@ -89,7 +92,10 @@ pub(crate) fn add_programs(native: &mut EngineIdentity, benchmarks: &[Benchmark]
         Some((benchmark.name.clone(), build.program.as_ref()?.1))
     };
     native.programs = benchmarks.iter().filter_map(program).collect();
-    let listing = (native.programs.iter()).map(|(name, sha256)| format!("{sha256}  {name}\n"));
+    let listing = native
+        .programs
+        .iter()
+        .map(|(name, sha256)| format!("{sha256}  {name}\n"));
     native.sha256 = Digest::of(listing.collect::<String>());
 }
 

@@ -26,8 +26,8 @@ pub(crate) fn tell_engines_apart(engines: &mut [Engine], names: &[String]) {
         let mut choices = vec![identity.label.clone()];
         match &identity.lineage {
             Some(lineage) => choices.push(lineage.label(&identity.name)),
-            None if engine.command.is_some() => choices.push(identity.name.clone()),
-            None => choices.extend(engine.library.iter().flat_map(|path| path_endings(path))),
+            None if engine.is_command() => choices.push(identity.name.clone()),
+            None => choices.extend(engine.library().into_iter().flat_map(path_endings)),
         }
         let flagged = identity.flags.iter().flat_map(|flags| {
             choices

@@ -115,7 +115,8 @@ impl Plan {
             &request.benchmarks.invocation,
             scratch,
         )?;
-        (self.benchmarks.iter_mut())
+        self.benchmarks
+            .iter_mut()
             .try_for_each(|benchmark| programs::rewrite(benchmark, &self.settings, scratch))
     }
 
@@ -268,7 +269,7 @@ fn configure_engines(
     for (position, engine) in engines.iter_mut().enumerate() {
         engine.identity.flags = request.flags_at(position);
         if let Some(flags) = &engine.identity.flags
-            && engine.library.is_none()
+            && engine.library().is_none()
         {
             let what = if engine.is_native() {
                 "native code"

@@ -49,6 +49,17 @@ pub(crate) fn execute(context: &Context, plan: &Plan, path: &Path, detach: bool)
             if let Some(changes) = describe_changes(&subjects(&saved), &subjects(&header)) {
                 return Err(cannot_resume(format!("{changes}; leave out --resume")));
             }
+            let asked = |header: &RunHeader| {
+                (
+                    header.settings.processes,
+                    header.settings.time_limit_seconds,
+                )
+            };
+            if asked(&saved) != asked(&header) {
+                return Err(cannot_resume(
+                    "its shards have finished, and a cluster adds no rounds to them; leave out --resume, and --save to another file".into(),
+                ));
+            }
             context.warn(format_args!("{} has no shard left to run", path.display()));
             return Ok(());
         };

@@ -40,6 +40,22 @@ pub fn serve(context: &Context, request: ServeRequest) -> Result<()> {
     let jail = pull_requests
         .map(|settings| Jail::new(context, settings, on_cluster))
         .transpose()?;
+    for (name, repository) in pull_requests
+        .iter()
+        .flat_map(|settings| &settings.repositories)
+    {
+        let place = |key| format!("server.pull_requests.repositories.{name}.{key}");
+        parse_arguments(&repository.arguments)
+            .map_err(|failure| failure.about(place("arguments")))?;
+        workspace
+            .select_benchmarks(&repository.targets)
+            .map_err(|failure| failure.about(place("targets")))?;
+    }
+    if pull_requests.is_some_and(|settings| !settings.github_user_ids.is_empty())
+        && secrets.webhook_secret.is_none()
+    {
+        context.warn("ETALON_WEBHOOK_SECRET is not set, so no comment can ask for a job");
+    }
     let path = workspace.settings.database();
     let interrupt = &workspace.interrupt;
     // While one connection is open, the others need not tidy the journal as they close.

@@ -121,7 +121,11 @@ pub fn perform_task(task: &str, database: &Path) -> Result<String> {
         }
         Work::Report => {
             let report = Report::of_files(&[input], &ReportOptions::default())?;
-            serde_json::to_string(&report.markdown(&View::default()))
+            let view = View {
+                is_posted: true,
+                ..View::default()
+            };
+            serde_json::to_string(&report.markdown(&view))
         }
     };
     printed.map_err(Failure::environment)

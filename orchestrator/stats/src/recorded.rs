@@ -89,7 +89,9 @@ impl Noise {
     fn margin(self, counts: [usize; 2]) -> f64 {
         let shares: f64 = counts.iter().map(|&count| (count as f64).recip()).sum();
         let by_repeats = STANDARD_ERRORS * self.within.unwrap_or(0.0) * shares.sqrt();
-        let by_steps = (self.between).map(|between| STANDARD_ERRORS * between * 2_f64.sqrt());
+        let by_steps = self
+            .between
+            .map(|between| STANDARD_ERRORS * between * 2_f64.sqrt());
         match by_steps {
             _ if self.repeated >= LEAST_REPEATED => by_repeats.max(by_steps.unwrap_or(0.0)),
             Some(margin) => margin,

@@ -42,7 +42,9 @@ impl Scatter {
         // Accidents that are common are part of the noise, so only a few are left out.
         let limit = ACCIDENT * median(residuals.iter().copied())?;
         let accidents = residuals.iter().filter(|size| **size > limit).count();
-        let kept = (residuals.len()).checked_sub(accidents.min(2.max(residuals.len() / 100)))?;
+        let kept = residuals
+            .len()
+            .checked_sub(accidents.min(2.max(residuals.len() / 100)))?;
         let freedom = kept.checked_sub(shifts.len() + 1)?;
         residuals.select_nth_unstable_by(kept - 1, f64::total_cmp);
         let squares: f64 = residuals[..kept].iter().map(|size| size * size).sum();

@@ -28,10 +28,15 @@ pub fn mean(values: &[f64]) -> f64 {
 
 /// The middle value, or the mean of the middle two.
 pub fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
-    let mut sorted: Vec<f64> = values.into_iter().collect();
-    sorted.sort_by(f64::total_cmp);
-    let upper = *sorted.get(sorted.len() / 2)?;
-    Some(upper.midpoint(sorted[(sorted.len() - 1) / 2]))
+    let mut values: Vec<f64> = values.into_iter().collect();
+    let count = values.len();
+    let place = count.checked_sub(1)? / 2;
+    let (_, &mut lower, above) = values.select_nth_unstable_by(place, f64::total_cmp);
+    if count.is_multiple_of(2) {
+        Some(lower.midpoint(above.iter().copied().min_by(f64::total_cmp)?))
+    } else {
+        Some(lower)
+    }
 }
 
 #[cfg(test)]

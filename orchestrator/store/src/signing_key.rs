@@ -66,6 +66,10 @@ impl SigningKey {
         Ok(key)
     }
 
+    pub fn public(&self) -> TrustedKey {
+        TrustedKey(self.public.clone())
+    }
+
     /// Gives the text of a `.minisig` file.
     pub fn sign(&self, statement: &str) -> Result<String> {
         let public = Some(&self.public);

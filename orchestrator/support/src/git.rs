@@ -1,6 +1,8 @@
 //! The user's own git, in one folder.
 
-use std::path::Path;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::{Failure, Interrupt, Result, disk, process};
@@ -102,6 +104,14 @@ impl<'a> Git<'a> {
 
     pub fn checked_text(&self, arguments: &[&str]) -> Result<String> {
         Ok(trimmed(&self.checked(arguments)?))
+    }
+
+    /// The files that a command with `-z` has listed, as paths under this folder.
+    pub fn paths(&self, listing: &[u8]) -> impl Iterator<Item = PathBuf> {
+        let names = listing
+            .split(|&byte| byte == 0)
+            .filter(|name| !name.is_empty());
+        names.map(|name| self.folder.join(OsStr::from_bytes(name)))
     }
 
     /// The full id of the commit that `rev` names, if it names one.

@@ -161,6 +161,9 @@ pub fn log_tail(log: &Path) -> String {
     if let Err(error) = read {
         return format!("\n    (the log cannot be read: {error})");
     }
+    if bytes.trim_ascii().is_empty() {
+        return "\n    (the log is empty)".into();
+    }
     last_lines(&bytes)
 }
 

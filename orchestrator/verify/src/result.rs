@@ -44,7 +44,10 @@ impl TargetResult {
             cause: cause.unwrap_or_default().into(),
             details: details(target),
             changed_inputs: target.outcome.changed_inputs.clone(),
-            changed_files: (target.outcome.mismatches.iter())
+            changed_files: target
+                .outcome
+                .mismatches
+                .iter()
                 .map(|file| {
                     (
                         file.path.to_string(),

@@ -266,7 +266,10 @@ mod tests {
             covers_every_core,
             &mut iteration,
         );
-        let kinds = (iteration.warnings.iter()).map(|warning| warning.kind.to_string());
+        let kinds = iteration
+            .warnings
+            .iter()
+            .map(|warning| warning.kind.to_string());
         let count = iteration.counts.first().map(|(_, count)| *count);
         (count, kinds.collect())
     }

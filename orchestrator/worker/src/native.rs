@@ -33,12 +33,12 @@ pub(crate) enum NativeError {
 }
 
 /// A copy in memory, which is the bytes that were checked, and needs no folder that may execute.
-pub(crate) struct Image {
+pub(crate) struct Executable {
     file: File,
     program: NativeProgram,
 }
 
-impl Image {
+impl Executable {
     pub(crate) fn of(
         program: NativeProgram,
         assignment: &Assignment,
@@ -76,7 +76,7 @@ pub(crate) fn as_guest(mut command: Command, assignment: &Assignment) -> io::Res
 }
 
 pub(crate) struct Program {
-    image: Image,
+    executable: Executable,
     assignment: Assignment,
     recorder: Recorder,
     /// Nanoseconds of wall and CPU time, as the program's markers read them.
@@ -84,9 +84,9 @@ pub(crate) struct Program {
 }
 
 impl Program {
-    pub(crate) fn new(image: Image, assignment: Assignment, recorder: Recorder) -> Self {
+    pub(crate) fn new(executable: Executable, assignment: Assignment, recorder: Recorder) -> Self {
         Self {
-            image,
+            executable,
             assignment,
             recorder,
             times: None,
@@ -105,7 +105,7 @@ impl Program {
 
     pub(crate) fn execute(&mut self) -> Result<(), NativeError> {
         self.recorder.expect(Phase::Execution);
-        let status = if self.image.program.has_markers {
+        let status = if self.executable.program.has_markers {
             self.follow_markers()?
         } else {
             self.time_whole()?
@@ -117,7 +117,7 @@ impl Program {
     }
 
     fn time_whole(&mut self) -> io::Result<ExitStatus> {
-        let mut command = as_guest(self.image.command(), &self.assignment)?;
+        let mut command = as_guest(self.executable.command(), &self.assignment)?;
         self.recorder.start(Phase::Execution);
         let status = command.status();
         self.recorder.end(Phase::Execution, Timestamp::now());
@@ -158,7 +158,7 @@ impl Program {
 
     fn spawn(&self, channel: UnixStream) -> io::Result<Child> {
         fcntl_setfd(&channel, FdFlags::empty())?;
-        as_guest(self.image.command(), &self.assignment)?
+        as_guest(self.executable.command(), &self.assignment)?
             .env("ETALON_MARKERS", channel.as_raw_fd().to_string())
             .spawn()
     }

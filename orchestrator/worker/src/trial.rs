@@ -14,7 +14,7 @@ use rustix::thread::{CpuSet, Pid, sched_setaffinity};
 use crate::children::Children;
 use crate::ffi::{EngineError, LoadedEngine};
 use crate::meters::Meters;
-use crate::native::{Image, NativeError, Program};
+use crate::native::{Executable, NativeError, Program};
 use crate::recorder::{MarkerError, Recorder};
 use crate::wasmtime_code::WasmtimeCode;
 use crate::whole_process::{ProcessError, WholeProcess};
@@ -102,8 +102,8 @@ pub(crate) fn load(assignment: Assignment) -> Result<(Runtime, Reply), TrialErro
         Runner::Native(program) if start_at != Phase::Process => {
             events.retain(Program::can_count);
             let recorder = Recorder::new(meters, start_at);
-            let image = Image::of(program, &assignment, &module)?;
-            Runtime::Native(Box::new(Program::new(image, assignment, recorder)))
+            let executable = Executable::of(program, &assignment, &module)?;
+            Runtime::Native(Box::new(Program::new(executable, assignment, recorder)))
         }
         _ => Runtime::Process(Box::new(WholeProcess::load(assignment, &module, meters)?)),
     };

@@ -61,7 +61,7 @@ impl WasmtimeCode {
             // Neighbouring mappings are listed as one, so a file can begin at any page.
             for start in range.step_by(SMALLEST_PAGE) {
                 if start >= next
-                    && let Some((code, length)) = Self::read(&Image {
+                    && let Some((code, length)) = Self::read(&LoadedElf {
                         memory: &memory,
                         start,
                     })
@@ -77,19 +77,19 @@ impl WasmtimeCode {
     }
 
     /// Also gives the length of the file.
-    fn read(image: &Image) -> Option<(Self, u64)> {
+    fn read(elf: &LoadedElf) -> Option<(Self, u64)> {
         let endian = NativeEndian;
-        let header = image.read(0, size_of::<FileHeader64<NativeEndian>>() as u64)?;
+        let header = elf.read(0, size_of::<FileHeader64<NativeEndian>>() as u64)?;
         if !header.starts_with(MAGIC) {
             return None;
         }
         let (header, _) = pod::from_bytes::<FileHeader64<NativeEndian>>(&header).ok()?;
         let length = u64::from(header.e_shnum(endian)) * u64::from(header.e_shentsize(endian));
-        let sections = image.read(header.e_shoff(endian), length)?;
+        let sections = elf.read(header.e_shoff(endian), length)?;
         let sections: &[SectionHeader64<NativeEndian>] =
             pod::slice_from_all_bytes(&sections).ok()?;
         let contents = |section: &SectionHeader64<NativeEndian>| {
-            image.read(section.sh_offset(endian), section.sh_size(endian))
+            elf.read(section.sh_offset(endian), section.sh_size(endian))
         };
 
         let table = sections
@@ -102,7 +102,7 @@ impl WasmtimeCode {
         let function = |symbol: &Sym64<NativeEndian>| {
             let section = sections.get(usize::from(symbol.st_shndx(endian).index()?))?;
             Some(Function {
-                address: image.start + section.sh_offset(endian) + symbol.st_value(endian),
+                address: elf.start + section.sh_offset(endian) + symbol.st_value(endian),
                 size: symbol.st_size(endian),
                 symbol: String::from_utf8_lossy(names.get(symbol.st_name(endian)).ok()?)
                     .into_owned(),
@@ -140,12 +140,12 @@ impl WasmtimeCode {
 }
 
 /// An ELF file in this process's memory.
-struct Image<'a> {
+struct LoadedElf<'a> {
     memory: &'a File,
     start: u64,
 }
 
-impl Image<'_> {
+impl LoadedElf<'_> {
     fn read(&self, offset: u64, length: u64) -> Option<Vec<u8>> {
         let mut bytes = (length <= LARGEST_TABLE).then(|| vec![0; length as usize])?;
         let address = self.start.checked_add(offset)?;

@@ -13,7 +13,7 @@ use etalon_model::{Event, Phase};
 use crate::children;
 use crate::ffi::LoadedEngine;
 use crate::meters::{Meters, Timestamp};
-use crate::native::{Image, NativeError, as_guest};
+use crate::native::{Executable, NativeError, as_guest};
 use crate::recorder::Recorder;
 use crate::trial::TrialError;
 
@@ -28,7 +28,7 @@ pub(crate) enum ProcessError {
 pub(crate) struct WholeProcess {
     assignment: Assignment,
     /// Only native code has one.
-    image: Option<Image>,
+    executable: Option<Executable>,
     meters: Meters,
 }
 
@@ -38,12 +38,12 @@ impl WholeProcess {
         module: &[u8],
         meters: Meters,
     ) -> Result<Self, NativeError> {
-        let image = match &assignment.runner {
-            Runner::Native(program) => Some(Image::of(program.clone(), &assignment, module)?),
+        let executable = match &assignment.runner {
+            Runner::Native(program) => Some(Executable::of(program.clone(), &assignment, module)?),
             _ => None,
         };
         Ok(Self {
-            image,
+            executable,
             assignment,
             meters,
         })
@@ -69,8 +69,8 @@ impl WholeProcess {
     }
 
     fn command(&self) -> io::Result<Command> {
-        if let Some(image) = &self.image {
-            return as_guest(image.command(), &self.assignment);
+        if let Some(executable) = &self.executable {
+            return as_guest(executable.command(), &self.assignment);
         }
         if let Runner::Command(program, arguments) = &self.assignment.runner {
             let mut command = Command::new(program);

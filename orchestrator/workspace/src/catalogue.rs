@@ -13,7 +13,9 @@ pub struct Catalogue(pub &'static [(&'static str, &'static [u8])]);
 impl Catalogue {
     /// Lays the files out in the cache as a workspace, mending any that were altered.
     pub(crate) fn unpack(self, cache: &Cache) -> Result<PathBuf> {
-        let listing: String = (self.0.iter())
+        let listing: String = self
+            .0
+            .iter()
             .map(|(path, bytes)| format!("{} {path}\n", Digest::of(bytes)))
             .collect();
         let name = Digest::of(listing).short();

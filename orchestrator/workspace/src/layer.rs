@@ -67,6 +67,9 @@ pub struct LayerLock {
 pub struct LockedLayer {
     /// What the recipe asked for, so that a stale lock is noticed.
     pub request: PackageRequest,
+    /// It replaces the lock's date, for a layer that was kept when another was locked anew.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub date: Option<String>,
     pub packages: Vec<Package>,
 }
 
@@ -168,6 +171,14 @@ impl LayerLock {
     pub fn write(&self, path: &Path, command: &str) -> Result<()> {
         let text = yaml::print(self)?;
         write_atomically(path, format!("# Written by `{command}`.\n{text}"))
+    }
+
+    /// When the mirror held this layer's packages.
+    pub fn date_of(&self, layer: &Layer) -> &str {
+        let locked = self.layers.get(&layer.name);
+        locked
+            .and_then(|locked| locked.date.as_ref())
+            .unwrap_or(&self.date)
     }
 
     pub fn packages(&self, layer: &Layer) -> &[Package] {

@@ -54,7 +54,11 @@ impl Target {
             Some("`build` is empty; list the shell lines that write to $OUT")
         } else if recipe.limits.seconds == 0 || recipe.limits.memory_mb < 16 {
             Some("`limits` must allow at least 1 second and 16 MB")
-        } else if (recipe.guest_env.keys()).any(|name| name.is_empty() || name.contains('=')) {
+        } else if recipe
+            .guest_env
+            .keys()
+            .any(|name| name.is_empty() || name.contains('='))
+        {
             Some("`guest_env` has a name that is empty or holds `=`; write it like {NAME: VALUE}")
         } else {
             None

@@ -2,7 +2,7 @@
 
 use etalon_support::{Complaint, Failure, Git, Result, did_you_mean, is_commit};
 use etalon_workspace::Kind;
-use itertools::chain;
+use itertools::{Itertools, chain};
 
 use super::mirror::Depth;
 use super::repository::{Refs, Repository};
@@ -16,9 +16,14 @@ impl Source {
         if let Some(repository) = &self.repository {
             return Ok(repository.clone());
         }
+        let tried = if session.stores()?.is_empty() {
+            ""
+        } else {
+            "no store has that commit, and "
+        };
         let lacking = || {
             Failure::input(format!(
-                "{} has no known repository; give one with --repo, or under `repositories` in etalon.yaml",
+                "{tried}{} has no known repository; give one with --repo, or under `repositories` in etalon.yaml",
                 self.name
             ))
         };
@@ -61,8 +66,14 @@ impl Source {
                 names.join(", ")
             )
         });
+        let stores = session.stores()?.iter().join(" or ");
+        let place = if stores.is_empty() {
+            stores
+        } else {
+            format!(" here or in store {stores}")
+        };
         Ok(Failure::input(format!(
-            "no engine named `{}`; {next}",
+            "no engine named `{}`{place}; {next}",
             self.name
         )))
     }

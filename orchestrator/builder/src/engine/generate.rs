@@ -13,7 +13,7 @@ use tempfile::TempDir;
 use super::adapter::Adapter;
 use super::packages::{Library, Package, Packages};
 use super::snapshot::{Snapshot, SnapshotRequest};
-use super::{BuiltEngine, Choice, Rev, Revision, release};
+use super::{BuiltEngine, Choice, Rev, Revision, release, tree_recipe};
 use crate::{Artifact, Session, cargo};
 
 /// Where an adapter finds the source tree, in its own folder.
@@ -137,6 +137,9 @@ impl Generator<'_> {
                 paths.format(", ")
             ));
         }
+        if let Some(recipe) = recipe {
+            self.warn_of_another_adapter(recipe, &snapshot);
+        }
         let commit = Some(commit.to_owned());
         if let Some(recipe) = own_lines {
             let lineage = Lineage {
@@ -183,6 +186,18 @@ impl Generator<'_> {
         })
     }
 
+    /// One adapter builds every commit, so that the commits from before it can be built too.
+    fn warn_of_another_adapter(&self, recipe: &Target, snapshot: &Snapshot) {
+        let folder = Path::new(Kind::Engine.folder()).join(&recipe.name);
+        if let Some(path) = snapshot.first_difference(&folder, &recipe.folder) {
+            self.session.warn(&format!(
+                "{}: its {} differs from this workspace's, which is built in its place; to use its own, check the commit out",
+                self.label,
+                path.display()
+            ));
+        }
+    }
+
     /// The recipe's lines run in the repository's files, with the recipe's files on top.
     fn with_build_lines(
         &self,
@@ -197,7 +212,9 @@ impl Generator<'_> {
         }
         let mut target = recipe.clone();
         add_trees(&mut target.recipe, snapshot, Path::new(""))?;
-        if let Some((_, lock)) = snapshot.lock_above(Path::new("")) {
+        if let Some((_, lock)) = snapshot.lock_above(Path::new(""))
+            && !tree_recipe::is_own_package(recipe)
+        {
             write_atomically(&self.root.join(LOCK), lock)?;
             target.lock = Some(self.root.join(LOCK));
         }

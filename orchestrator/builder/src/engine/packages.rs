@@ -104,7 +104,7 @@ impl Packages {
         let mut usual = names.clone();
         usual.retain(|name| name.ends_with(USUAL_ENDING));
         let offer = if names.is_empty() {
-            "it has no cdylib package, so give the engine a recipe with its own build lines".into()
+            "give it a recipe with `etalon new NAME --engine`, or name a folder that has one with --workspace".into()
         } else {
             format!("give --package one of {}", names.join(", "))
         };

@@ -149,9 +149,27 @@ impl Snapshot {
         } else {
             Digest::of_reader(data)?.0
         };
-        self.files
-            .insert(path, Digest::of(format!("{digest} {executable}")));
+        self.files.insert(path, with_mode(digest, executable));
         Ok(())
+    }
+
+    /// The first file below `folder` whose contents `copy` lacks.
+    pub(super) fn first_difference(&self, folder: &Path, copy: &Path) -> Option<&Path> {
+        let differs = |path: &Path, digest: &Digest| {
+            let Ok(relative) = path.strip_prefix(folder) else {
+                return false;
+            };
+            !Digest::of_file(&copy.join(relative)).is_ok_and(|found| {
+                [false, true]
+                    .map(|mode| with_mode(found, mode))
+                    .contains(digest)
+            })
+        };
+        let (path, _) = self
+            .files
+            .iter()
+            .find(|(path, digest)| differs(path, digest))?;
+        Some(path)
     }
 
     pub(super) fn manifests(&self) -> impl Iterator<Item = (&Path, &str)> {
@@ -168,4 +186,8 @@ impl Snapshot {
         let (path, text) = folder.ancestors().find_map(found)?;
         Some((path, text))
     }
+}
+
+fn with_mode(contents: Digest, executable: bool) -> Digest {
+    Digest::of(format!("{contents} {executable}"))
 }

@@ -1,7 +1,6 @@
 //! Builds a working tree with a recipe's own lines, as its commits are built.
 
 use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use etalon_support::{Failure, Result};
@@ -50,6 +49,13 @@ pub(super) fn find(session: &Session, root: &Path) -> Result<Option<Target>> {
     }
 }
 
+/// Whether the recipe's manifest hides the tree's, so that the tree's lock would not suit it.
+pub(super) fn is_own_package(recipe: &Target) -> bool {
+    ["Cargo.toml", "Cargo.lock"]
+        .iter()
+        .all(|name| recipe.folder.join(name).is_file())
+}
+
 /// An unchanged tree is not built again.
 pub(super) fn build(session: &Session, checkout: &Checkout, recipe: &Target) -> Result<Artifact> {
     let root = &checkout.root;
@@ -57,7 +63,8 @@ pub(super) fn build(session: &Session, checkout: &Checkout, recipe: &Target) -> 
     // Progress and logs take their name from it.
     let label = checkout.to_string();
     target.recipe.release = label.split_once('@').map(|(_, rev)| rev.to_owned());
-    target.lock = Some(root.join("Cargo.lock")).filter(|lock| lock.is_file());
+    target.lock =
+        Some(root.join("Cargo.lock")).filter(|lock| lock.is_file() && !is_own_package(recipe));
     let mut inputs = Inputs::gather(session, &target)?;
     inputs.add_tree(root, &source_paths(session, root)?)?;
     let _lock = session.lock_build(&label, inputs.key)?;
@@ -81,11 +88,8 @@ fn source_paths(session: &Session, root: &Path) -> Result<Vec<PathBuf>> {
     else {
         return Ok(vec![root.to_owned()]);
     };
-    let names = names
-        .split(|&byte| byte == 0)
-        .filter(|name| !name.is_empty());
-    let paths = names.map(|name| root.join(OsStr::from_bytes(name)));
-    Ok(paths
+    Ok(git
+        .paths(&names)
         .filter(|path| path.symlink_metadata().is_ok())
         .sorted()
         .collect())

@@ -27,7 +27,7 @@ pub(crate) fn write_recipe_layers(
     for layer in &inputs.target.recipe.layers {
         let packages = to_unpack(session.base()?, layer, lock.packages(layer));
         let origins = layer::origins(layer, packages);
-        let files = download::fetch(session, &label, &origins, &lock.date)?;
+        let files = download::fetch(session, &label, &origins, lock.date_of(layer))?;
         let parts: Vec<_> = origins.into_iter().zip(files).collect();
         let tar = folder.join(format!("layer-{}.tar", layer.name));
         let written = File::create(&tar).and_then(|file| {

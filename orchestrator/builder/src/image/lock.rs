@@ -56,8 +56,8 @@ pub(crate) fn lock_layers(
 ) -> Result<Vec<PackageChange>> {
     // An update is also how a damaged lock is mended.
     let old = match LayerLock::read(path) {
-        Ok(lock) => lock.layers,
-        Err(_) if update || !path.exists() => BTreeMap::new(),
+        Ok(lock) => lock,
+        Err(_) if update || !path.exists() => LayerLock::new(String::new(), BTreeMap::new()),
         Err(failure) => {
             return Err(Failure::input(format!(
                 "{failure}; restore the lock, or replace it with `{command} --update`"
@@ -65,25 +65,38 @@ pub(crate) fn lock_layers(
         }
     };
     let mut new = BTreeMap::new();
+    let mut kept = Vec::new();
     for layer in layers {
         let Some(request) = layer.request() else {
             continue;
         };
-        let packages = match old.get(&layer.name) {
-            Some(locked) if !update && locked.request == request => locked.packages.clone(),
+        let locked = match old.layers.get(&layer.name) {
+            Some(locked) if !update && locked.request == request => {
+                kept.push(&layer.name);
+                locked.clone()
+            }
             _ => {
                 session.step(label, &format!("resolving layer {}", layer.name));
                 let packages = match &request {
                     PackageRequest::Debian(request) => resolve(session, request),
                     PackageRequest::Wheel { pypi } => resolve_wheel(session, pypi),
                 };
-                packages.map_err(|failure| failure.about(format!("layer {}", layer.name)))?
+                LockedLayer {
+                    request,
+                    date: None,
+                    packages: packages
+                        .map_err(|failure| failure.about(format!("layer {}", layer.name)))?,
+                }
             }
         };
-        new.insert(layer.name.clone(), LockedLayer { request, packages });
+        new.insert(layer.name.clone(), locked);
     }
-    let changes = changes(&old, &new);
-    if old != new || LayerLock::read(path).is_err() {
+    let changes = changes(&old.layers, &new);
+    if old.layers != new || LayerLock::read(path).is_err() {
+        // The snapshot archive may no longer have a kept layer's packages under today's date.
+        for (_, locked) in new.iter_mut().filter(|(name, _)| kept.contains(name)) {
+            locked.date.get_or_insert_with(|| old.date.clone());
+        }
         LayerLock::new(snapshot_time(jiff::Timestamp::now()), new).write(path, command)?;
     }
     Ok(changes)

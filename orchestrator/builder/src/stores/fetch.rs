@@ -41,7 +41,17 @@ pub(crate) fn fetch(
 ) -> Result<Option<Fetched>> {
     let mut failures = Vec::new();
     let mut found = None;
-    for store in session.stores()? {
+    // A store may hold the last copy of an image whose packages have left the mirrors.
+    let is_image = matches!(
+        wanted,
+        Wanted::Recipe {
+            kind: Kind::Image,
+            ..
+        }
+    );
+    let pushing = session.pushing.get().filter(|_| !is_image);
+    let replaced = pushing.map_or(0, |pushing| pushing.replaced_stores);
+    for store in &session.stores()?[replaced..] {
         match wanted.fetch_from(session, label, store, record) {
             Ok(None) => {}
             Ok(fetched) => {

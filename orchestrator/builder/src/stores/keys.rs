@@ -47,7 +47,7 @@ pub(crate) fn engine_ids(session: &Session, name: &str) -> Result<Vec<String>> {
             Ok(keys) => ids.extend(keys.into_iter().map(|key| key.id)),
             Err(failure) => {
                 session.workspace.interrupt.check()?;
-                session.warn(&failure.message);
+                session.warn_once(&failure.message);
             }
         }
     }

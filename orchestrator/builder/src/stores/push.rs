@@ -12,6 +12,7 @@ use super::keys::{input_id, key};
 use crate::engine::{BuiltEngine, cached, check_files};
 use crate::image::{self};
 use crate::provenance::Statement;
+use crate::session::Pushing;
 use crate::{Artifact, BuildTarget, LoadedImage, Session, drift};
 
 #[derive(Debug, Serialize)]
@@ -48,16 +49,22 @@ impl<'a> Publisher<'a> {
                 "there is no store to push to; give one with --store, and drop --offline",
             ));
         }
+        let stores = if session.named_stores.is_empty() {
+            &all[..1]
+        } else {
+            all
+        };
+        let signer = key
+            .map(|path| SigningKey::load(path, key_password()?.as_deref()))
+            .transpose()?;
+        session.pushing.get_or_init(|| Pushing {
+            key: signer.as_ref().map(SigningKey::public),
+            replaced_stores: if replace { stores.len() } else { 0 },
+        });
         Ok(Self {
             session,
-            stores: if session.named_stores.is_empty() {
-                &all[..1]
-            } else {
-                all
-            },
-            signer: key
-                .map(|path| SigningKey::load(path, key_password()?.as_deref()))
-                .transpose()?,
+            stores,
+            signer,
             replace,
         })
     }

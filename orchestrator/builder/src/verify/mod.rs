@@ -13,7 +13,7 @@ use crate::engine::generate::generate_recipe;
 use crate::engine::{Rev, Revision, cached};
 use crate::image::{self};
 use crate::inputs::Inputs;
-use crate::{Artifact, BuildTarget, InputChange, Session, drift, obtain, pinned, pool, sandbox};
+use crate::{Artifact, BuildTarget, InputChange, Session, drift, obtain, pool, recorded, sandbox};
 use mismatch::Mismatch;
 
 mod mismatch;
@@ -323,7 +323,7 @@ fn explain_drift(
     let mut kept = mismatch::with_record(session, inputs, record, built)?;
     let mut why = "its pinned bytes are in no cache or store".to_owned();
     if options.needs_pinned_bytes && kept.builds.is_none() {
-        match pinned::rebuild(session, inputs.target) {
+        match recorded::rebuild(session, inputs.target) {
             Ok(when) => {
                 kept = mismatch::with_record(session, inputs, record, built)?;
                 why += &format!(

@@ -1,8 +1,6 @@
 //! What one `verify` covers, and the ways to cover less.
 
 use std::cmp::Reverse;
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
@@ -148,10 +146,5 @@ fn changed_paths(session: &Session, root: &Path, rev: &str) -> Result<Vec<PathBu
         "--",
     ])?;
     names.extend(git.checked(&["ls-files", "-z", "--others", "--exclude-standard"])?);
-    let names = names
-        .split(|&byte| byte == 0)
-        .filter(|name| !name.is_empty());
-    Ok(names
-        .map(|name| root.join(OsStr::from_bytes(name)))
-        .collect())
+    Ok(git.paths(&names).collect())
 }

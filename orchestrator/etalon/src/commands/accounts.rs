@@ -100,7 +100,7 @@ impl Token {
             Self::List(output) => {
                 output.check(&[context.workspace.settings.database()])?;
                 let all = database.read(|db| accounts::tokens(db, None))?;
-                let lines = (all.iter()).map(|token| {
+                let lines = all.iter().map(|token| {
                     [
                         token.id.to_string(),
                         token.account.clone(),

@@ -201,6 +201,7 @@ impl ReportArgs {
     fn render(&self, report: &Report, format: Format, announced: &[Warning]) -> Result<String> {
         let is_on_screen = self.destination.file.is_none() && io::stdout().is_terminal();
         let view = View {
+            is_posted: false,
             shown: self.shown(),
             summaries: self.summary,
             hide_instantiation: self.hide_instantiation,

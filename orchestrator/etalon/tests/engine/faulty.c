@@ -35,7 +35,9 @@ int wasm_bench_create(EtalonConfig config, void **state) {
     free(fault);
     fault = strndup(config.flags.pointer ? config.flags.pointer : "", config.flags.length);
     given = config;
-    config.flags = (EtalonText){0};
+    if (!strstr(fault, "--") || strstr(fault, "takes-any-flag")) {
+        config.flags = (EtalonText){0};
+    }
     if (has("never") || has("around-all")) {
         config.execution = (EtalonTimer){NULL, ignore, ignore};
     } else if (has("empty-compilation")) {
@@ -46,6 +48,8 @@ int wasm_bench_create(EtalonConfig config, void **state) {
         config.execution = (EtalonTimer){&given.execution, fire_at_once, ignore};
     } else if (has("loses-stderr")) {
         config.stderr_path = (EtalonText){"/dev/null", strlen("/dev/null")};
+    } else if (has("loses-stdin")) {
+        config.stdin_path = (EtalonText){0};
     } else if (has("loses-folder")) {
         config.working_dir = (EtalonText){"/", 1};
     } else if (has("loses-variable")) {

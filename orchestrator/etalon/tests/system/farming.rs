@@ -225,6 +225,7 @@ fn a_lost_shard_is_named_and_resuming_runs_only_that() {
     );
     resume().says("no shard left");
     refuses("-e ./engine.so");
+    refuses("--time-limit 99").says("adds no rounds");
 }
 
 #[test]
@@ -302,14 +303,16 @@ fn verifying_deals_the_targets_out_and_names_their_nodes() {
 #[test]
 fn a_pull_requests_job_runs_on_a_node_as_its_own_user() {
     let cluster = Cluster::start();
-    let mut project = Project::new(61205);
-    project.environment = format!("SLURM_CONF: '{}'", cluster.settings);
+    let project = Project::new(61205);
     let head = project.push("true");
     let broken = project
         .push("echo \"$(id -u) on $SLURMD_NODENAME, $(env | grep -c secret) secrets\"; exit 1");
-    let server = project
-        .sandbox
-        .serve_with(project.command("").args(["--executor", "slurm"]));
+    let server = project.sandbox.serve_with(
+        project
+            .command("")
+            .args(["--executor", "slurm"])
+            .env("SLURM_CONF", &cluster.settings),
+    );
     ask(&server, &head);
     assert!(project.comment(&server).contains("| execution | ok |"));
     ask(&server, &broken);

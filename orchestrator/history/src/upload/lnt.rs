@@ -76,7 +76,8 @@ impl TryFrom<Fields> for Test {
             text(Some(code))
                 .is_some_and(|code| code.parse() == Ok(2.0) || code.eq_ignore_ascii_case("xfail"))
         };
-        let failure = (failed.iter())
+        let failure = failed
+            .iter()
             .find(|key| !listed(&fields[**key]).iter().all(is_expected))
             .map(|key| Failed::error(name, format!("its {key} is {}", fields[*key])));
         let mut measurements = Vec::new();

@@ -102,7 +102,10 @@ struct Document {
 impl Upload {
     /// The format is told from the contents.
     pub fn read(path: &Path, labels: &Labels) -> Result<Self> {
-        let name = (labels.name.clone()).unwrap_or_else(|| path.display().to_string());
+        let name = labels
+            .name
+            .clone()
+            .unwrap_or_else(|| path.display().to_string());
         let shown = Path::new(&name);
         let mut text = open_text(path)?;
         let start = text.fill_buf().reading(shown)?.trim_ascii_start();

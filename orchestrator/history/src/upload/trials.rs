@@ -91,7 +91,10 @@ fn run(measured: &EngineResults) -> Run {
         conditions: header
             .map(|header| header.conditions().beyond_benchmark_digest().to_string())
             .unwrap_or_default(),
-        revision: (measured.rev.as_ref()).map_or(String::new(), |rev| format!("{rev}{mark}")),
+        revision: measured
+            .rev
+            .as_ref()
+            .map_or(String::new(), |rev| format!("{rev}{mark}")),
         commit: lineage.and_then(|lineage| lineage.commit.clone()),
         is_dirty,
         is_small: header.is_some_and(|header| header.settings.workload == Workload::Small),
@@ -101,7 +104,9 @@ fn run(measured: &EngineResults) -> Run {
         ratios: measured.ratios.iter().map(measurement).collect(),
         failures: failures(measured),
         environment: environment(measured),
-        profiles: (measured.profiles.iter())
+        profiles: measured
+            .profiles
+            .iter()
             .map(|profile| (digest(&profile.benchmark), profile.clone()))
             .collect(),
     }

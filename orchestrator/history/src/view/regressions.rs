@@ -249,7 +249,9 @@ fn bisect_command(change: &Change) -> Option<String> {
     );
     let ends = shlex::try_join([bad, good]).ok()?;
     let test = shlex::try_quote(&test).ok()?;
-    (change.fails_run).then(|| format!("git bisect start {ends} && git bisect run sh -c {test}"))
+    change
+        .fails_run
+        .then(|| format!("git bisect start {ends} && git bisect run sh -c {test}"))
 }
 
 /// The options and the benchmark that measure a change's series.

@@ -45,6 +45,8 @@ pub struct View {
     /// Count the rows that show no change, instead of listing them.
     pub changes_only: bool,
     pub colour: bool,
+    /// Its readers did not start the run, so they are not told how to continue it.
+    pub is_posted: bool,
     /// The function whose machine code the page shows, in place of those that changed most.
     pub function: Option<String>,
 }
@@ -216,7 +218,14 @@ impl Report {
         );
         let mut notes = Vec::new();
         if rows.iter().any(|row| row.more_seconds.is_some()) && !view.changes_only {
-            notes.push("After `unsure` is about how much more time on that benchmark would decide it; to continue, repeat the run with --resume, and raise any --processes.".into());
+            let next = if view.is_posted {
+                ""
+            } else if self.nodes.is_empty() {
+                "; to continue, repeat the run with --resume, and raise any --processes"
+            } else {
+                "; raise --time-limit or --processes in a new run"
+            };
+            notes.push(format!("An unsure verdict says about how much more time on that benchmark would decide it{next}."));
         }
         let is_interleaved = |row: &&Comparison| row.schedule == Some(Schedule::Interleaved);
         let in_turn = rows
@@ -322,7 +331,7 @@ impl Report {
                     let bounds = level
                         .low
                         .zip(level.high)
-                        .filter(|(low, high)| high / low < 1e4);
+                        .filter(|(low, high)| high / low < words::TOO_WIDE);
                     let interval = bounds.map(|(low, high)| {
                         format!("{} to {}", readable(low, event), readable(high, event))
                     });
@@ -372,7 +381,9 @@ impl Report {
 
     /// Each failure's heading and message.
     fn failure_texts(&self) -> impl Iterator<Item = (String, &str)> {
-        (self.failures.iter()).map(|failure| (failure.place(), failure.message.as_str()))
+        self.failures
+            .iter()
+            .map(|failure| (failure.place(), failure.message.as_str()))
     }
 }
 

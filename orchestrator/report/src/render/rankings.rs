@@ -81,7 +81,9 @@ fn lines(ranking: &Ranking) -> impl Iterator<Item = [String; 6]> {
 fn interval(row: &Ranked) -> String {
     match row.low.zip(row.high) {
         Some((low, high)) if low == high => "exact".into(),
-        Some((low, high)) if high / low < 1e4 => format!("{}x to {}x", digits(low), digits(high)),
+        Some((low, high)) if high / low < words::TOO_WIDE => {
+            format!("{}x to {}x", digits(low), digits(high))
+        }
         _ => "too few rounds".into(),
     }
 }

@@ -140,6 +140,10 @@ impl<'a> Batch<'a> {
         Ok(queued)
     }
 
+    pub(super) fn folder(&self) -> &Path {
+        &self.folder
+    }
+
     pub(super) fn question(&self) -> &Value {
         &self.manifest.question
     }

@@ -84,7 +84,12 @@ pub fn find_resumable<'a>(
 /// Submits the shards that have no result and no job, and waits for all unless it is to `detach`.
 pub fn submit_and_wait(context: &Context, batch: &Batch, detach: bool) -> Result<()> {
     context.interrupt.check()?;
-    let count = batch.submit()?;
+    let count = batch.submit().inspect_err(|_| {
+        let folder = batch.folder().display();
+        context.note(format_args!(
+            "the shards wait in {folder}; add --resume to submit them, or remove it"
+        ));
+    })?;
     context.note(format_args!(
         "submitted {count} of {} shards to Slurm, as {}",
         batch.shards(),

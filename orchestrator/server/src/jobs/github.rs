@@ -162,6 +162,7 @@ impl GitHub {
                 "waiting before GitHub is asked again".into(),
             ));
         }
+        let path = url.path().to_owned();
         let mut request = self
             .client
             .request(method.clone(), url)
@@ -188,7 +189,7 @@ impl GitHub {
                 let status = response.status();
                 let body = response.json::<Value>().unwrap_or_default();
                 let message = body["message"].as_str().unwrap_or_default();
-                let why = format!("GitHub answered {status}: {message:.200}");
+                let why = format!("GitHub answered {status} to {method} {path}: {message:.200}");
                 match status.as_u16() {
                     403 | 429 if asked.is_some() => return Err(GitHubError::Later(why)),
                     403 if message.contains("rate limit") => (why, 60),

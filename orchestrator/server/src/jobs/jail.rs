@@ -13,6 +13,7 @@ use etalon_workspace::{Context, PullRequestSettings};
 use rustix::process::geteuid;
 
 const NOBODY: u32 = 65534;
+const CLUSTER_VARIABLES: [&str; 2] = ["SLURM_CONF", "SLURM_CLUSTERS"];
 
 /// Prints the first thing that this user can do and should not. Its arguments are the server's data
 /// folder, its cache, and Docker's sockets.
@@ -102,6 +103,11 @@ impl<'a> Jail<'a> {
             command.args(["-n", "-u", &format!("#{}", self.uid), "--", "setsid"])
         };
         let path = "/usr/local/bin:/usr/bin:/bin";
+        // The job's user submits it, and must reach the same cluster.
+        let cluster = CLUSTER_VARIABLES
+            .iter()
+            .filter(|_| self.on_cluster)
+            .filter_map(|name| Some(format!("{name}={}", std::env::var(name).ok()?)));
         let given = self
             .settings
             .environment
@@ -120,7 +126,7 @@ impl<'a> Jail<'a> {
                 "-i",
                 &format!("PATH={path}"),
             ])
-            .args(given)
+            .args(cluster.chain(given))
             .arg(format!("HOME={}", self.home.display()))
             .args(["/bin/sh", "-c", text, "job"])
             .args(words);
@@ -165,12 +171,27 @@ impl<'a> Jail<'a> {
             Some(power) => Err(refusal(format_args!(
                 "{user} can {power}; take that right away"
             ))),
-            None if probed.status.success() => self.clear(),
+            None if probed.status.success() => self.check_folder().and_then(|()| self.clear()),
             None => Err(Failure::environment(format!(
                 "cannot become {user}: {}; let this user run any command as it, through sudo",
                 complaint.trim()
             ))),
         }
+    }
+
+    fn check_folder(&self) -> Result<()> {
+        let folder = self.home.parent().unwrap_or(&self.home);
+        let tested = self
+            .script(r#"[ -w "$1" ] && [ -x "$1" ]"#, [folder])
+            .status();
+        if tested.is_ok_and(|status| status.success()) {
+            return Ok(());
+        }
+        Err(Failure::input(format!(
+            "server.pull_requests.folder: {} cannot write to {}; make it with `mkdir -m 1777`, or name another",
+            self.settings.user,
+            folder.display()
+        )))
     }
 
     pub(super) fn clear(&self) -> Result<()> {

@@ -79,7 +79,7 @@ impl Request {
         // A branch can be pushed to after the review, and so can a commit with the same first digits.
         if !is_commit(&self.commit) {
             return Err(Failure::input(
-                "the request names no commit; give all 40 digits of the one that you have reviewed",
+                "the request names no whole commit id; give all 40 digits of the one that you have reviewed",
             ));
         }
         let is_target = |target: &&String| {

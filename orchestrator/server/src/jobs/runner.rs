@@ -81,7 +81,7 @@ impl Runner<'_> {
             .base_of(name, job.pull_request, commit)?
             .filter(|base| is_commit(base));
         Ok(Comparison {
-            url: (repository.url.clone())
+            url: repository.url.clone()
                 .unwrap_or_else(|| format!("https://github.com/{name}.git")),
             base: base.ok_or_else(|| {
                 refuse(format!(

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use etalon_history::view::{Commit, RegressionDetails};
+use etalon_history::view::RegressionDetails;
 use etalon_history::{ChangeKind, Moment, text};
 use etalon_support::{Failure, Result, columns, one_line, short_rev};
 use etalon_workspace::{MailSettings, Owner};
@@ -86,7 +86,7 @@ pub(super) fn write(
     });
 
     let heading = format!(
-        "{} got worse after {}, and by {}:",
+        "{} got worse between {} and {}:",
         regression.engine,
         short_rev(&regression.good),
         short_rev(&regression.bad)
@@ -104,13 +104,26 @@ pub(super) fn write(
     if let Some(cause) = regression.cause {
         body += &format!("The {cause} changed there too, so no commit is a suspect.\n\n");
     }
+    let (heading, task) = if details.suspect_count == 1 {
+        ("The suspect", "confirm it")
+    } else {
+        ("The suspects", "find the commit")
+    };
     if details.suspect_count > 0 {
-        let suspects = details.suspects.iter().map(Commit::cells);
+        let suspects = details.suspects.iter().map(|commit| {
+            let [id, author, subject] = commit.cells();
+            [id, author, subject, commit.url.clone().unwrap_or_default()]
+        });
         let suspects = listing(suspects, details.suspect_count as usize);
-        body += &format!("The suspects:\n\n{suspects}\n");
+        body += &format!("{heading}:\n\n{suspects}\n");
     }
     if let Some(command) = details.bisect.as_deref().map(one_line) {
-        body += &format!("To find the commit:\n\n  {command}\n\n");
+        let how = if regression.kind == ChangeKind::Failure {
+            "in the engine's checkout"
+        } else {
+            "with --repo unless etalon.yaml names the repository"
+        };
+        body += &format!("To {task}, run this {how}:\n\n  {command}\n\n");
     }
     let link = app.link(&format!("regressions/{}", regression.id));
     body += &format!("Graphs and triage: {link}\n\n");

@@ -66,6 +66,27 @@ fn a_command_gets_the_module_without_markers_as_one_word_and_files_by_their_full
 }
 
 #[test]
+fn a_benchmark_that_is_skipped_gets_no_logs_and_not_those_of_another() {
+    let sandbox = scripted();
+    script(&sandbox, "runtime", "echo ok");
+    sandbox.write(
+        "parts/marked.wat",
+        r#"(component (import "bench" (instance (export "start" (func)) (export "end" (func)))))"#,
+    );
+    for targets in ["parts/marked.wat ok.wasm", "ok.wasm parts/marked.wat"] {
+        sandbox
+            .run(&format!(
+                "run {targets} -e 'cmd:./runtime {{wasm}}' --processes 1 --keep-logs"
+            ))
+            .says("which a command lacks");
+        assert_eq!(
+            sandbox.shell("ls stdout-*.log; rm *.log"),
+            "stdout-ok-cmd-runtime.log"
+        );
+    }
+}
+
+#[test]
 fn a_command_that_fails_prints_wrongly_or_never_ends_fails_its_row() {
     let sandbox = scripted();
     for (lines, text) in [

@@ -307,7 +307,8 @@ fn each_of_hyperfines_results_is_a_benchmark_of_its_own_in_one_file_or_in_severa
     let ids = listed["items"].as_array().unwrap().iter();
     let ids: std::collections::BTreeSet<_> =
         ids.filter_map(|series| series["id"].as_u64()).collect();
-    let seconds: Vec<String> = (ids.iter())
+    let seconds: Vec<String> = ids
+        .iter()
         .map(|id| {
             let series = server.get(&format!("/api/v1/series/{id}"));
             let value = series["points"][0]["value"].as_f64().unwrap() / 1e9;

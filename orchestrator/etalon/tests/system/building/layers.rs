@@ -2,7 +2,10 @@
 
 use std::fs;
 
+use etalon_workspace::LayerLock;
+
 use crate::support::catalogue::ONCE;
+use crate::support::site::Site;
 use crate::support::{Sandbox, in_repository};
 
 const LAYER: &str =
@@ -52,6 +55,49 @@ fn a_layer_is_locked_and_seen_by_its_own_recipe_alone() {
     sandbox.shell("echo '<<<<<<< HEAD' >>$(ls benchmarks/layered/*.lock)");
     sandbox.run("source pin").exits(2).says("restore the lock");
     sandbox.run("source pin --update").exits(0).says("tool/sl");
+}
+
+#[test]
+fn a_layer_keeps_its_date_in_the_snapshot_archive_when_another_is_locked() {
+    let sandbox = Sandbox::new();
+    sandbox.recipe("a", &["true"], LAYER);
+    sandbox.run("source pin").exits(0);
+    sandbox.shell("sed -i 's/^date: .*/date: 20200101T000000Z/' benchmarks/a/*.lock");
+    let second =
+        "}}, {name: second, debian: {suites: [trixie], dependencies: false, packages: [sl]}}]";
+    sandbox.recipe("a", &["true"], &LAYER.replace("}}]", second));
+    sandbox.run("source pin").exits(0).says("second/sl");
+    sandbox.run("source pin").exits(0).says("No pin changed");
+    let lock = LayerLock::read(&sandbox.path(&sandbox.shell("ls benchmarks/a/*.lock"))).unwrap();
+    assert_eq!(
+        lock.layers["tool"].date.as_deref(),
+        Some("20200101T000000Z")
+    );
+    assert_eq!(lock.layers["second"].date, None);
+    assert!(*lock.date > *"2026");
+}
+
+#[test]
+fn the_password_in_a_layers_address_stays_out_of_the_provenance() {
+    let sandbox = Sandbox::with_image();
+    let hash = sandbox.shell(
+        "mkdir lib site; echo upstream >lib/text; tar -cf site/lib.tar lib; sha256sum site/lib.tar | cut -c-64",
+    );
+    let site = Site::serve(&sandbox.path("site"));
+    let url = site.url().replace("://", "://me:hunter2@");
+    let layer = format!(
+        "layers: [{{name: tool, into: opt/tool, archive: {{url: '{url}/lib.tar', sha256: {hash}}}}}]"
+    );
+    sandbox.recipe("a", &["cp /opt/tool/text $OUT"], &layer);
+    sandbox.run("source pin").exits(0);
+    let built = sandbox.run("build a --format json").exits(0).json();
+    let statement =
+        fs::read_to_string(built["targets"][0]["provenance"].as_str().unwrap()).unwrap();
+    assert!(
+        statement.contains(&format!("url: '{}/lib.tar'", site.url())),
+        "{statement}"
+    );
+    assert!(!statement.contains("hunter2"), "{statement}");
 }
 
 #[test]

@@ -33,7 +33,7 @@ fn our_adapters_keep_every_rule() {
         column(&report["engines"], "engine"),
         ["wasmi", "wamr", "wasm3"]
     );
-    assert_eq!(column(&report["engines"][0]["rules"], "rule").len(), 11);
+    assert_eq!(column(&report["engines"][0]["rules"], "rule").len(), 13);
 }
 
 #[test]
@@ -50,6 +50,8 @@ fn each_fault_of_an_adapter_is_named_by_its_rule() {
         ("empty-execution", &["execution-timer"]),
         ("swallows", &["trap", "exit-code"]),
         ("loses-stderr", &["output"]),
+        ("loses-stdin", &["input"]),
+        ("takes-any-flag", &["flags"]),
         ("loses-folder", &["working-directory"]),
         ("loses-variable", &["environment"]),
     ] {
@@ -114,7 +116,17 @@ fn follow_the_guide(language: &str, advice: &str) -> Sandbox {
 
 #[test]
 fn a_new_rust_adapter_builds_and_says_what_to_write() {
-    follow_the_guide("rust", "write `compile`");
+    let sandbox = follow_the_guide("rust", "write `compile`");
+    sandbox.write(
+        "Cargo.toml",
+        "[package]\nname = 'runtime'\nedition = '2024'\n[workspace]\n",
+    );
+    sandbox.write("src/lib.rs", "");
+    sandbox.shell("cargo generate-lockfile --quiet --offline");
+    sandbox
+        .run("engine check .")
+        .exits(1)
+        .says("write `compile`");
 }
 
 /// The runtime's repository is Wasm3's source, and its author writes the catalogue's adapter.
@@ -141,10 +153,16 @@ fn a_new_c_adapter_builds_and_then_works_from_its_runtimes_checkout_and_commits(
     let report = sandbox.run("engine check . --format json").exits(1).json();
     assert_eq!(broken_rules(&report), ["fresh-instance"]);
 
+    let build = format!("engine build mine@{commit} --repo .");
+    sandbox
+        .run(&build)
+        .exits(0)
+        .says("engines/mine/etalon_adapter.c differs");
+
     sandbox.shell("git checkout -q engines");
     guest(&sandbox, "empty", &format!("{START} {END}"));
     let words = format!("run empty.wasm -e mine@{commit} -e . --repo . {ONCE}");
-    let report = sandbox.run(&words).exits(0).json();
+    let report = sandbox.run(&words).exits(0).never_says("differs").json();
     let hermetic = rows(&report["engines"], &[])
         .into_iter()
         .map(|engine| &engine["lineage"]["hermetic"]);

@@ -55,6 +55,19 @@ fn a_signed_commit_is_fetched_listed_and_measured_from_each_kind_of_store_withou
 }
 
 #[test]
+fn a_pusher_with_an_empty_cache_trusts_its_own_key_and_builds_what_it_replaces() {
+    let (source, _) = publisher();
+    let push = |words: &str| {
+        source.run("clean engines").exits(0);
+        source.run(&format!("engine push plain@main --store store {words}"))
+    };
+    push("--sign key").exits(0).says("fetched");
+    source.run("engine keygen other").exits(0);
+    push("--sign other").exits(1).says("is rejected");
+    push("--sign other --replace").exits(0).says("built");
+}
+
+#[test]
 fn a_measuring_machine_gets_real_artifacts_on_their_checksums_with_no_docker_compiler_or_key() {
     let sandbox = Sandbox::new();
     in_repository(&format!(

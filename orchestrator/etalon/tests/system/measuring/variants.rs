@@ -117,10 +117,16 @@ fn a_commit_is_compared_with_the_working_tree_and_git_is_left_as_it_was() {
     );
     assert_eq!(sandbox.shell("git status --short ."), status);
 
-    sandbox.hello("later", "hi");
-    run(&sandbox, "later --variant @HEAD --variant @worktree")
+    // The catalogue has the second name too.
+    for name in ["later", "bzip2"] {
+        sandbox.hello(name, "hi");
+        run(
+            &sandbox,
+            &format!("{name} --variant @HEAD --variant @worktree"),
+        )
         .exits(1)
         .says("that commit has no such benchmark");
+    }
 }
 
 #[test]

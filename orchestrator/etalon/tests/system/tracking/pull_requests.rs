@@ -18,7 +18,7 @@ pub(crate) struct Project {
     github: GitHub,
     uid: u32,
     /// Variables for the job, as YAML.
-    pub(crate) environment: String,
+    environment: String,
     build: &'static str,
 }
 
@@ -270,6 +270,20 @@ fn a_job_is_another_user_with_nothing_of_the_servers_and_leaves_nothing_behind()
     Ran::of(&mut project.command(""))
         .exits(2)
         .says("is not for jobs alone");
+}
+
+#[test]
+fn settings_that_would_fail_every_job_are_refused_at_the_start() {
+    let project = Project::new(61206);
+    for (edit, message) in [
+        ("sed -i s/--processes/--procs/ etalon.yaml", "o/r.arguments"),
+        ("sed -i s/quick/quikc/ etalon.yaml", "o/r.targets"),
+        ("chmod 555 jobs", "pull_requests.folder: 61206 cannot write"),
+    ] {
+        let mut command = project.command("");
+        project.sandbox.shell(edit);
+        Ran::of(&mut command).exits(2).says(message);
+    }
 }
 
 #[test]
