@@ -9,7 +9,7 @@ use etalon_support::Result;
 use etalon_workspace::Context;
 
 use super::notes::NotesArgs;
-use crate::args::{CommitArgs, HostArgs, SamplingArgs, group_of};
+use crate::args::{CommitArgs, HostArgs, SamplingArgs, command_line, group_of};
 use crate::output::{Destination, exit_code, fail_for};
 
 #[derive(clap::Args)]
@@ -115,6 +115,7 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode> {
         fail_on: statuses.collect(),
         fetch: args.fetch,
         measure: args.measure_baseline.then(|| RunRequest {
+            command: Some(command_line()),
             settings: measuring.sampling.settings(),
             host: measuring.host.request(),
             seed: measuring.sampling.seed,

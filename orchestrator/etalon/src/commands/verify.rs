@@ -8,7 +8,9 @@ use etalon_verify::{TargetResult, VerifyRequest, formats, verify};
 use etalon_workspace::Context;
 use serde_json::json;
 
-use crate::args::{BudgetArgs, BuildArgs, ClusterArgs, HostArgs, SelectionArgs, group_of};
+use crate::args::{
+    BudgetArgs, BuildArgs, ClusterArgs, HostArgs, SelectionArgs, command_line, group_of,
+};
 use crate::output::{Destination, exit_code};
 
 #[derive(clap::Args)]
@@ -92,6 +94,7 @@ pub(crate) fn run(context: &Context, args: Args) -> Result<ExitCode> {
         shard: args.shard,
         node_shard: None,
         measure: args.measure.then(|| RunRequest {
+            command: Some(command_line()),
             settings: args.budget.limit(RunSettings::default()),
             host: args.host.request(),
             engines: Some(EngineRequest {

@@ -32,6 +32,15 @@ pub(crate) fn records(path: &Path, kind: &str) -> Vec<Value> {
     all.filter(|record| record["type"] == kind).collect()
 }
 
+/// The command line in each run file of the data folder.
+pub(crate) fn recorded_commands(sandbox: &Sandbox) -> Vec<String> {
+    let files = fs::read_dir(sandbox.data().join("runs")).unwrap();
+    let headers = files.flat_map(|file| records(&file.unwrap().path(), "header"));
+    headers
+        .map(|header| header["command"].as_str().unwrap().into())
+        .collect()
+}
+
 /// The scripted engine's log: the process id, CPU count and CPU of each execution.
 pub(crate) fn logged(sandbox: &Sandbox) -> Vec<Vec<usize>> {
     let text = fs::read_to_string(sandbox.path("log")).unwrap_or_default();

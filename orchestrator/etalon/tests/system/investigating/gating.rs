@@ -1,6 +1,7 @@
 //! The gate, on notes that git itself wrote.
 
 use crate::support::investigating::work;
+use crate::support::measuring::recorded_commands;
 use crate::support::{Ran, Sandbox};
 
 #[test]
@@ -37,6 +38,7 @@ fn the_baseline_is_built_at_its_anchor_and_measured_beside_the_commit() {
         sandbox.shell("git -C repo status --porcelain --ignored"),
         ""
     );
+    assert!(recorded_commands(&sandbox).contains(&format!("etalon {times}")));
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! `verify --measure`.
 
-use crate::support::measuring::executions;
+use crate::support::measuring::{executions, recorded_commands};
 use crate::support::verifying::target;
 use crate::support::{Sandbox, real_engine, repository, rows};
 
@@ -60,6 +60,7 @@ fn the_markdown_says_what_changed_by_how_many_bytes_and_at_what_cost() {
         .says("| execution | hello |")
         .never_says("| execution | steady |");
     assert_eq!(sandbox.shell(checksums), before);
+    assert!(recorded_commands(&sandbox)[0].starts_with("etalon verify --measure "));
 
     sandbox.run("clean artifacts mismatches").exits(0);
     let lost = sandbox.run(&measure("hello")).exits(1);
