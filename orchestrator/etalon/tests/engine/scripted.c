@@ -4,13 +4,14 @@
 //   compile-us, execute-us  spin for this long
 //   work-us, sleep-us       use this much CPU time, and sleep this long, in each execution
 //   untimed-us              use this much CPU time in each execution, before the timer starts
-//   child-us                have a child use this much in each; with `orphan`, one that nobody
-//   reaps threads                 start this many threads in each execution, each touching 256
-//   pages log                     append a line to this file in each execution crash-at, hang-at
-//   fail in the execution that writes this line of the log meet                    wait in each
-//   execution until the log has this many lines scribble                fail unless the guest's
-//   folder is as it was, and then change it crash-on-free           crash while unloading chatter
-//   print on the process's own standard output
+//   child-us                have a child use this much in each; with `orphan`, an unreaped one
+//   threads                 start this many threads in each execution, each touching 256 pages
+//   log                     append a line to this file in each execution
+//   crash-at, hang-at       fail in the execution that writes this line of the log
+//   meet                    wait in each execution until the log has this many lines
+//   scribble                fail unless the guest's folder is as it was, and then change it
+//   crash-on-free           crash while unloading
+//   chatter                 print on the process's own standard output
 #define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier)
 #include <fcntl.h>
 #include <pthread.h>

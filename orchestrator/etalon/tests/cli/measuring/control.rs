@@ -2,6 +2,7 @@
 
 use std::io::{BufRead, BufReader};
 
+use itertools::Itertools;
 use serde_json::Value;
 
 use crate::support::measuring::{distinct, executions, logged, plant, records, scripted};
@@ -41,8 +42,10 @@ fn a_duet_runs_its_workers_at_once_and_reports_no_wall_time() {
             && report["deciding_event"] == "cpu-nanoseconds"
     );
     assert_eq!(executions(&report["summaries"], "cpu-nanoseconds").len(), 2);
-    let cores: Vec<_> = logged(&sandbox).iter().map(|line| line[2]).collect();
-    assert_eq!(cores, [cores[0]; 2]);
+    // The worker that ends first may execute again, to keep the other company.
+    let log = logged(&sandbox);
+    let count = |field: usize| log.iter().map(|line| line[field]).unique().count();
+    assert_eq!((count(0), count(2)), (2, 1), "workers and cores");
     sandbox
         .run(&format!("{words} --no-pin"))
         .exits(2)

@@ -208,12 +208,14 @@ fn a_checksum_vouches_for_the_bytes_and_not_for_the_claims_that_come_with_them()
     sandbox
         .run(&format!("engine fetch plain@{commit} --store store"))
         .exits(0);
+    sandbox.run("engine keygen stranger").exits(0);
+    let push = format!("engine push plain@{commit} --store other --sign");
     sandbox
-        .run(&format!(
-            "engine push plain@{commit} --store other --sign key"
-        ))
+        .run(&format!("{push} stranger"))
         .exits(1)
         .says("nobody vouches");
+    // This key has signed these very claims.
+    sandbox.run(&format!("{push} key")).exits(0);
 }
 
 #[test]
