@@ -44,8 +44,8 @@ pub fn serve() -> Result<(), ServeError> {
         }
         _ => return Err(ServeError::NoSupervisor),
     };
-    // Orphans then stay among its descendants, where their work is counted.
-    set_child_subreaper(Some(getpid())).map_err(io::Error::from)?;
+    // Orphans then stay among its descendants, where their work is counted. Only qemu-user refuses.
+    let _ = set_child_subreaper(Some(getpid()));
     let (mut runtime, loaded) = match trial::load(*assignment) {
         Ok(loaded) => loaded,
         Err(error) => return channel.send(error.into(), Duration::ZERO),

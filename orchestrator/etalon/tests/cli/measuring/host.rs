@@ -80,9 +80,13 @@ fn each_warning_is_printed_once_and_the_hosts_findings_take_one_line() {
         .run("run unchecked.wasm -e fake.so --processes 2 --save run")
         .exits(0);
     let printed = format!("{}{}", ran.stdout, ran.stderr);
-    for once in ["has no expected output", "execution takes"] {
-        assert_eq!(printed.matches(once).count(), 1, "{printed}");
+    // An empty execution is too short, except on a very slow machine.
+    let warnings = sandbox.run("report run --format json").json()["warnings"].to_string();
+    for text in ["has no expected output", "execution takes"] {
+        let once = usize::from(warnings.contains(text));
+        assert_eq!(printed.matches(text).count(), once, "{printed}");
     }
+    assert!(printed.contains("has no expected output"), "{printed}");
     assert!(!printed.contains("left out"), "{printed}");
 
     edit_records(&sandbox.path("run"), |record| {
