@@ -2,8 +2,8 @@
 //!
 //! The worker adopts orphans, so none of them can leave its tree. Perf events follow them unaided.
 
-use std::fs;
 use std::time::Duration;
+use std::{fs, io};
 
 use etalon_support::process_tree;
 use nix::sys::resource::{UsageWho, getrusage};
@@ -11,7 +11,9 @@ use nix::sys::time::TimeValLike;
 use nix::time::ClockId;
 use nix::unistd::{SysconfVar, sysconf};
 use rustix::io::Errno;
-use rustix::process::{Pid, WaitId, WaitIdOptions, WaitOptions, wait, waitid};
+use rustix::process::{
+    Pid, WaitId, WaitIdOptions, WaitOptions, getpid, set_child_subreaper, wait, waitid,
+};
 
 use crate::memory::PeakMemory;
 
@@ -67,6 +69,14 @@ impl Children {
     /// The sum of their peaks since those were reset.
     pub(crate) fn peak_bytes(&self) -> Option<u64> {
         self.present.iter().map(PeakMemory::bytes_of).sum()
+    }
+}
+
+pub(crate) fn adopt_orphans() -> io::Result<()> {
+    match set_child_subreaper(Some(getpid())) {
+        // qemu-user does not know the call, and its times mean nothing anyway.
+        Ok(()) | Err(Errno::INVAL) => Ok(()),
+        Err(error) => Err(error.into()),
     }
 }
 

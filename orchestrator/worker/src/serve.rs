@@ -7,10 +7,7 @@ use std::os::unix::fs::FileTypeExt;
 use std::time::{Duration, Instant};
 
 use etalon_model::protocol::{Answer, Reply, Request};
-use rustix::process::{
-    Resource, Rlimit, Signal, getpid, set_child_subreaper, set_parent_process_death_signal,
-    setrlimit,
-};
+use rustix::process::{Resource, Rlimit, Signal, set_parent_process_death_signal, setrlimit};
 
 use crate::{trial, whole_process};
 
@@ -44,8 +41,6 @@ pub fn serve() -> Result<(), ServeError> {
         }
         _ => return Err(ServeError::NoSupervisor),
     };
-    // Orphans then stay among its descendants, where their work is counted. Only qemu-user refuses.
-    let _ = set_child_subreaper(Some(getpid()));
     let (mut runtime, loaded) = match trial::load(*assignment) {
         Ok(loaded) => loaded,
         Err(error) => return channel.send(error.into(), Duration::ZERO),

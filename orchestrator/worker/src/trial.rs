@@ -11,7 +11,7 @@ use etalon_model::{Digest, Event, FailureKind, Phase, Warning};
 use rustix::process::getpid;
 use rustix::thread::{CpuSet, Pid, sched_setaffinity};
 
-use crate::children::Children;
+use crate::children::{Children, adopt_orphans};
 use crate::ffi::{EngineError, LoadedEngine};
 use crate::meters::Meters;
 use crate::native::{Executable, NativeError, Program};
@@ -23,6 +23,10 @@ use crate::whole_process::{ProcessError, WholeProcess};
 pub(crate) enum TrialError {
     #[error("cannot pin to CPUs {0:?}: {1}; choose others with --cpus, or pass --no-pin")]
     Pin(Vec<usize>, io::Error),
+    #[error(
+        "cannot adopt orphaned processes, whose work would go uncounted: {0}; have the sandbox allow prctl(PR_SET_CHILD_SUBREAPER)"
+    )]
+    Orphans(io::Error),
     #[error("cannot read {}: {}", .0.display(), .1)]
     Read(PathBuf, io::Error),
     #[error("{} changed after the run began; run again once it is stable", .0.display())]
@@ -49,6 +53,7 @@ impl From<TrialError> for Reply {
     fn from(error: TrialError) -> Self {
         let kind = match error {
             TrialError::Pin(..)
+            | TrialError::Orphans(_)
             | TrialError::Engine(_)
             | TrialError::Native(_)
             | TrialError::Process(_)
@@ -72,6 +77,7 @@ pub(crate) enum Runtime {
 
 /// Threads inherit the pinning and the counters, so both come before the engine can start any.
 pub(crate) fn load(assignment: Assignment) -> Result<(Runtime, Reply), TrialError> {
+    adopt_orphans().map_err(TrialError::Orphans)?;
     if let Some(cpus) = &assignment.cpus {
         pin(cpus)?;
     }

@@ -108,6 +108,14 @@ impl Sandbox {
         Ran::of(&mut self.command(words))
     }
 
+    /// Runs `etalon` where the kernel refuses it `PERF_EVENTS` or `SUBREAPER`.
+    pub(crate) fn run_forbidding(&self, what: &str, words: &str) -> Ran {
+        self.write("forbid.c", include_str!("../engine/forbid.c"));
+        self.shell(&format!("cc -D{what} forbid.c -o forbid"));
+        let words: Vec<_> = words.split(' ').collect();
+        Ran::of(&mut self.unshared(r#"exec ./forbid "$0" "$@""#, &words))
+    }
+
     pub(crate) fn run_without_docker(&self, words: &str) -> Ran {
         Ran::of(self.command(words).env("DOCKER_HOST", self.no_docker()))
     }

@@ -44,3 +44,10 @@ fn a_childs_work_is_counted_even_if_nobody_waits_for_it() {
         );
     }
 }
+
+#[test]
+fn nothing_is_measured_where_orphans_cannot_be_adopted() {
+    let ran = scripted().run_forbidding("SUBREAPER", "run ok.wasm -e fake.so --processes 2");
+    assert_ne!(ran.code, Some(0), "{ran:?}");
+    assert_eq!(ran.says("allow prctl(PR_SET_CHILD_SUBREAPER)").stdout, "");
+}

@@ -3,27 +3,7 @@
 use serde_json::Value;
 
 use crate::support::investigating::{share, two_engines};
-use crate::support::{Ran, Sandbox, guests, in_repository, real_engine, rows};
-
-/// Has the kernel refuse perf events to a command, as a container's default profile does.
-const FORBID: &str = r#"
-#include <errno.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-int main(int count, char **words) {
-    struct sock_filter filter[] = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_perf_event_open, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-    };
-    struct sock_fprog program = {4, filter};
-    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program)) return 99;
-    return execv(words[1], words + 1);
-}"#;
+use crate::support::{Sandbox, guests, in_repository, real_engine, rows};
 
 /// Writes `split.wasm`, and gives the words that profile it on Wasmtime.
 fn split(sandbox: &Sandbox, steps: u32) -> String {
@@ -79,14 +59,10 @@ fn a_guests_known_split_is_found_within_five_points_and_only_in_the_measured_reg
 #[test]
 fn where_sampling_is_forbidden_callgrind_names_the_same_functions() {
     let sandbox = Sandbox::new();
-    sandbox.write("forbid.c", FORBID);
-    sandbox.shell("cc forbid.c -o forbid");
-    let words = split(&sandbox, 200_000);
-    let mut command = sandbox.unshared(
-        r#"exec ./forbid "$0" "$@""#,
-        &words.split(' ').collect::<Vec<_>>(),
-    );
-    let ran = Ran::of(&mut command).exits(0).says("refuses sampling");
+    let ran = sandbox
+        .run_forbidding("PERF_EVENTS", &split(&sandbox, 200_000))
+        .exits(0)
+        .says("refuses sampling");
     let profile = &ran.json()["profiles"][0];
     assert_eq!(profile["event"], "callgrind-instructions");
     assert_split(profile, 1.0);
