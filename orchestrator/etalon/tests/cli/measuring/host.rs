@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde_json::json;
 
-use crate::support::measuring::{edit_records, logged, records, scripted};
+use crate::support::measuring::{edit_records, logged, plant, records, scripted};
 use crate::support::rows;
 
 #[test]
@@ -80,14 +80,17 @@ fn each_warning_is_printed_once_and_the_hosts_findings_take_one_line() {
         .run("run unchecked.wasm -e fake.so --processes 2 --save run")
         .exits(0);
     let printed = format!("{}{}", ran.stdout, ran.stderr);
-    // An empty execution is too short, except on a very slow machine.
-    let warnings = sandbox.run("report run --format json").json()["warnings"].to_string();
-    for text in ["has no expected output", "execution takes"] {
-        let once = usize::from(warnings.contains(text));
-        assert_eq!(printed.matches(text).count(), once, "{printed}");
-    }
-    assert!(printed.contains("has no expected output"), "{printed}");
+    assert_eq!(
+        printed.matches("has no expected output").count(),
+        1,
+        "{printed}"
+    );
     assert!(!printed.contains("left out"), "{printed}");
+
+    plant(&sandbox.path("run"), "nanoseconds", |_, _| 100);
+    let ran = sandbox.run("report run").exits(0);
+    let printed = format!("{}{}", ran.stdout, ran.stderr);
+    assert_eq!(printed.matches("execution takes").count(), 1, "{printed}");
 
     edit_records(&sandbox.path("run"), |record| {
         if record["type"] == "header" {
