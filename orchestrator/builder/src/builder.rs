@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::PathBuf;
 
 use etalon_support::{Failure, Result, write_atomically};
-use etalon_workspace::{CacheKind, ChecksumKey, FileDigest, Input, Target};
+use etalon_workspace::{CacheKind, ChecksumKey, FileDigest, Input, Kind, Target};
 use serde::{Deserialize, Serialize};
 
 use crate::image::{self};
@@ -66,7 +66,8 @@ pub fn build(session: &Session, targets: &[BuildTarget], checksums: Checksums) -
     let plans = pool::map(
         session.jobs,
         targets.iter().collect(),
-        |_| 0,
+        // Cached files are hashed here, and an engine's are the largest.
+        |target| u64::from(target.kind() == Kind::Engine),
         |target| Plan::of(session, target, checksums == Checksums::Check),
     );
     session.workspace.interrupt.check()?;
@@ -85,7 +86,10 @@ pub fn build(session: &Session, targets: &[BuildTarget], checksums: Checksums) -
         .transpose()?;
 
     let work = targets.iter().zip(plans).collect();
-    let weight = |(target, _): &(&BuildTarget, _)| expected_size(session, target);
+    let weight = |(target, plan): &(&BuildTarget, Result<Plan>)| match plan {
+        Ok(Plan::Done(_)) | Err(_) => 0,
+        Ok(_) => expected_size(session, target),
+    };
     let targets = pool::map(session.jobs, work, weight, |(target, plan)| {
         let obtained = plan?.execute(session, target)?;
         let files = &obtained.artifact.files;
