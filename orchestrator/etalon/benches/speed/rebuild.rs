@@ -5,12 +5,16 @@ use std::path::{Path, PathBuf};
 
 use crate::support::{Usage, etalon, report, repository, shell};
 
+/// What `docker build` is tried on. It starts from the base image, so none may have layers.
+const SIX: &str = "bzip2 meshoptimizer pulldown-cmark regex sqlite zstd";
+
 /// Runs before a recipe's lines. It saves the build's files and variables, then has each compiler
-/// run alone and logs its nanoseconds.
+/// run alone, and logs the nanoseconds of those for C, C++ and Rust.
 const BEFORE: &str = r#"
 tar -cf /tmp/context.tar -C /build .
 export -p >"$OUT/variables"
 mv /tmp/context.tar "$OUT"
+: >"$OUT/steps"
 echo 'began=$(date +%s%N); "$@" || exit; echo $(($(date +%s%N) - began)) >>"$OUT/steps"' >/tmp/timed
 chmod +x /tmp/timed
 sed -i '1i#!/bin/sh' /tmp/timed
@@ -32,7 +36,9 @@ pub(crate) fn cold() {
 
 pub(crate) fn against_the_compilers() {
     let folder = tempfile::tempdir().unwrap();
-    let outputs = build_with_meters(folder.path());
+    // With none, the commands take every benchmark.
+    let targets = std::env::var("TARGETS").unwrap_or_default();
+    let outputs = build_with_meters(folder.path(), &targets);
     let read = |output: &Path, name| fs::read_to_string(output.join(name)).unwrap();
     let cpu: f64 = outputs
         .iter()
@@ -49,7 +55,7 @@ pub(crate) fn against_the_compilers() {
     report("the compilers' CPU time", cpu, "s", None);
     report("the longest single step", longest, "s", None);
 
-    let verify = Usage::of(etalon("verify").args(targets()));
+    let verify = Usage::of(&mut etalon(&format!("verify {targets}")));
     report(
         "rebuilding all benchmarks with `verify`",
         verify.seconds,
@@ -62,21 +68,22 @@ pub(crate) fn against_the_compilers() {
 
 pub(crate) fn with_docker_build() {
     let folder = tempfile::tempdir().unwrap();
-    let in_turn = build_with_meters(folder.path())
+    let in_turn = build_with_meters(folder.path(), SIX)
         .iter()
         .map(|output| docker_build(output, folder.path()))
         .sum();
-    report("one `docker build` for each, in turn", in_turn, "s", None);
-}
-
-/// `$TARGETS`. With none, the commands take every benchmark.
-fn targets() -> Vec<String> {
-    let words = std::env::var("TARGETS").unwrap_or_default();
-    words.split_whitespace().map(String::from).collect()
+    report(
+        "six benchmarks, by `docker build` in turn",
+        in_turn,
+        "s",
+        None,
+    );
+    let verify = Usage::of(&mut etalon(&format!("verify {SIX}")));
+    report("  by `verify`", verify.seconds, "s", None);
 }
 
 /// Builds a copy of each benchmark, one at a time, and gives the folders of their outputs.
-fn build_with_meters(workspace: &Path) -> Vec<PathBuf> {
+fn build_with_meters(workspace: &Path, targets: &str) -> Vec<PathBuf> {
     shell(
         workspace,
         &format!("cp -R '{}/benchmarks' .", repository().display()),
@@ -85,13 +92,9 @@ fn build_with_meters(workspace: &Path) -> Vec<PathBuf> {
         let path = entry.unwrap().path().join("benchmark.yaml");
         if let Ok(recipe) = fs::read_to_string(&path) {
             let (head, lines) = recipe.split_once("\nbuild:\n").unwrap();
-            let lines = lines.lines().filter(|line| !line.starts_with("  #"));
-            assert!(
-                lines.clone().all(|line| line.starts_with("  - ")),
-                "{path:?} must end with one-line steps"
-            );
-            let script: String = lines.map(|line| format!("{}\n", &line[4..])).collect();
-            fs::write(path.with_file_name("lines.sh"), script).unwrap();
+            let lines: Vec<String> = serde_yaml::from_str(lines)
+                .unwrap_or_else(|error| panic!("{path:?} must end with its steps: {error}"));
+            fs::write(path.with_file_name("lines.sh"), lines.join("\n")).unwrap();
             // The process id keeps the build out of the cache.
             let steps = serde_json::json!([BEFORE, ". ./lines.sh", r#"times >"$OUT/times""#]);
             fs::write(
@@ -101,8 +104,8 @@ fn build_with_meters(workspace: &Path) -> Vec<PathBuf> {
             .unwrap();
         }
     }
-    let mut build = etalon("build --jobs 1 --format json");
-    let built = Usage::of(build.args(targets()).current_dir(workspace)).json();
+    let mut build = etalon(&format!("build {targets} --jobs 1 --format json"));
+    let built = Usage::of(build.current_dir(workspace)).json();
     let targets = built["targets"].as_array().unwrap().iter();
     targets
         .map(|target| target["folder"].as_str().unwrap().into())
