@@ -86,9 +86,12 @@ pub fn build(session: &Session, targets: &[BuildTarget], checksums: Checksums) -
         .transpose()?;
 
     let work = targets.iter().zip(plans).collect();
-    let weight = |(target, plan): &(&BuildTarget, Result<Plan>)| match plan {
-        Ok(Plan::Done(_)) | Err(_) => 0,
-        Ok(_) => expected_size(session, target),
+    let weight = |(target, plan): &(&BuildTarget, _)| {
+        if is_unbuilt(plan) {
+            expected_size(session, target)
+        } else {
+            0
+        }
     };
     let targets = pool::map(session.jobs, work, weight, |(target, plan)| {
         let obtained = plan?.execute(session, target)?;
