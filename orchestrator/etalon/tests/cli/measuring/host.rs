@@ -85,6 +85,8 @@ fn each_warning_is_printed_once_and_the_hosts_findings_take_one_line() {
         1,
         "{printed}"
     );
+    // On a very slow machine, an empty execution is not too short.
+    assert!(printed.matches("execution takes").count() <= 1, "{printed}");
     assert!(!printed.contains("left out"), "{printed}");
 
     plant(&sandbox.path("run"), "nanoseconds", |_, _| 100);
