@@ -11,6 +11,7 @@ layers:
       suites: [trixie-backports]
       dependencies: false
       packages: [golang-1.27-go, golang-1.27-src]
+    exclude: [usr/share/go-1.27/api, usr/share/go-1.27/src/cmd, usr/share/go-1.27/test]
   - name: gojq
     debian:
       suites: [trixie]

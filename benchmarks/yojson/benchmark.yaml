@@ -9,7 +9,11 @@ layers:
   - name: ocaml
     debian:
       suites: [sid]
-      packages: [binaryen, js-of-ocaml, libc-bin, libjs-of-ocaml-dev, libyojson-ocaml-dev, locales, ocaml, ocaml-findlib]
+      # Their dependencies include GCC and X11, which no step uses.
+      dependencies: false
+      packages:
+        [binaryen, js-of-ocaml, libc-bin, libc6, libfindlib-ocaml, libgcc-s1, libstdc++6, libstdlib-ocaml, libstdlib-ocaml-dev,
+         libyojson-ocaml, libyojson-ocaml-dev, libzstd1, locales, ocaml, ocaml-base, ocaml-findlib]
     exclude: [usr/share/doc, usr/share/locale, usr/share/man]
 build:
   - sh ../common/workloads.sh 600 20 ../common/records.c # records

@@ -8,6 +8,7 @@ layers:
   - name: zig
     into: opt
     pypi: ziglang==0.17.1
+    exclude: [ziglang/lib/include, ziglang/lib/libc, ziglang/lib/libcxx]
 build:
   # Each file becomes a struct of its own.
   - >-
